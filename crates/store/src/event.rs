@@ -1,0 +1,202 @@
+//! The stored format. Fields and variants may be added; none may change its meaning.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use veri_kernel::{ClaimId, Decision, Digest, SnapshotId};
+
+use crate::RunId;
+
+/// One line of a run's log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// The format version.
+    pub v: u32,
+    /// Its place in the log, from 1, with no gaps.
+    pub seq: u64,
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    /// Always the first event.
+    Queued(RunSpec),
+    /// A process took the run up: once at first, and again at each resume.
+    Started {
+        pid: u32,
+        /// How the agent describes itself.
+        agent: Value,
+        isolation: String,
+        /// The version of the harness and of each program that it relies on.
+        versions: BTreeMap<String, String>,
+    },
+    EpochStarted {
+        epoch: u32,
+        /// Blobs of text: the standing instructions, and the request or the feedback.
+        instructions: Digest,
+        message: Digest,
+    },
+    /// Something that the agent did, in words common to all agents.
+    Agent {
+        activity: Activity,
+    },
+    /// One piece of the conversation, as a JSON blob in the agent's own format.
+    Transcript {
+        piece: Digest,
+    },
+    EpochEnded {
+        epoch: u32,
+        ending: Ending,
+        snapshot: SnapshotId,
+    },
+    /// A verifier could not run. The agent hears nothing of this.
+    VerifierUnavailable {
+        attempt: u32,
+        error: String,
+    },
+    Attempt(Attempt),
+    /// Always the last event.
+    Ended {
+        outcome: Outcome,
+        /// Why, where the outcome alone does not say.
+        reason: Option<String>,
+        /// Where the last snapshot was delivered: its main file if it has one, else its folder.
+        output: Option<PathBuf>,
+    },
+    /// An event from a later version.
+    #[serde(other)]
+    Unknown,
+}
+
+/// All that is needed to carry out a run, or to take it up again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunSpec {
+    pub task: TaskRecord,
+    pub gate: bool,
+    pub policy: bool,
+    /// The most epochs that the agent gets.
+    pub epochs: u32,
+    /// The folder that receives the result.
+    pub out: PathBuf,
+    /// The caller's own settings, from which it makes the agent and the sandbox.
+    pub settings: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskRecord {
+    pub kind: String,
+    /// What a person would call it, such as the name of its input.
+    pub title: String,
+    pub inputs: BTreeMap<String, Digest>,
+    pub settings: Value,
+}
+
+/// The earlier run that a run starts from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "how", rename_all = "snake_case")]
+pub enum Origin {
+    /// It starts from one attempt's snapshot and feedback.
+    Fork { run: RunId, attempt: u32, snapshot: SnapshotId, feedback: Option<String> },
+    /// It carries on a run that failed, and starts with a copy of that run's events.
+    Continuation { run: RunId },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Activity {
+    Text {
+        text: String,
+    },
+    ToolCall {
+        id: String,
+        name: String,
+        input: Value,
+    },
+    ToolResult {
+        id: String,
+        text: String,
+        is_error: bool,
+    },
+    Usage(Usage),
+    Error {
+        message: String,
+    },
+    /// A command agent's process ended. `code` is absent when a signal or a limit ended it.
+    Exited {
+        code: Option<i32>,
+        timed_out: bool,
+        stdout: Digest,
+        stderr: Digest,
+    },
+    /// A message from the agent that its adapter does not know, kept as it came.
+    Other {
+        raw: Value,
+    },
+    /// An activity from a later version.
+    #[serde(other)]
+    Unknown,
+}
+
+/// What one model call, or one turn, used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+}
+
+/// How an agent ended an epoch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Ending {
+    /// It proposes that the work is done.
+    Finish,
+    GaveUp {
+        reason: String,
+    },
+    BudgetSpent {
+        reason: String,
+    },
+}
+
+/// The gate's look at one snapshot. Attempt N follows epoch N.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub number: u32,
+    pub snapshot: SnapshotId,
+    /// A JSON blob: the whole bank as it stood for this attempt.
+    pub bank: Digest,
+    pub new_claims: Vec<ClaimId>,
+    /// A JSON blob: all that the verifiers reported, admitted or not.
+    pub evidence: Digest,
+    /// PNG blobs, by the names that findings use.
+    pub pictures: BTreeMap<String, Digest>,
+    pub decision: Decision,
+    /// The findings as written for the agent. Only a rejection has them.
+    pub feedback: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Accepted,
+    /// The last epoch's attempt was rejected.
+    Exhausted,
+    BudgetSpent,
+    GaveUp,
+    /// There was too little evidence to accept or to reject.
+    Unknown,
+    /// The gate was off, and the agent finished.
+    Ungated,
+    InfrastructureFailure,
+    Cancelled,
+}

@@ -1,0 +1,35 @@
+//! Runs as append-only event logs, with blobs and snapshots stored once by hash.
+//!
+//! The events are the state: a [`Summary`] is derived from them and never stored. One process at a
+//! time writes a run, through its [`Recorder`]; anybody may read it, through its [`Run`]. The store
+//! does not know what an event means for a task, and it starts no process.
+
+mod blobs;
+mod capture;
+mod error;
+mod event;
+mod export;
+mod log;
+mod prune;
+mod recorder;
+mod run;
+mod secrets;
+mod snapshot;
+mod store;
+mod summary;
+
+pub use blobs::Blobs;
+pub use capture::Limits;
+pub use error::{Result, StoreError};
+pub use event::{
+    Activity, Attempt, Ending, Entry, Event, Origin, Outcome, RunSpec, TaskRecord, Usage,
+};
+pub use export::remove_tree;
+pub use log::{FORMAT_VERSION, LogReader};
+pub use prune::Swept;
+pub use recorder::Recorder;
+pub use run::{Run, RunId};
+pub use secrets::Secrets;
+pub use snapshot::{Skip, Snapshot};
+pub use store::Store;
+pub use summary::{Status, Summary};

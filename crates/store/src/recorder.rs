@@ -1,0 +1,147 @@
+use std::fs::File;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use veri_kernel::Digest;
+
+use crate::error::At;
+use crate::log::LogWriter;
+use crate::{
+    Activity, Blobs, Entry, Event, FORMAT_VERSION, Limits, Result, Run, Secrets, Snapshot,
+    StoreError, capture,
+};
+
+type Observer = Box<dyn FnMut(&Entry) + Send>;
+
+/// The right to write one run. Clones share it; the run's lock is released with the last of them.
+///
+/// Known keys are redacted from all that goes through it.
+#[derive(Clone)]
+pub struct Recorder(Arc<Shared>);
+
+struct Shared {
+    run: Run,
+    lock: File,
+    /// Keeps a sweep from removing blobs that no event names yet.
+    _store_in_use: File,
+    secrets: Mutex<Secrets>,
+    log: Mutex<LogWriter>,
+    observers: Mutex<Vec<Observer>>,
+}
+
+fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Recorder {
+    pub(crate) fn new(run: Run, lock: File) -> Result<Self> {
+        Ok(Self(Arc::new(Shared {
+            _store_in_use: run.store().share()?,
+            log: Mutex::new(LogWriter::open(&run.log_path())?),
+            secrets: Mutex::new(Secrets::from_environment()),
+            observers: Mutex::default(),
+            run,
+            lock,
+        })))
+    }
+
+    pub fn run(&self) -> &Run {
+        &self.0.run
+    }
+
+    pub fn blobs(&self) -> &Blobs {
+        self.0.run.store().blobs()
+    }
+
+    /// Adds a key to those that the environment holds.
+    pub fn keep_secret(&self, key: &str) {
+        hold(&self.0.secrets).add(key);
+    }
+
+    /// Calls `observer` with each later entry, in order. It must not use the recorder.
+    pub fn observe(&self, observer: impl FnMut(&Entry) + Send + 'static) {
+        hold(&self.0.observers).push(Box::new(observer));
+    }
+
+    /// A handle on the run's lock, for a child process to pass to [`Run::adopt`]. The run never
+    /// looks stale in between.
+    pub fn hand_over(&self) -> Result<File> {
+        self.0.lock.try_clone().at("share the lock of", self.0.run.folder())
+    }
+
+    pub fn append(&self, event: Event) -> Result<()> {
+        self.append_at(Timestamp::now(), event)
+    }
+
+    pub(crate) fn append_at(&self, at: Timestamp, event: Event) -> Result<()> {
+        let mut log = hold(&self.0.log);
+        if let Some(Entry { event: Event::Ended { .. }, .. }) = log.entries().last() {
+            return Err(StoreError::Ended(self.0.run.id().clone()));
+        }
+        let mut json = serde_json::to_value(&event)?;
+        hold(&self.0.secrets).redact_json(&mut json);
+        let event = serde_json::from_value(json)?;
+        let entry = Entry { v: FORMAT_VERSION, seq: log.next_seq(), at, event };
+        log.append(&serde_json::to_vec(&entry)?, &entry.event)?;
+        hold(&self.0.observers).iter_mut().for_each(|observer| observer(&entry));
+        Ok(())
+    }
+
+    pub fn activity(&self, activity: Activity) -> Result<()> {
+        self.append(Event::Agent { activity })
+    }
+
+    /// The run's events so far, those of earlier processes included.
+    pub fn events(&self) -> Vec<Event> {
+        hold(&self.0.log).entries().iter().map(|entry| entry.event.clone()).collect()
+    }
+
+    pub fn put(&self, bytes: &[u8]) -> Result<Digest> {
+        let clean = hold(&self.0.secrets).redact(bytes);
+        self.blobs().put(&clean)
+    }
+
+    /// Stores bytes unredacted: for an input or a picture, whose hash evidence names.
+    pub fn put_exact(&self, bytes: &[u8]) -> Result<Digest> {
+        self.blobs().put(bytes)
+    }
+
+    pub fn put_json(&self, value: &impl Serialize) -> Result<Digest> {
+        let mut json = serde_json::to_value(value)?;
+        hold(&self.0.secrets).redact_json(&mut json);
+        self.blobs().put(&serde_json::to_vec(&json)?)
+    }
+
+    /// Adds one piece to the agent's transcript. It is on the disk when this returns.
+    pub fn transcribe(&self, piece: &impl Serialize) -> Result<()> {
+        self.append(Event::Transcript { piece: self.put_json(piece)? })
+    }
+
+    /// The transcript so far, each piece with its epoch: what an agent resumes from.
+    pub fn transcript<T: DeserializeOwned>(&self) -> Result<Vec<(u32, T)>> {
+        let (mut pieces, mut current) = (Vec::new(), 0);
+        for event in self.events() {
+            match event {
+                Event::EpochStarted { epoch, .. } => current = epoch,
+                Event::Transcript { piece } => {
+                    pieces.push((current, self.blobs().get_json(piece)?))
+                }
+                _ => {}
+            }
+        }
+        Ok(pieces)
+    }
+
+    /// Takes a snapshot of a folder. It is safe while an agent is changing the folder.
+    pub fn snapshot(&self, folder: &Path) -> Result<Snapshot> {
+        self.snapshot_within(folder, Limits::DEFAULT)
+    }
+
+    pub fn snapshot_within(&self, folder: &Path, limits: Limits) -> Result<Snapshot> {
+        let secrets = hold(&self.0.secrets).clone();
+        capture::take(self.blobs(), folder, limits, &secrets)
+    }
+}

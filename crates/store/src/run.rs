@@ -1,0 +1,169 @@
+use std::fmt;
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::At;
+use crate::export::copy_tree;
+use crate::store::open_lock;
+use crate::{
+    Entry, Event, LogReader, Origin, Recorder, Result, RunSpec, Store, StoreError, Summary,
+};
+
+/// A reader holds the lock for an instant to see whether a run is alive, so a writer tries for a
+/// second before it concludes that there is another writer.
+const LOCK_TRIES: u32 = 50;
+const LOCK_PAUSE: Duration = Duration::from_millis(20);
+
+/// Names a run: the UTC time of its creation and a random part.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct RunId(pub(crate) String);
+
+impl RunId {
+    pub(crate) fn fresh() -> Self {
+        let now = jiff::Timestamp::now();
+        Self(format!("{}-{:04x}", now.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..)))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// One run in a store, for reading.
+#[derive(Clone, Debug)]
+pub struct Run {
+    store: Store,
+    id: RunId,
+    folder: PathBuf,
+}
+
+impl Run {
+    pub(crate) fn new(store: &Store, id: RunId) -> Self {
+        Self { folder: store.runs_folder().join(id.as_str()), store: store.clone(), id }
+    }
+
+    pub fn id(&self) -> &RunId {
+        &self.id
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Where the agent works.
+    pub fn workspace(&self) -> PathBuf {
+        self.folder.join("work")
+    }
+
+    /// Where an agent may keep its own state, such as a conversation, until the run is over.
+    pub fn agent_folder(&self) -> PathBuf {
+        self.folder.join("agent")
+    }
+
+    pub(crate) fn log_path(&self) -> PathBuf {
+        self.folder.join("events.jsonl")
+    }
+
+    pub fn reader(&self) -> LogReader {
+        LogReader::new(self.log_path())
+    }
+
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        self.reader().read()
+    }
+
+    pub fn spec(&self) -> Result<RunSpec> {
+        match self.entries()?.into_iter().next() {
+            Some(Entry { event: Event::Queued(spec), .. }) => Ok(spec),
+            _ => Err(self.headless()),
+        }
+    }
+
+    pub fn summary(&self) -> Result<Summary> {
+        // In this order, a run that ends between the two looks is not taken for stale.
+        let alive = self.is_alive();
+        Summary::derive(&self.id, &self.entries()?, alive).ok_or_else(|| self.headless())
+    }
+
+    fn headless(&self) -> StoreError {
+        StoreError::DamagedLog { path: self.log_path(), seq: 1 }
+    }
+
+    pub fn lock_path(&self) -> PathBuf {
+        self.folder.join("lock")
+    }
+
+    /// Whether a process holds the run. The system releases the lock however that process ends, so
+    /// a reused process id cannot mislead this.
+    pub fn is_alive(&self) -> bool {
+        File::open(self.lock_path())
+            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Becomes the run's one writer.
+    pub fn take_over(&self) -> Result<Recorder> {
+        self.adopt(open_lock(&self.lock_path())?)
+    }
+
+    /// Becomes the run's writer through the handle from [`Recorder::hand_over`].
+    pub fn adopt(&self, lock: File) -> Result<Recorder> {
+        self.lock(&lock)?;
+        Recorder::new(self.clone(), lock)
+    }
+
+    pub(crate) fn lock(&self, lock: &File) -> Result<()> {
+        for _ in 0..LOCK_TRIES {
+            match lock.try_lock() {
+                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PAUSE),
+                locked => return locked.at("lock", &self.lock_path()),
+            }
+        }
+        Err(StoreError::Busy(self.id.clone()))
+    }
+
+    /// Asks the run's writer, now or later, to end it as cancelled.
+    pub fn request_cancel(&self) -> Result<()> {
+        let path = self.folder.join("cancel");
+        fs::write(&path, "").at("write", &path)
+    }
+
+    pub fn cancel_requested(&self) -> bool {
+        self.folder.join("cancel").exists()
+    }
+
+    /// The run that carries this one on, made on first use. An ended run never changes, so work
+    /// goes on in a copy of its events, its workspace and its agent's state.
+    pub fn continuation(&self) -> Result<Run> {
+        let _alone = self.take_over()?;
+        let origin = Some(Origin::Continuation { run: self.id.clone() });
+        let continues = |run: &Run| run.spec().is_ok_and(|spec| spec.origin == origin);
+        if let Some(run) = self.store.runs()?.into_iter().find(continues) {
+            return Ok(run);
+        }
+        let spec = self.spec()?;
+        let mut history = self.entries()?;
+        history.retain(|entry| {
+            !matches!(entry.event, Event::Queued(_) | Event::Ended { .. } | Event::Unknown)
+        });
+        self.store.create_whole(|draft| {
+            copy_tree(&self.workspace(), &draft.run().workspace())?;
+            copy_tree(&self.agent_folder(), &draft.run().agent_folder())?;
+            draft.append(Event::Queued(RunSpec { origin: origin.clone(), ..spec }))?;
+            history.into_iter().try_for_each(|entry| draft.append_at(entry.at, entry.event))
+        })
+    }
+}

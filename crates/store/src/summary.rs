@@ -1,0 +1,111 @@
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use veri_kernel::{Basis, Finding, SnapshotId, Verdict};
+
+use crate::{Activity, Attempt, Entry, Event, Origin, Outcome, RunId, Usage};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Queued,
+    Running,
+    /// It has not ended, and its process is gone.
+    Stale,
+    Done,
+    Failed,
+    Cancelled,
+}
+
+/// Where a run stands, derived from its events.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Summary {
+    pub id: RunId,
+    pub status: Status,
+    pub outcome: Option<Outcome>,
+    /// The last attempt's.
+    pub verdict: Option<Verdict>,
+    pub basis: Option<Basis>,
+    /// How many epochs have started.
+    pub epochs: u32,
+    /// The last attempt's.
+    pub findings: Vec<Finding>,
+    pub output: Option<PathBuf>,
+    pub reason: Option<String>,
+    pub kind: String,
+    pub title: String,
+    pub created: Timestamp,
+    pub updated: Timestamp,
+    /// The latest snapshot.
+    pub snapshot: Option<SnapshotId>,
+    pub usage: Option<Usage>,
+    pub origin: Option<Origin>,
+    #[serde(skip)]
+    pub attempts: Vec<Attempt>,
+}
+
+impl Summary {
+    pub(crate) fn derive(id: &RunId, entries: &[Entry], alive: bool) -> Option<Self> {
+        let Entry { event: Event::Queued(spec), at, .. } = entries.first()? else { return None };
+        let mut summary = Self {
+            id: id.clone(),
+            status: Status::Queued,
+            outcome: None,
+            verdict: None,
+            basis: None,
+            epochs: 0,
+            findings: Vec::new(),
+            output: None,
+            reason: None,
+            kind: spec.task.kind.clone(),
+            title: spec.task.title.clone(),
+            created: *at,
+            updated: entries.last()?.at,
+            snapshot: None,
+            usage: None,
+            origin: spec.origin.clone(),
+            attempts: Vec::new(),
+        };
+        entries.iter().for_each(|entry| summary.apply(&entry.event));
+        if summary.outcome.is_none() && !alive {
+            summary.status = Status::Stale;
+        }
+        Some(summary)
+    }
+
+    fn apply(&mut self, event: &Event) {
+        if self.outcome.is_some() {
+            return;
+        }
+        match event {
+            Event::Started { .. } => self.status = Status::Running,
+            Event::EpochStarted { epoch, .. } => self.epochs = *epoch,
+            Event::EpochEnded { snapshot, .. } => self.snapshot = Some(*snapshot),
+            Event::Agent { activity: Activity::Usage(used) } => {
+                let total = self.usage.get_or_insert_default();
+                total.input_tokens = total.input_tokens.saturating_add(used.input_tokens);
+                total.output_tokens = total.output_tokens.saturating_add(used.output_tokens);
+                total.cost_usd =
+                    total.cost_usd.into_iter().chain(used.cost_usd).reduce(|a, b| a + b);
+            }
+            Event::Attempt(attempt) => {
+                self.verdict = Some(attempt.decision.verdict);
+                self.basis = Some(attempt.decision.basis);
+                self.findings.clone_from(&attempt.decision.findings);
+                self.attempts.push(attempt.clone());
+            }
+            Event::Ended { outcome, reason, output } => {
+                self.status = match outcome {
+                    Outcome::InfrastructureFailure => Status::Failed,
+                    Outcome::Cancelled => Status::Cancelled,
+                    _ => Status::Done,
+                };
+                self.outcome = Some(*outcome);
+                self.reason.clone_from(reason);
+                self.output.clone_from(output);
+            }
+            _ => {}
+        }
+    }
+}
