@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Installs what is missing on Debian or Ubuntu, as root or with sudo.
+
+have() { command -v "$1" >/dev/null; }
+
+fail() {
+    echo "error: $1" >&2
+    exit 1
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then
+        "$@"
+    elif have sudo; then
+        sudo "$@"
+    else
+        fail "run this as root first: $*"
+    fi
+}
+
+# Takes pairs of the form PROGRAM:PACKAGE. PROGRAM may be the path of a file that the package brings.
+need_packages() {
+    local pair missing=()
+    for pair in "$@"; do
+        have "${pair%%:*}" || [ -e "${pair%%:*}" ] || missing+=("${pair#*:}")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    have apt-get || fail "install these first: ${missing[*]}"
+    echo "Installing ${missing[*]}" >&2
+    as_root apt-get update -qq >&2
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_rust() {
+    local wanted found
+    wanted=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
+    found=$(rustc --version 2>/dev/null | cut -d' ' -f2) || true
+    printf '%s\n' "$wanted" "${found:-0}" | sort --check=quiet --version-sort && return 0
+    echo "Installing Rust $wanted with rustup" >&2
+    if ! have rustup; then
+        need_packages curl:curl /etc/ssl/certs/ca-certificates.crt:ca-certificates
+        curl --proto '=https' -sSf https://sh.rustup.rs |
+            sh -s -- -y --no-modify-path --default-toolchain "$wanted"
+    fi
+    rustup toolchain install "$wanted" --profile default
+    export PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH RUSTUP_TOOLCHAIN=$wanted
+}
+
+# Ubuntu has Chromium only as a snap, which cannot start inside another sandbox.
+need_browser() {
+    if [ -n "${VERI_CHROMIUM:-}" ] || have google-chrome; then
+        return 0
+    elif ! grep -qsx ID=ubuntu /etc/os-release; then
+        need_packages chromium:chromium
+    elif ! have chromium || [[ $(command -v chromium) == /snap/* ]]; then
+        [ "$(uname -m)" = x86_64 ] || fail "set VERI_CHROMIUM to a Chromium that is not a snap"
+        need_packages curl:curl /etc/ssl/certs/ca-certificates.crt:ca-certificates
+        local package
+        package=$(mktemp --suffix .deb)
+        curl -fsSL -o "$package" \
+            https://dl.google.com/linux/direct/google-chrome-stable_current_amd64.deb
+        chmod a+r "$package"
+        need_packages "google-chrome:$package"
+        rm "$package"
+    fi
+}
+
+# All that it takes to build veri and to run the page task.
+need_runtime() {
+    need_packages cc:build-essential bwrap:bubblewrap tesseract:tesseract-ocr \
+        /usr/share/doc/fonts-liberation:fonts-liberation \
+        /usr/share/doc/fonts-dejavu-core:fonts-dejavu-core
+    need_browser
+    need_rust
+}
