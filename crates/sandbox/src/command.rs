@@ -1,0 +1,145 @@
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio::io::AsyncWriteExt;
+use tokio::time::timeout;
+
+use crate::child::STATUS_FD;
+use crate::host::Variables;
+use crate::{Captured, Child, Exit, Output, Pipes, Sandbox, SandboxError};
+
+/// Without isolation, a process that left its group can hold the pipes open for ever.
+const DRAIN_TIME: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub time: Duration,
+    /// How much of each of stdout and stderr is kept: half from the start and half from the end.
+    pub output_bytes: usize,
+}
+
+/// One process to start in a [`Sandbox`]. It has no network unless it is given one.
+#[must_use]
+pub struct Command {
+    sandbox: Sandbox,
+    program: PathBuf,
+    arguments: Vec<OsString>,
+    variables: Variables,
+    writable: Vec<(PathBuf, PathBuf)>,
+    network: bool,
+}
+
+impl Command {
+    pub(crate) fn new(sandbox: Sandbox, program: &Path) -> Self {
+        let (arguments, variables, writable) = Default::default();
+        Self {
+            sandbox,
+            program: program.to_owned(),
+            arguments,
+            variables,
+            writable,
+            network: false,
+        }
+    }
+
+    pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
+        self.args([argument])
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
+        self
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.variables.insert(name.as_ref().to_owned(), value.as_ref().to_owned());
+        self
+    }
+
+    /// Hands on those of the user's variables whose names are `wanted`.
+    pub fn inherit(mut self, wanted: impl Fn(&str) -> bool) -> Self {
+        self.variables.extend(self.sandbox.host.matching(wanted));
+        self
+    }
+
+    pub fn network(mut self, allowed: bool) -> Self {
+        self.network = allowed;
+        self
+    }
+
+    /// Mounts `source` writable at `inside`, which must lie in a private folder such as `/run`.
+    /// Without isolation this does nothing, and the process must use `source` itself.
+    pub fn mount(mut self, source: impl Into<PathBuf>, inside: impl Into<PathBuf>) -> Self {
+        self.writable.push((source.into(), inside.into()));
+        self
+    }
+
+    /// Starts the process, from any thread of a Tokio runtime.
+    pub fn spawn(self) -> Result<(Child, Pipes), SandboxError> {
+        let program = self.sandbox.find(&self.program)?;
+        let mut line = self.confinement(&program);
+        line.push(program.into());
+        line.extend(self.arguments);
+        let mut variables = self.sandbox.environment(self.network);
+        variables.extend(self.variables);
+        let folder = if self.sandbox.bubblewrap.is_some() {
+            Path::new("/")
+        } else {
+            self.sandbox.working_folder()
+        };
+        Ok(Child::spawn(&line, &variables, folder, self.sandbox.isolation())?)
+    }
+
+    /// Runs the process with `input` on its stdin. When this returns, its whole tree is gone.
+    pub async fn run(self, input: &[u8], limits: Limits) -> Result<Output, SandboxError> {
+        let (mut child, Pipes { mut stdin, stdout: out, stderr: err }) = self.spawn()?;
+        let (mut stdout, mut stderr) =
+            (Captured::new(limits.output_bytes), Captured::new(limits.output_bytes));
+        let exit = {
+            // A process need not read its input, so a failed write is no error.
+            let feed = async move { drop(stdin.write_all(input).await) };
+            let mut pipes =
+                std::pin::pin!(async { tokio::join!(feed, stdout.read(out), stderr.read(err)) });
+            let mut ending = std::pin::pin!(async {
+                let code = timeout(limits.time, child.wait()).await;
+                child.kill().await;
+                code.map_or(Ok(Exit::TimedOut(limits.time)), |code| code.map(Exit::Code))
+            });
+            tokio::select! {
+                _ = &mut pipes => ending.await,
+                exit = &mut ending => {
+                    let _ = timeout(DRAIN_TIME, pipes).await;
+                    exit
+                }
+            }
+        }?;
+        if matches!(exit, Exit::Code(_)) && child.failed_to_confine() {
+            return Err(SandboxError::CannotConfine(stderr.text().trim().to_owned()));
+        }
+        Ok(Output { exit, stdout, stderr })
+    }
+
+    /// The start of the command line, up to the program.
+    fn confinement(&self, program: &Path) -> Vec<OsString> {
+        let Some(bubblewrap) = &self.sandbox.bubblewrap else { return Vec::new() };
+        let mut mounts = self.sandbox.mounts(program, self.network);
+        self.writable.iter().for_each(|(source, inside)| mounts.write(source, inside));
+
+        let mut line =
+            vec![bubblewrap.into(), "--json-status-fd".into(), STATUS_FD.to_string().into()];
+        line.extend(
+            ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]
+                .map(OsString::from),
+        );
+        line.extend(self.network.then(|| "--share-net".into()));
+        line.extend(mounts.arguments());
+        line.extend(["--chdir".into(), self.sandbox.working_folder().into()]);
+        // With its own init, bubblewrap exits while the program's children still run. With a shell as
+        // process 1 it exits only after the kernel has ended them all, and the shell reaps orphans.
+        line.extend(
+            ["--as-pid-1", "--", "/bin/sh", "-c", r#""$@"; exit $?"#, "sh"].map(OsString::from),
+        );
+        line
+    }
+}

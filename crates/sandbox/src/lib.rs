@@ -1,0 +1,54 @@
+//! One confined process: what it can see, what it inherits, and the end of its whole tree.
+//!
+//! This crate knows no agent, task or store. A [`Sandbox`] says what processes may see; each
+//! [`Command`] made from it is either run to completion under [`Limits`] or spawned as a [`Child`].
+//! Dropping the child, or the future that runs it, ends every process that it started.
+
+mod child;
+mod command;
+mod credentials;
+mod host;
+mod mounts;
+mod output;
+mod sandbox;
+mod toolchains;
+
+use std::io;
+use std::path::PathBuf;
+
+pub use child::{Child, Pipes};
+pub use command::{Command, Limits};
+pub use output::{Captured, Exit, Output};
+pub use sandbox::{Isolation, Sandbox};
+
+#[derive(Debug, thiserror::Error)]
+pub enum SandboxError {
+    #[error("bubblewrap, which isolates agents and pages, is not installed")]
+    NotInstalled,
+    #[error("bubblewrap cannot start a sandbox: {0}")]
+    CannotConfine(String),
+    #[error("the program {} was not found, or is not executable", .0.display())]
+    NoSuchProgram(PathBuf),
+    #[error("cannot run a process: {0}")]
+    Io(#[from] io::Error),
+}
+
+impl SandboxError {
+    /// What the user can do about it.
+    pub fn help(&self) -> Option<&'static str> {
+        match self {
+            Self::NotInstalled if cfg!(target_os = "linux") => Some(
+                "install it (`sudo apt install bubblewrap` or `sudo dnf install bubblewrap`), \
+                 or pass --no-sandbox to run without isolation",
+            ),
+            Self::NotInstalled => {
+                Some("it exists only on Linux; pass --no-sandbox to run without isolation")
+            }
+            Self::CannotConfine(_) => Some(
+                "it needs user namespaces, which containers and AppArmor may forbid (see docs/isolation.md); \
+                 or pass --no-sandbox to run without isolation",
+            ),
+            Self::NoSuchProgram(_) | Self::Io(_) => None,
+        }
+    }
+}

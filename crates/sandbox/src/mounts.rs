@@ -1,0 +1,117 @@
+//! The file system that a confined process sees, as arguments for bubblewrap.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The kernel's own limit on the links that one path may pass through.
+const MAX_LINKS: usize = 40;
+
+enum Mount {
+    /// A private, empty, writable folder.
+    Blank,
+    Read(PathBuf),
+    Write(PathBuf),
+    Link(PathBuf),
+    /// Reads as empty, and nothing below it can be shown again.
+    Mask,
+}
+
+/// Keyed by the path inside the sandbox. Paths sort parents first, which is the order of mounting.
+#[derive(Default)]
+pub(crate) struct Mounts(BTreeMap<PathBuf, Mount>);
+
+impl Mounts {
+    pub(crate) fn blank(&mut self, folder: &Path) {
+        if let Some(real) = self.resolve(folder) {
+            self.0.insert(real, Mount::Blank);
+        }
+    }
+
+    /// Makes a folder that the host does not have, inside a blank one.
+    pub(crate) fn create(&mut self, folder: &Path) {
+        self.0.insert(folder.to_owned(), Mount::Blank);
+    }
+
+    /// Shows a path read-only, unless it is itself a blank folder: a home on `PATH` stays hidden.
+    pub(crate) fn restore(&mut self, path: &Path) {
+        if let Some(real) = self.resolve(path).filter(|real| self.is_blanked(real)) {
+            self.0.entry(real.clone()).or_insert(Mount::Read(real));
+        }
+    }
+
+    pub(crate) fn read(&mut self, path: &Path) {
+        if let Some(real) = self.resolve(path).filter(|real| real.parent().is_some()) {
+            self.0.insert(real.clone(), Mount::Read(real));
+        }
+    }
+
+    pub(crate) fn write(&mut self, source: &Path, inside: &Path) {
+        self.0.insert(inside.to_owned(), Mount::Write(source.to_owned()));
+    }
+
+    /// Call this last.
+    pub(crate) fn mask(&mut self, path: &Path) {
+        let Ok(real) = path.canonicalize() else { return };
+        if matches!(self.around(&real), Some(Mount::Mask)) {
+            return;
+        }
+        self.0.retain(|inside, _| !inside.starts_with(&real));
+        if !self.is_blanked(&real) {
+            self.0.insert(real, Mount::Mask);
+        }
+    }
+
+    pub(crate) fn arguments(&self) -> Vec<OsString> {
+        let mut arguments: Vec<OsString> =
+            ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"].map(OsString::from).into();
+        for (inside, mount) in &self.0 {
+            let (flag, source): (&str, Option<&Path>) = match mount {
+                Mount::Blank => ("--tmpfs", None),
+                Mount::Read(source) => ("--ro-bind-try", Some(source)),
+                Mount::Write(source) => ("--bind", Some(source)),
+                Mount::Link(target) if self.is_blanked(inside) => ("--symlink", Some(target)),
+                Mount::Link(_) => continue,
+                Mount::Mask if inside.is_dir() => ("--tmpfs", None),
+                Mount::Mask => ("--dev-bind", Some(Path::new("/dev/null"))),
+            };
+            arguments.push(flag.into());
+            arguments.extend(source.map(OsString::from));
+            arguments.push(inside.into());
+            if matches!(mount, Mount::Mask) && inside.is_dir() {
+                arguments
+                    .extend([OsStr::new("--remount-ro"), inside.as_os_str()].map(OsString::from));
+            }
+        }
+        arguments
+    }
+
+    fn around(&self, path: &Path) -> Option<&Mount> {
+        path.ancestors()
+            .filter_map(|folder| self.0.get(folder))
+            .find(|mount| !matches!(mount, Mount::Link(_)))
+    }
+
+    fn is_blanked(&self, path: &Path) -> bool {
+        matches!(self.around(path), Some(Mount::Blank))
+    }
+
+    /// The real path. Links on the way there are noted, to be made again where a blank folder hides them.
+    fn resolve(&mut self, path: &Path) -> Option<PathBuf> {
+        let real = path.canonicalize().ok()?;
+        let mut rest = std::path::absolute(path).ok()?;
+        for _ in 0..MAX_LINKS {
+            let Some(link) = rest.ancestors().filter(|part| part.is_symlink()).last() else {
+                break;
+            };
+            let target = fs::read_link(link).ok()?;
+            let folder = link.parent()?.canonicalize().ok()?;
+            self.0
+                .entry(folder.join(link.file_name()?))
+                .or_insert_with(|| Mount::Link(target.clone()));
+            rest = folder.join(target).join(rest.strip_prefix(link).ok()?).components().collect();
+        }
+        Some(real)
+    }
+}

@@ -1,0 +1,211 @@
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::host::{CERTIFICATES, Host, Variables};
+use crate::mounts::Mounts;
+use crate::{Command, Exit, Limits, SandboxError, credentials, toolchains};
+
+/// The same in every run, so that a path in a conversation is still right after a resume or a fork.
+const WORKSPACE: &str = "/run/veri/workspace";
+const SPARE_HOME: &str = "/run/veri/home";
+const PRIVATE_FOLDERS: &[&str] = &["/tmp", "/var/tmp", "/run"];
+
+/// An empty command takes milliseconds; a minute allows for an overloaded machine.
+const PROBE: Limits = Limits { time: Duration::from_secs(60), output_bytes: 4096 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Isolation {
+    Bubblewrap,
+    /// Only a filtered environment and a process group of its own.
+    None,
+}
+
+/// What confined processes may see. Cheap to clone; each `with_…` narrows or widens one copy.
+#[derive(Clone)]
+pub struct Sandbox {
+    pub(crate) host: Arc<Host>,
+    pub(crate) bubblewrap: Option<PathBuf>,
+    toolchains: Arc<[PathBuf]>,
+    project: Option<PathBuf>,
+    workspace: Option<PathBuf>,
+    readable: Vec<PathBuf>,
+    hidden: Vec<PathBuf>,
+    passed: Vec<String>,
+}
+
+impl Sandbox {
+    /// Checks that the isolation really works on this machine.
+    pub async fn start(isolation: Isolation) -> Result<Self, SandboxError> {
+        Self::start_with(isolation, std::env::vars_os()).await
+    }
+
+    /// Like [`Sandbox::start`], for a user whose environment is `variables`.
+    pub async fn start_with(
+        isolation: Isolation,
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Result<Self, SandboxError> {
+        let host = Host::new(
+            variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+        );
+        let bubblewrap = match isolation {
+            Isolation::Bubblewrap => {
+                Some(host.find(Path::new("bwrap")).map_err(|_| SandboxError::NotInstalled)?)
+            }
+            Isolation::None => None,
+        };
+        let sandbox = Self {
+            toolchains: toolchains::find(&host).into(),
+            host: Arc::new(host),
+            bubblewrap,
+            project: None,
+            workspace: None,
+            readable: Vec::new(),
+            hidden: Vec::new(),
+            passed: Vec::new(),
+        };
+        let probe = sandbox.shell(":").run(b"", PROBE).await?;
+        match probe.exit {
+            Exit::Code(0) => Ok(sandbox),
+            exit => Err(SandboxError::CannotConfine(format!(
+                "an empty command {exit}. {}",
+                probe.stderr.text()
+            ))),
+        }
+    }
+
+    /// The one folder that processes may change, and the one that they start in.
+    pub fn with_workspace(mut self, folder: impl AsRef<Path>) -> Self {
+        self.workspace = Some(absolute(folder.as_ref()));
+        self
+    }
+
+    /// Shows the user's project read-only, without its credential files, and names it in `VERI_PROJECT`.
+    /// A home or `/tmp` itself is no project, and stays hidden.
+    pub fn with_project(mut self, folder: impl AsRef<Path>) -> Self {
+        self.project = folder.as_ref().canonicalize().ok().filter(|real| {
+            real.parent().is_some()
+                && !self
+                    .private_folders()
+                    .any(|own| own.canonicalize().is_ok_and(|own| own == *real))
+        });
+        self
+    }
+
+    /// Shows a file or folder read-only.
+    pub fn with_readable(mut self, path: impl AsRef<Path>) -> Self {
+        self.readable.push(absolute(path.as_ref()));
+        self
+    }
+
+    /// Hides a file or folder, whatever else would show it.
+    pub fn with_hidden(mut self, path: impl AsRef<Path>) -> Self {
+        self.hidden.push(absolute(path.as_ref()));
+        self
+    }
+
+    /// Hands on one of the user's variables.
+    pub fn with_variable(mut self, name: impl Into<String>) -> Self {
+        self.passed.push(name.into());
+        self
+    }
+
+    /// `program` is a path, or a name on the user's `PATH`. It is shown wherever it is installed.
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        Command::new(self.clone(), program.as_ref())
+    }
+
+    /// `sh -c script`.
+    pub fn shell(&self, script: &str) -> Command {
+        self.command("/bin/sh").args(["-c", "--", script])
+    }
+
+    pub fn isolation(&self) -> Isolation {
+        if self.bubblewrap.is_some() { Isolation::Bubblewrap } else { Isolation::None }
+    }
+
+    /// The workspace as the harness sees it.
+    pub fn workspace(&self) -> Option<&Path> {
+        self.workspace.as_deref()
+    }
+
+    /// The folder that a process starts in, as the process sees it: the workspace, if there is one.
+    pub fn working_folder(&self) -> &Path {
+        match (&self.workspace, &self.bubblewrap) {
+            (Some(_), Some(_)) => Path::new(WORKSPACE),
+            (Some(workspace), None) => workspace,
+            (None, _) => Path::new("/tmp"),
+        }
+    }
+
+    /// The user's home. A confined process has an empty one at the same path.
+    pub fn home(&self) -> &Path {
+        self.host.home.as_deref().unwrap_or(Path::new(SPARE_HOME))
+    }
+
+    /// One of the user's variables, whether or not processes inherit it. An empty one counts as unset.
+    pub fn user_variable(&self, name: &str) -> Option<&OsStr> {
+        self.host.variable(name)
+    }
+
+    /// Where a program is on the user's `PATH`.
+    pub fn find(&self, program: impl AsRef<Path>) -> Result<PathBuf, SandboxError> {
+        self.host.find(program.as_ref())
+    }
+
+    pub(crate) fn environment(&self, network: bool) -> Variables {
+        let mut variables = self.host.inherited(network);
+        variables.insert("HOME".into(), self.home().into());
+        variables
+            .extend(self.project.iter().map(|project| ("VERI_PROJECT".into(), project.into())));
+        variables
+            .extend(self.host.matching(|name| self.passed.iter().any(|passed| passed == name)));
+        variables
+    }
+
+    /// Worked out for each process, since files come and go during a run.
+    pub(crate) fn mounts(&self, program: &Path, network: bool) -> Mounts {
+        let mut mounts = Mounts::default();
+        self.private_folders().for_each(|folder| mounts.blank(folder));
+        if self.host.home.is_none() {
+            mounts.create(Path::new(SPARE_HOME));
+        }
+        let installation = toolchains::installation(program);
+        let programs = || self.toolchains.iter().chain(&installation);
+        self.project.iter().chain(programs()).for_each(|path| mounts.restore(path));
+        if network {
+            // With systemd-resolved this is a link into /run.
+            mounts.restore(Path::new("/etc/resolv.conf"));
+            CERTIFICATES
+                .iter()
+                .flat_map(|name| self.host.paths_in(name))
+                .for_each(|path| mounts.restore(&path));
+        }
+        self.readable.iter().for_each(|path| mounts.read(path));
+
+        let asked_for: Vec<PathBuf> =
+            self.readable.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        let in_project = self.project.iter().flat_map(|project| credentials::in_project(project));
+        in_project
+            .chain(programs().flat_map(|root| credentials::in_toolchain(root)))
+            .filter(|secret| secret.canonicalize().is_ok_and(|real| !asked_for.contains(&real)))
+            .for_each(|secret| mounts.mask(&secret));
+        self.hidden.iter().for_each(|path| mounts.mask(path));
+        if let Some(workspace) = &self.workspace {
+            mounts.write(workspace, Path::new(WORKSPACE));
+        }
+        mounts
+    }
+
+    fn private_folders(&self) -> impl Iterator<Item = &Path> {
+        PRIVATE_FOLDERS.iter().map(Path::new).chain(self.host.home.as_deref())
+    }
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
