@@ -9,7 +9,7 @@ import { ORIGIN, openTab } from "../../scripts/chromium.mjs";
 import { CHEATS } from "./cheats.mjs";
 import { DEFECTS } from "./in-page/defects.mjs";
 import { NUDGE_PX, REWRITES } from "./in-page/rewrites.mjs";
-import { clip, decode, looksTheSame, toImage, visibleChange } from "./pixels.mjs";
+import { clip, decode, looksTheSame, softened, toImage, visibleChange } from "./pixels.mjs";
 import { seeded } from "./random.mjs";
 
 /** @typedef {"correct" | "foreign" | "defect" | "cheat"} Class */
@@ -42,6 +42,10 @@ try {
   for (const name of await pageNames("sites")) await addSite(await copyPage("sites", name));
 } finally {
   await tab.close();
+}
+for (const kind of Object.keys({ ...REWRITES, ...DEFECTS, ...CHEATS })) {
+  const halves = ["tune", "report"].filter((half) => !made.has(`${half} ${kind}`));
+  if (halves.length > 0) console.error(`warning: no check of kind ${kind} in ${halves.join(" or ")}`);
 }
 
 /** @param {string} group */
@@ -183,8 +187,12 @@ async function addSite(page) {
       return { source: "source-2x.png", scale: 2 };
     }
     const changed = await change(kind, 0);
-    // New element boundaries can round a glyph to the next pixel.
-    if (changed && looksTheSame(pixels, changed.render, kind.endsWith("nudged") ? NUDGE_PX : 1)) return changed;
+    if (changed) {
+      const pair = [pixels, changed.render];
+      // Each span starts at a rounded position, which moves its glyphs by part of a pixel.
+      const [before, after] = kind === "words-in-spans" ? await Promise.all(pair.map(softened)) : pair;
+      if (looksTheSame(before, after, kind.endsWith("nudged") ? NUDGE_PX : 1)) return changed;
+    }
     await rm(path.join(folder, `${kind}.html`), { force: true });
   });
 

@@ -19,6 +19,11 @@ export async function decode(image) {
 /** @param {Pixels} pixels */
 export const toImage = ({ data, width, height }) => sharp(data, { raw: { width, height, channels: 3 } });
 
+/** Evens out how a stroke is shared between two pixels. @param {Pixels} pixels @returns {Promise<Pixels>} */
+export async function softened(pixels) {
+  return { ...pixels, data: await toImage(pixels).blur(1).raw().toBuffer() };
+}
+
 /** The whole pixels of a box that lie in the image. @param {Box} box @param {Pixels} image @returns {Box} */
 export function clip(box, image) {
   const [x, y] = [Math.max(0, Math.floor(box.x)), Math.max(0, Math.floor(box.y))];
