@@ -84,10 +84,13 @@ pub struct RunSpec {
     pub epochs: u32,
     /// The folder that receives the result.
     pub out: PathBuf,
-    /// The caller's own settings, from which it makes the agent and the sandbox.
+    /// The caller's own settings, from which it makes the task, the agent and the sandbox.
     pub settings: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub origin: Option<Origin>,
+    pub fork: Option<Fork>,
+    /// The failed run that this one carries on. It starts with a copy of that run's events.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub continues: Option<RunId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -96,17 +99,17 @@ pub struct TaskRecord {
     /// What a person would call it, such as the name of its input.
     pub title: String,
     pub inputs: BTreeMap<String, Digest>,
-    pub settings: Value,
+    /// The main file of the result, if it has one.
+    pub output: Option<String>,
 }
 
-/// The earlier run that a run starts from.
+/// The attempt of an earlier run whose snapshot and feedback a run starts from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "how", rename_all = "snake_case")]
-pub enum Origin {
-    /// It starts from one attempt's snapshot and feedback.
-    Fork { run: RunId, attempt: u32, snapshot: SnapshotId, feedback: Option<String> },
-    /// It carries on a run that failed, and starts with a copy of that run's events.
-    Continuation { run: RunId },
+pub struct Fork {
+    pub run: RunId,
+    pub attempt: u32,
+    pub snapshot: SnapshotId,
+    pub feedback: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -22,7 +22,7 @@ pub use blobs::Blobs;
 pub use capture::Limits;
 pub use error::{Result, StoreError};
 pub use event::{
-    Activity, Attempt, Ending, Entry, Event, Origin, Outcome, RunSpec, TaskRecord, Usage,
+    Activity, Attempt, Ending, Entry, Event, Fork, Outcome, RunSpec, TaskRecord, Usage,
 };
 pub use export::remove_tree;
 pub use log::{FORMAT_VERSION, LogReader};

@@ -8,9 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::At;
 use crate::export::copy_tree;
 use crate::store::open_lock;
-use crate::{
-    Entry, Event, LogReader, Origin, Recorder, Result, RunSpec, Store, StoreError, Summary,
-};
+use crate::{Entry, Event, LogReader, Recorder, Result, RunSpec, Store, StoreError, Summary};
 
 /// A reader holds the lock for an instant to see whether a run is alive, so a writer tries for a
 /// second before it concludes that there is another writer.
@@ -149,8 +147,8 @@ impl Run {
     /// goes on in a copy of its events, its workspace and its agent's state.
     pub fn continuation(&self) -> Result<Run> {
         let _alone = self.take_over()?;
-        let origin = Some(Origin::Continuation { run: self.id.clone() });
-        let continues = |run: &Run| run.spec().is_ok_and(|spec| spec.origin == origin);
+        let this = Some(self.id.clone());
+        let continues = |run: &Run| run.spec().is_ok_and(|spec| spec.continues == this);
         if let Some(run) = self.store.runs()?.into_iter().find(continues) {
             return Ok(run);
         }
@@ -162,7 +160,7 @@ impl Run {
         self.store.create_whole(|draft| {
             copy_tree(&self.workspace(), &draft.run().workspace())?;
             copy_tree(&self.agent_folder(), &draft.run().agent_folder())?;
-            draft.append(Event::Queued(RunSpec { origin: origin.clone(), ..spec }))?;
+            draft.append(Event::Queued(RunSpec { continues: this.clone(), ..spec }))?;
             history.into_iter().try_for_each(|entry| draft.append_at(entry.at, entry.event))
         })
     }

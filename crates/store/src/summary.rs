@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use veri_kernel::{Basis, Finding, SnapshotId, Verdict};
 
-use crate::{Activity, Attempt, Entry, Event, Origin, Outcome, RunId, Usage};
+use crate::{Activity, Attempt, Entry, Event, Fork, Outcome, RunId, Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -40,7 +40,8 @@ pub struct Summary {
     /// The latest snapshot.
     pub snapshot: Option<SnapshotId>,
     pub usage: Option<Usage>,
-    pub origin: Option<Origin>,
+    pub fork: Option<Fork>,
+    pub continues: Option<RunId>,
     #[serde(skip)]
     pub attempts: Vec<Attempt>,
 }
@@ -64,7 +65,8 @@ impl Summary {
             updated: entries.last()?.at,
             snapshot: None,
             usage: None,
-            origin: spec.origin.clone(),
+            fork: spec.fork.clone(),
+            continues: spec.continues.clone(),
             attempts: Vec::new(),
         };
         entries.iter().for_each(|entry| summary.apply(&entry.event));

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde_json::json;
-use veri_store::{Activity, Event, Origin, Outcome, Recorder, Run, Status, StoreError};
+use veri_store::{Activity, Event, Outcome, Recorder, Run, Status, StoreError};
 
 use crate::{ended, queued, store};
 
@@ -123,10 +123,7 @@ fn a_failed_run_has_one_continuation_with_its_history_and_files() {
     fs::write(failed.workspace().join("draft"), "half").unwrap();
 
     let next = failed.continuation().unwrap();
-    assert_eq!(
-        next.spec().unwrap().origin,
-        Some(Origin::Continuation { run: failed.id().clone() })
-    );
+    assert_eq!(next.spec().unwrap().continues.as_ref(), Some(failed.id()));
     assert_eq!(
         next.take_over().unwrap().transcript().unwrap(),
         [(0, "a finished call".to_owned())]

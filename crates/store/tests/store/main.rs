@@ -18,7 +18,7 @@ fn queued(store: &Store) -> Recorder {
         kind: "test".into(),
         title: "a test".into(),
         inputs: BTreeMap::new(),
-        settings: Value::Null,
+        output: None,
     };
     let spec = RunSpec {
         task,
@@ -27,7 +27,8 @@ fn queued(store: &Store) -> Recorder {
         epochs: 6,
         out: "out".into(),
         settings: Value::Null,
-        origin: None,
+        fork: None,
+        continues: None,
     };
     let recorder = store.create().unwrap();
     recorder.append(Event::Queued(spec)).unwrap();

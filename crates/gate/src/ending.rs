@@ -1,0 +1,100 @@
+//! The end of a run: the user gets the last snapshot, and nothing is destroyed to make room for it.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use veri_store::{Event, Outcome, Recorder, Run, RunId, Snapshot, StoreError, remove_tree};
+
+use crate::epochs::Failure;
+
+/// Lies beside every result that the gate did not accept.
+const MARK: &str = "NOT-ACCEPTED.txt";
+
+/// Delivers the last snapshot and records the run's end. A run that has ended stays as it is, one
+/// that was asked to cancel ends as cancelled, and one whose result cannot be delivered has failed.
+pub fn end(
+    recorder: &Recorder,
+    outcome: Outcome,
+    reason: Option<String>,
+) -> Result<(), StoreError> {
+    let run = recorder.run();
+    let summary = run.summary()?;
+    if summary.outcome.is_some() {
+        return Ok(());
+    }
+    let (outcome, reason) =
+        if run.cancel_requested() { (Outcome::Cancelled, None) } else { (outcome, reason) };
+    let snapshot = summary.snapshot.map(|id| Snapshot::load(recorder.blobs(), id)).transpose()?;
+    let delivered = snapshot.as_ref().map(|snapshot| deliver(snapshot, run, outcome)).transpose();
+    let (outcome, reason, output) = match delivered {
+        Ok(output) => (outcome, reason, output),
+        Err(failure) if matches!(outcome, Outcome::Cancelled | Outcome::InfrastructureFailure) => {
+            (outcome, reason.or(Some(failure.to_string())), None)
+        }
+        Err(failure) => (Outcome::InfrastructureFailure, Some(failure.to_string()), None),
+    };
+    recorder.append(Event::Ended { outcome, reason, output })?;
+
+    // Best effort, since the run has ended either way. A failed run keeps all that a resume needs,
+    // and a workspace stays while it may hold something that no snapshot does.
+    if outcome != Outcome::InfrastructureFailure {
+        let _ = remove_tree(&run.agent_folder());
+        if outcome != Outcome::Cancelled && snapshot.is_some_and(|it| it.skipped().is_empty()) {
+            let _ = remove_tree(&run.workspace());
+        }
+    }
+    Ok(())
+}
+
+/// Returns the path of the main file or, without one, of the folder.
+fn deliver(snapshot: &Snapshot, run: &Run, outcome: Outcome) -> Result<PathBuf, Failure> {
+    let spec = run.spec()?;
+    let folder = place(snapshot, &spec.out, run.id(), outcome)?;
+    let main = spec.task.output.filter(|name| snapshot.digest(name).is_some());
+    Ok(main.map(|name| folder.join(name)).unwrap_or(folder))
+}
+
+/// Writes the snapshot into `out` or, where something is in the way, into a new folder inside it.
+/// Returns the folder that has it. Doing this twice, as a resume may, writes it once.
+fn place(
+    snapshot: &Snapshot,
+    out: &Path,
+    run: &RunId,
+    outcome: Outcome,
+) -> Result<PathBuf, Failure> {
+    let failed = |cause| Failure::Folder(out.to_owned(), cause);
+    // Runs that share a folder take turns. Where the file system has no locks, nothing is replaced
+    // all the same.
+    let turn = fs::create_dir_all(out).and_then(|()| File::open(out)).map_err(failed)?;
+    let _ = turn.lock();
+
+    let mark = (outcome != Outcome::Accepted).then(|| {
+        let why = match outcome {
+            Outcome::Ungated => "The gate was off, so nothing checked it.",
+            _ => "The gate did not accept it.",
+        };
+        format!("This is the last snapshot of run {run}. {why}\nSee: veri jobs show {run}\n")
+    });
+    let is_free = |folder: &Path| {
+        let held = folder.join(MARK);
+        let mark_fits = held.symlink_metadata().is_err()
+            || mark
+                .as_ref()
+                .is_some_and(|mark| fs::read(&held).is_ok_and(|it| it == mark.as_bytes()));
+        mark_fits && snapshot.fits_in(folder)
+    };
+    let folder = if is_free(out) { out.to_owned() } else { out.join(run.as_str()) };
+    snapshot.write_to(&folder)?;
+    if let Some(mark) = mark {
+        write_new(&folder.join(MARK), &mark).map_err(failed)?;
+    }
+    Ok(folder)
+}
+
+fn write_new(path: &Path, text: &str) -> io::Result<()> {
+    match File::create_new(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        file => file?.write_all(text.as_bytes()),
+    }
+}

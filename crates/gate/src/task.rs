@@ -1,0 +1,81 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use veri_agents::Toolbox;
+use veri_kernel::{Bank, Claim, Evidence};
+use veri_sandbox::Sandbox;
+use veri_store::{Recorder, Snapshot};
+
+/// What to do, and how to tell that it is done.
+#[async_trait]
+pub trait Task: Send + Sync {
+    /// The task's module of the system prompt.
+    fn instructions(&self) -> &str {
+        ""
+    }
+
+    /// The first message to the agent.
+    fn request(&self) -> String;
+
+    /// The files that the workspace starts with, by relative path.
+    fn files(&self) -> BTreeMap<String, Vec<u8>> {
+        BTreeMap::new()
+    }
+
+    /// Those of [`files`](Self::files) that are PNG images to show with the request.
+    fn images(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The version of each program that the verifiers rely on.
+    async fn versions(&self) -> BTreeMap<String, String> {
+        BTreeMap::new()
+    }
+
+    /// The task's own tools for the agent. `sandbox` has the live workspace.
+    fn toolbox(&self, _sandbox: &Sandbox, _recorder: &Recorder) -> Option<Arc<dyn Toolbox>> {
+        None
+    }
+
+    /// Observes a snapshot. A fault in the artifact is failing evidence, never an error.
+    async fn verify(&self, attempt: Attempt<'_>) -> Result<Report, Unavailable>;
+}
+
+/// What the gate asks a task to look at.
+#[derive(Clone, Copy)]
+pub struct Attempt<'a> {
+    /// From 1.
+    pub number: u32,
+    pub snapshot: &'a Snapshot,
+    /// The claims of earlier attempts. They stay in force, and each needs fresh evidence.
+    pub bank: &'a Bank,
+    pub recorder: &'a Recorder,
+}
+
+/// What a task's verifiers found in one snapshot.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// Claims for the bank. Those that it already has may be repeated.
+    pub claims: Vec<Claim>,
+    pub evidence: Vec<Evidence>,
+    /// PNG images, by the names that the findings' boxes use.
+    pub pictures: BTreeMap<String, Vec<u8>>,
+}
+
+/// A verifier could not run. This says nothing about the artifact, and the agent is never told.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unavailable(pub String);
+
+impl Unavailable {
+    pub fn because(cause: impl std::fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+}
+
+impl From<veri_store::StoreError> for Unavailable {
+    fn from(error: veri_store::StoreError) -> Self {
+        Self::because(error)
+    }
+}
