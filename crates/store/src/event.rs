@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use veri_kernel::{ClaimId, Decision, Digest, SnapshotId};
 
-use crate::RunId;
+use crate::{ModelCall, RunId};
 
 /// One line of a run's log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +54,14 @@ pub enum Event {
         epoch: u32,
         ending: Ending,
         snapshot: SnapshotId,
+    },
+    /// An isolated model call, by the agent or by a verifier.
+    ModelCall(Box<ModelCall>),
+    /// A tool made a picture of the artifact. It is stale once one of these files has changed;
+    /// a file that was looked for and not found has no hash.
+    Pictured {
+        picture: Digest,
+        files: BTreeMap<String, Option<Digest>>,
     },
     /// A verifier could not run. The agent hears nothing of this.
     VerifierUnavailable {

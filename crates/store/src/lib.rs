@@ -10,6 +10,7 @@ mod error;
 mod event;
 mod export;
 mod log;
+mod model_call;
 mod prune;
 mod recorder;
 mod run;
@@ -26,6 +27,7 @@ pub use event::{
 };
 pub use export::remove_tree;
 pub use log::{FORMAT_VERSION, LogReader};
+pub use model_call::{CallInput, CallResult, Caller, ModelCall};
 pub use prune::Swept;
 pub use recorder::Recorder;
 pub use run::{Run, RunId};

@@ -1,0 +1,35 @@
+use veri_store::{Activity, Event, Recorder};
+
+/// The most that a run may spend on models, in dollars. It is read against the run's record, so
+/// it covers the agent and every isolated call, before a resume as well as after.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Budget(pub Option<f64>);
+
+impl Budget {
+    /// Says why no further call may be made, if that is so.
+    pub fn check(self, recorder: &Recorder) -> Result<(), String> {
+        let Some(limit) = self.0 else { return Ok(()) };
+        let mut spent = 0.0;
+        for event in recorder.events() {
+            let usage = match event {
+                Event::Agent { activity: Activity::Usage(usage) } => usage,
+                Event::ModelCall(call) => call.usage,
+                _ => continue,
+            };
+            match usage.cost_usd {
+                Some(cost) => spent += cost,
+                None if usage.input_tokens + usage.output_tokens == 0 => {}
+                None => {
+                    return Err(format!(
+                        "a reply came with no cost, so the limit of ${limit} cannot be kept"
+                    ));
+                }
+            }
+        }
+        if spent < limit {
+            Ok(())
+        } else {
+            Err(format!("spent ${spent:.4} of the limit of ${limit}"))
+        }
+    }
+}

@@ -1,0 +1,52 @@
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use veri_store::Usage;
+
+/// A whole reply: never empty, refused or cut off.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub said: Said,
+    pub usage: Usage,
+    /// The model's name as the provider reports it, which often adds the version.
+    pub served_by: String,
+}
+
+/// A model's message, in the form that is stored and sent back on later turns.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Said(pub Vec<Piece>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Piece {
+    Text(String),
+    Call(ToolCall),
+    Reasoning(String),
+    /// Providers want these two back unchanged, to carry a model's reasoning from turn to turn.
+    Signature(String),
+    Opaque(Value),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// An object, or a string with the model's own words where those were not JSON.
+    pub arguments: Value,
+}
+
+impl Said {
+    pub fn text(&self) -> String {
+        let texts = self.0.iter().filter_map(|piece| match piece {
+            Piece::Text(text) => Some(text.trim()),
+            _ => None,
+        });
+        texts.collect::<Vec<_>>().join("\n\n")
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.0
+            .iter()
+            .filter_map(|piece| if let Piece::Call(call) = piece { Some(call) } else { None })
+    }
+}

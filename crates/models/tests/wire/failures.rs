@@ -1,0 +1,99 @@
+use std::time::Duration;
+
+use veri_models::{Flaw, ModelError, Models};
+use veri_testkit::{KEY, ModelServer, Reply};
+
+use crate::*;
+
+async fn fail(route: Route, reply: Reply) -> (ModelError, usize) {
+    let server = ModelServer::answering(move |_| reply.clone());
+    (open(&server, route).call(&hello()).await.unwrap_err(), server.requests().len())
+}
+
+#[tokio::test]
+async fn limits_outages_and_dropped_connections_are_retried() {
+    let server = ModelServer::scripted([
+        Reply::hang_up(),
+        Reply::raw(200, "application/json", r#"{"error": {"code": 502, "message": "upstream"}}"#),
+        Reply::error(529, "overloaded").header("retry-after-ms", "1"),
+        Reply::error(503, "down").header("retry-after", "Thu, 01 Jan 2015 00:00:00 GMT"),
+        Reply::error(429, "slow down").header("retry-after", "1"),
+        Reply::text("Hi"),
+    ]);
+    assert_eq!(open(&server, CHAT).call(&hello()).await.unwrap().said.text(), "Hi");
+    let sent = server.requests();
+    assert!(sent[5].arrived - sent[4].arrived >= Duration::from_secs(1));
+}
+
+#[tokio::test]
+async fn retries_are_bounded() {
+    let (error, tries) = fail(GOOGLE, Reply::error(500, "down").header("retry-after", "0")).await;
+    assert_eq!(tries, 6);
+    assert!(error.to_string().contains("in 6 tries: down (HTTP 500"), "{error}");
+
+    let (error, tries) =
+        fail(CHAT, Reply::error(429, "quota").header("retry-after", "86400")).await;
+    assert_eq!(tries, 1);
+    assert!(error.to_string().contains("86400 s"), "{error}");
+}
+
+#[tokio::test]
+async fn a_server_that_says_nothing_times_out() {
+    let route: Route = ("openai/m", &[("VERI_MODEL_TIMEOUT", "1"), ("VERI_MODEL_RETRIES", "0")]);
+    let (error, _) = fail(route, Reply::hang()).await;
+    assert!(error.to_string().contains("timed out"), "{error}");
+}
+
+#[tokio::test]
+async fn a_bad_key_or_a_bad_request_is_never_retried() {
+    for route in [CHAT, RESPONSES, ANTHROPIC, GOOGLE] {
+        let (error, tries) =
+            fail(route, Reply::error(401, &format!("Bad key {KEY}\u{1b}[2J"))).await;
+        assert!(matches!(error, ModelError::KeyRejected { .. }) && tries == 1);
+        assert!(error.to_string().contains("Bad key [redacted] [2J"), "{error}");
+
+        let (error, tries) = fail(route, Reply::error(400, "no such field")).await;
+        assert!(matches!(error, ModelError::BadRequest { .. }) && tries == 1);
+    }
+    let broke = r#"{"error": {"message": "Top up", "code": "insufficient_quota"}}"#;
+    assert_eq!(fail(CHAT, Reply::raw(429, "application/json", broke)).await.1, 1);
+    let (error, _) = fail(ANTHROPIC, Reply::error(400, "prompt is too long: 210000 tokens")).await;
+    assert!(matches!(error, ModelError::TooLong { .. }));
+}
+
+#[tokio::test]
+async fn a_redirect_is_not_followed() {
+    let elsewhere = ModelServer::scripted([Reply::text("Hi")]);
+    let moved = Reply::error(307, "moved").header("location", &(elsewhere.url() + "/v1/messages"));
+    assert!(matches!(fail(ANTHROPIC, moved).await.0, ModelError::BadRequest { .. }));
+    assert!(elsewhere.requests().is_empty());
+}
+
+#[tokio::test]
+async fn a_reply_that_is_not_whole_is_an_error_of_its_own_kind() {
+    let flaw = async |route, reply| match fail(route, reply).await {
+        (ModelError::Unusable { flaw, .. }, 1) => flaw,
+        other => panic!("{}: {other:?}", route.0),
+    };
+    for route in [CHAT, RESPONSES, ANTHROPIC, GOOGLE] {
+        assert_eq!(flaw(route, Reply::empty()).await, Flaw::Empty);
+        assert_eq!(flaw(route, Reply::text(" \n").thinking("hmm")).await, Flaw::Empty);
+        assert_eq!(flaw(route, Reply::text("{\"match\": true}").cut_off()).await, Flaw::CutOff);
+        assert!(matches!(flaw(route, Reply::refusal("No.")).await, Flaw::Refused(_)));
+        assert!(matches!(
+            flaw(route, Reply::raw(200, "text/html", "<p>")).await,
+            Flaw::Unparsable(_)
+        ));
+    }
+    assert_eq!(flaw(CHAT, Reply::broken_tool("t", "{\"a").cut_off()).await, Flaw::CutOff);
+}
+
+#[test]
+fn a_missing_or_mangled_key_is_named_before_anything_is_sent() {
+    for (key, problem) in [("", "is not set"), ("“sk-1”", "plain ASCII")] {
+        let models = Models::new(move |name| (name == "ANTHROPIC_API_KEY").then(|| key.to_owned()));
+        let error =
+            models.unwrap().open(&"anthropic/m".parse().unwrap(), None).err().unwrap().to_string();
+        assert!(error.contains("ANTHROPIC_API_KEY") && error.contains(problem), "{error}");
+    }
+}
