@@ -1,0 +1,50 @@
+//! `veri doctor`: tries each part that a run needs, and says how to get those that do not work.
+
+use serde::Serialize;
+
+use crate::options::Options;
+use crate::problem::{Exit, Problem, Result};
+use crate::project::Project;
+use crate::terminal::{self, BAD, GOOD, say, say_with, word};
+use crate::{Format, launch};
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    ok: bool,
+    /// What was found, or what is wrong.
+    detail: String,
+    help: Option<String>,
+}
+
+impl Check {
+    fn new(name: &'static str, found: Result<String>) -> Self {
+        match found {
+            Ok(detail) => Self { name, ok: true, detail, help: None },
+            Err(Problem { message, help, .. }) => Self { name, ok: false, detail: message, help },
+        }
+    }
+}
+
+pub(crate) async fn examine(format: Format) -> Result<Exit> {
+    let project = Project::find()?;
+    let options = project.options(&Options::default(), &Options::default())?;
+    let root = project.store.root();
+    let store = launch::writable(root).map(|()| root.display().to_string()).map_err(|cause| {
+        Problem::infrastructure(cause).help("set VERI_STORE to a folder that you can write")
+    });
+    let sandbox = launch::sandbox(&options).await.map(|sandbox| word(sandbox.isolation()));
+    let checks = [Check::new("sandbox", sandbox), Check::new("store", store)];
+
+    let ok = checks.iter().all(|check| check.ok);
+    if format == Format::Json {
+        terminal::json(&serde_json::json!({"ok": ok, "checks": checks}));
+    } else {
+        for Check { name, ok, detail, help } in checks {
+            let (style, label) = if ok { (GOOD, "ok     ") } else { (BAD, "FAILED ") };
+            say_with(style, label, format!("{name:8} {detail}"));
+            help.iter().for_each(|help| say(format!("{:16}help: {help}", "")));
+        }
+    }
+    Ok(if ok { Exit::Success } else { Exit::Infrastructure })
+}

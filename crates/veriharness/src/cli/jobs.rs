@@ -1,0 +1,231 @@
+//! `veri jobs`: the runs in the store.
+
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use veri_store::{Run, Status, Store, StoreError, Summary};
+
+use crate::options::Options;
+use crate::problem::{Exit, Problem, Result};
+use crate::progress::{Detail, Narrator};
+use crate::project::Project;
+use crate::terminal::{self, count, excerpt, note, say, warn, word};
+use crate::{Format, background, report, restart};
+
+/// How often a run of another process is looked at.
+const POLL: Duration = Duration::from_millis(100);
+/// A healthy run stops within a second of being asked. One that takes this long is stuck.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// List the runs, newest first
+    List,
+    /// Show where a run stands
+    Show(Id),
+    /// Print all that happened in a run
+    Logs(Id),
+    /// Follow a run until it ends. Ctrl-C leaves it running
+    Attach(Id),
+    /// End a run and all of its processes
+    Cancel(Id),
+    /// Carry on a stale or failed run from its last event
+    Resume {
+        #[command(flatten)]
+        id: Id,
+        /// Return at once, and leave the run going
+        #[arg(long)]
+        background: bool,
+    },
+    /// Derive a run's result again from its record, with no agent, model or browser
+    Replay(Id),
+    /// Start a new run from one attempt of a run, with any options changed
+    Fork {
+        #[command(flatten)]
+        id: Id,
+        /// The attempt to start from [default: the last]
+        #[arg(long, value_name = "N")]
+        attempt: Option<u32>,
+        /// Return at once, and leave the run going
+        #[arg(long)]
+        background: bool,
+        #[command(flatten)]
+        options: Box<Options>,
+    },
+    /// Delete old runs, and the blobs that no run uses
+    Prune {
+        /// Delete the runs in which nothing has happened for this many days
+        #[arg(long, value_name = "DAYS", default_value_t = 30)]
+        older_than: u16,
+    },
+    /// The detached half of --background
+    #[command(hide = true)]
+    Adopt(Id),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Id {
+    /// The run's id, or enough of its start or its end
+    id: String,
+}
+
+pub(crate) async fn dispatch(command: Command, format: Format) -> Result<Exit> {
+    let project = Project::find()?;
+    let find = |Id { id }| project.store.run(&id);
+    match command {
+        Command::List => list(&project.store, format),
+        Command::Show(id) => show(&find(id)?, format),
+        Command::Logs(id) => logs(&find(id)?, format),
+        Command::Attach(id) => attach(&find(id)?, format).await,
+        Command::Cancel(id) => cancel(&find(id)?, format).await,
+        Command::Resume { id, background } => {
+            restart::resume(&project, find(id)?, background, format).await
+        }
+        Command::Replay(id) => replay(&find(id)?, format),
+        Command::Fork { id, attempt, background, options } => {
+            restart::fork(&project, &find(id)?, attempt, &options, background, format).await
+        }
+        Command::Prune { older_than } => prune(&project.store, older_than, format),
+        Command::Adopt(id) => background::adopt(&project, &find(id)?).await,
+    }
+}
+
+/// One damaged record does not hide the others.
+fn readable(store: &Store) -> Result<Vec<(Run, Summary)>> {
+    let read = |run: Run| run.summary().map(|summary| (run, summary)).map_err(warn).ok();
+    let mut runs: Vec<_> = store.runs()?.into_iter().filter_map(read).collect();
+    runs.sort_by_key(|(_, summary)| std::cmp::Reverse(summary.created));
+    Ok(runs)
+}
+
+fn list(store: &Store, format: Format) -> Result<Exit> {
+    let runs: Vec<Summary> =
+        readable(store)?.into_iter().map(|(_, summary)| report::localised(summary)).collect();
+    if format == Format::Json {
+        terminal::json(&runs);
+    } else if runs.is_empty() {
+        note(format!("There are no runs in {}.", store.root().display()));
+    } else {
+        say(format!("{:20}  {:9}  {:22}  EPOCHS  TASK", "ID", "STATUS", "OUTCOME"));
+        for Summary { id, status, outcome, epochs, kind, title, .. } in runs {
+            let (status, outcome) = (word(status), outcome.map_or("-".into(), word));
+            say(format!(
+                "{id:20}  {status:9}  {outcome:22}  {epochs:<6}  {kind} {}",
+                excerpt(&title)
+            ));
+        }
+    }
+    Ok(Exit::Success)
+}
+
+fn show(run: &Run, format: Format) -> Result<Exit> {
+    let summary = run.summary()?;
+    if format == Format::Text {
+        let Summary { id, kind, title, created, .. } = &summary;
+        say(format!("Run {id}: {kind} {title}, created {}", created.strftime("%F %T UTC")));
+        for attempt in &summary.attempts {
+            let (number, decision) = (attempt.number, &attempt.decision);
+            let (verdict, findings) = (word(decision.verdict), decision.findings.len());
+            let snapshot = attempt.snapshot;
+            say(format!(
+                "  attempt {number}: {verdict}, {}, snapshot {snapshot:.12}",
+                count(findings, "finding")
+            ));
+        }
+    }
+    report::run(summary, format);
+    Ok(Exit::Success)
+}
+
+fn logs(run: &Run, format: Format) -> Result<Exit> {
+    let entries = run.reader().read_with_text()?;
+    if format == Format::Json {
+        let stored = entries.iter().map(|(_, text)| serde_json::from_str(text));
+        terminal::json(&stored.collect::<Result<Vec<Value>, _>>().map_err(StoreError::from)?);
+    } else {
+        let mut narrator = Narrator::new(run, Detail::Full);
+        for (entry, _) in entries {
+            for line in narrator.tell(&entry.event) {
+                say(format!("{} {line}", entry.at.strftime("%TZ")));
+            }
+        }
+    }
+    Ok(Exit::Success)
+}
+
+async fn attach(run: &Run, format: Format) -> Result<Exit> {
+    let (mut reader, mut narrator) = (run.reader(), Narrator::new(run, Detail::Brief));
+    loop {
+        let alive = run.is_alive();
+        reader.read()?.iter().flat_map(|entry| narrator.tell(&entry.event)).for_each(note);
+        if !alive {
+            return Ok(report::run(run.summary()?, format));
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+/// The run's own process records the end if it can. Otherwise this one takes the run over.
+async fn cancel(run: &Run, format: Format) -> Result<Exit> {
+    if run.summary()?.outcome.is_none() {
+        run.request_cancel()?;
+        let asked = Instant::now();
+        while run.is_alive() && asked.elapsed() < CANCEL_PATIENCE {
+            tokio::time::sleep(POLL).await;
+        }
+        if run.is_alive() {
+            background::kill_owner(run)?;
+        }
+        let recorder = run.take_over().map_err(|error| {
+            Problem::infrastructure(format!("the run was asked to stop, but {error}"))
+        })?;
+        veri_gate::end(&recorder, veri_store::Outcome::Cancelled, None)?;
+    }
+    let summary = run.summary()?;
+    if summary.status != Status::Cancelled {
+        note("The run had already ended, and stays as it is.");
+    }
+    report::run(summary, format);
+    Ok(Exit::Success)
+}
+
+fn replay(run: &Run, format: Format) -> Result<Exit> {
+    let summary = veri_gate::replay(run)
+        .map_err(|error| Problem::infrastructure(format!("the run does not replay: {error}")))?;
+    note(format!(
+        "Replayed {}, with the same decisions.",
+        count(summary.attempts.len(), "attempt")
+    ));
+    Ok(report::run(summary, format))
+}
+
+fn prune(store: &Store, days: u16, format: Format) -> Result<Exit> {
+    let cutoff = Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days));
+    let mut removed = Vec::new();
+    for (run, summary) in readable(store)? {
+        if summary.updated <= cutoff && !run.is_alive() {
+            match run.remove() {
+                Err(StoreError::Busy(_)) => {}
+                done => removed.push(done.map(|()| summary.id)?),
+            }
+        }
+    }
+    let swept = store.sweep()?;
+    if swept.is_none() {
+        warn("a run is going on, so no blob was removed; prune again when it has ended");
+    }
+    let swept = swept.unwrap_or_default();
+    match format {
+        Format::Json => {
+            terminal::json(&json!({"runs": removed, "blobs": swept.blobs, "bytes": swept.bytes}));
+        }
+        Format::Text => say(format!(
+            "Removed {} and {} ({:.1} MB).",
+            count(removed.len(), "run"),
+            count(swept.blobs as usize, "blob"),
+            swept.bytes as f64 / 1e6,
+        )),
+    }
+    Ok(Exit::Success)
+}

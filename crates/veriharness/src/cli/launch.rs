@@ -1,0 +1,203 @@
+//! From settings to a run under way. A new run, a fork, a background child and a resume all come here.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tokio::signal::unix::{SignalKind, signal};
+use veri_agents::Agent;
+use veri_gate::{Gate, Task};
+use veri_sandbox::{Isolation, Sandbox};
+use veri_store::{Event, Fork, Outcome, Recorder, Run, RunSpec, StoreError};
+use veriharness::DEFAULT_EPOCHS;
+
+use crate::options::Options;
+use crate::problem::{Exit, Problem, Result};
+use crate::progress::{Detail, Narrator};
+use crate::project::{Project, stores_above};
+use crate::tasks::Input;
+use crate::terminal::{nearby, note, warn};
+use crate::{Format, agent, background, report};
+
+/// Bytes. Providers' keys are longer, and most settings, such as a model's name, are shorter.
+const SHORTEST_PASSED_KEY: usize = 20;
+
+/// The command line's part of a run's record.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Settings {
+    pub(crate) options: Options,
+    pub(crate) project: PathBuf,
+    /// What the sandbox hides, besides the stores.
+    pub(crate) hidden: Vec<PathBuf>,
+}
+
+pub(crate) struct Plan {
+    pub(crate) input: Input,
+    pub(crate) settings: Settings,
+    pub(crate) fork: Option<Fork>,
+}
+
+/// The parts of a run, each found to be usable.
+pub(crate) struct Prepared {
+    task: Box<dyn Task>,
+    agent: Box<dyn Agent>,
+    sandbox: Sandbox,
+    keys: Vec<String>,
+}
+
+/// A sandbox that shows nothing of the user's.
+pub(crate) async fn sandbox(options: &Options) -> Result<Sandbox> {
+    let isolated = options.no_sandbox != Some(true);
+    Ok(Sandbox::start(if isolated { Isolation::Bubblewrap } else { Isolation::None }).await?)
+}
+
+impl Plan {
+    /// The plan of an earlier run, with `flags` and the environment winning over its options.
+    pub(crate) fn recorded(project: &Project, run: &Run, flags: &Options) -> Result<Self> {
+        let spec = run.spec()?;
+        let mut settings: Settings = serde_json::from_value(spec.settings).map_err(|error| {
+            Problem::bad_input(format!("this veri cannot use the run's settings: {error}"))
+        })?;
+        settings.options = project.overrides(flags)?.over(&settings.options)?;
+        Ok(Self { input: Input::recorded(&spec.task, run.store())?, settings, fork: spec.fork })
+    }
+
+    /// Creates the run and carries it out. Bad input leaves no record.
+    pub(crate) async fn start(
+        mut self,
+        project: &Project,
+        detach: bool,
+        format: Format,
+    ) -> Result<Exit> {
+        let out = self.settings.options.out.get_or_insert_with(|| project.here.join("out")).clone();
+        // Found out now, not after the agent's work.
+        writable(&out).map_err(|cause| {
+            Problem::bad_input(format!("there is no place for the result: {cause}"))
+                .help("name another folder with --out")
+        })?;
+        let prepared = match self.prepare(project).await {
+            Err(problem) if problem.exit == Exit::BadInput => return Err(problem),
+            prepared => prepared,
+        };
+        let recorder = project.store.create()?;
+        let options = &self.settings.options;
+        passed_keys(options).iter().for_each(|key| recorder.keep_secret(key));
+        recorder.append(Event::Queued(RunSpec {
+            task: self.input.record(&recorder)?,
+            gate: options.gate.unwrap_or(true),
+            policy: options.policy.unwrap_or(false),
+            epochs: options.epochs.map_or(DEFAULT_EPOCHS, u32::from),
+            out,
+            settings: serde_json::to_value(&self.settings).map_err(Problem::bad_input)?,
+            fork: self.fork,
+            continues: None,
+        }))?;
+        match prepared {
+            Err(problem) => fail(&recorder, &problem, format),
+            Ok(_) if detach => background::detach(recorder, format),
+            Ok(prepared) => prepared.carry_out(recorder, format).await,
+        }
+    }
+
+    async fn prepare(&self, project: &Project) -> Result<Prepared> {
+        let Settings { options, project: root, hidden } = &self.settings;
+        let bare = sandbox(options).await?;
+        // Bad input is reported first, whatever else is wrong.
+        let task = match self.input.task(options, &bare, &project.store).await {
+            Err(problem) if problem.exit == Exit::BadInput => return Err(problem),
+            task => task,
+        };
+
+        let mut sandbox = bare.with_project(root).with_hidden(project.store.root());
+        for path in stores_above(root).chain(hidden.iter().cloned()) {
+            sandbox = sandbox.with_hidden(path);
+        }
+        for path in &options.allow_read {
+            if !path.exists() {
+                let message = format!("--allow-read: {} does not exist", nearby(path).display());
+                return Err(Problem::bad_input(message));
+            }
+            sandbox = sandbox.with_readable(path);
+        }
+        for name in &options.pass_env {
+            check_variable(name)?;
+            sandbox = sandbox.with_variable(name);
+        }
+        let files: Vec<String> = task.iter().flat_map(|task| task.files().into_keys()).collect();
+        let agent = agent::choose(options, &sandbox, &files).await?;
+        Ok(Prepared { task: task?, agent, sandbox, keys: passed_keys(options) })
+    }
+}
+
+impl Prepared {
+    pub(crate) async fn recorded(project: &Project, run: &Run) -> Result<Self> {
+        Plan::recorded(project, run, &Options::default())?.prepare(project).await
+    }
+
+    /// Runs the gate in this process, with progress on stderr, and prints the result.
+    pub(crate) async fn carry_out(self, recorder: Recorder, format: Format) -> Result<Exit> {
+        // Any other signal, such as a reboot sends, leaves the run stale, so that it can be resumed.
+        let mut ctrl_c = signal(SignalKind::interrupt()).map_err(Problem::infrastructure)?;
+        let mut narrator = Narrator::new(recorder.run(), Detail::Brief);
+        recorder.events().iter().flat_map(|event| narrator.tell(event)).for_each(note);
+        recorder.observe(move |entry| narrator.tell(&entry.event).into_iter().for_each(note));
+        if self.sandbox.isolation() == Isolation::None {
+            warn("there is no sandbox: the agent can read and change all that you can");
+        }
+
+        let Self { task, agent, sandbox, keys } = self;
+        keys.iter().for_each(|key| recorder.keep_secret(key));
+        let gate = Gate { task: &*task, sandbox: &sandbox, recorder: &recorder };
+        let ended = gate.run(agent, async { ctrl_c.recv().await.unwrap_or(()) }).await;
+        conclude(&recorder, ended, format)
+    }
+}
+
+/// Ends a run that could not get under way.
+pub(crate) fn fail(recorder: &Recorder, problem: &Problem, format: Format) -> Result<Exit> {
+    let reason = Some(problem.in_one_line());
+    conclude(recorder, veri_gate::end(recorder, Outcome::InfrastructureFailure, reason), format)
+}
+
+fn conclude(recorder: &Recorder, ended: Result<(), StoreError>, format: Format) -> Result<Exit> {
+    let mut summary = recorder.run().summary()?;
+    if let (Err(error), None) = (ended, summary.outcome) {
+        // Not even the failure could be written, as on a full disk.
+        summary.status = veri_store::Status::Stale;
+        summary.reason = Some(error.to_string());
+    }
+    Ok(report::run(summary, format))
+}
+
+/// The values from `--pass-env` that look like keys, whatever their names: long, and of one word.
+fn passed_keys(options: &Options) -> Vec<String> {
+    let is_token =
+        |it: &String| it.bytes().all(|c| c.is_ascii_alphanumeric() || b"_-.+=".contains(&c));
+    let values = options.pass_env.iter().flat_map(std::env::var);
+    values.filter(|value| value.len() >= SHORTEST_PASSED_KEY && is_token(value)).collect()
+}
+
+fn check_variable(name: &str) -> Result<()> {
+    let problem = match name.split_once('=') {
+        // The value may be a key, so it is not repeated.
+        Some((name, _)) => Problem::bad_input("--pass-env takes a name, not a value")
+            .help(format!("export {name}, then pass --pass-env {name}")),
+        None if name.is_empty() || std::env::var_os(name).is_none() => {
+            Problem::bad_input(format!("--pass-env: the variable {name:?} is not set"))
+        }
+        None => return Ok(()),
+    };
+    Err(problem)
+}
+
+/// Whether a folder can be written, or made.
+pub(crate) fn writable(folder: &Path) -> Result<(), String> {
+    let nearest = folder.ancestors().find(|path| path.symlink_metadata().is_ok()).unwrap_or(folder);
+    let cause = if !nearest.is_dir() {
+        "is not a folder"
+    } else if rustix::fs::access(nearest, rustix::fs::Access::WRITE_OK).is_err() {
+        "cannot be written"
+    } else {
+        return Ok(());
+    };
+    Err(format!("{} {cause}", nearby(nearest).display()))
+}

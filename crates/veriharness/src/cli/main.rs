@@ -1,0 +1,111 @@
+//! The `veri` command: arguments, settings, progress, printing and exit codes.
+//!
+//! It decides nothing about an artifact. It puts together a task, an agent and a sandbox, hands them
+//! to the gate, and reads the run's events back.
+
+mod agent;
+mod background;
+mod doctor;
+mod jobs;
+mod launch;
+mod options;
+mod page;
+mod problem;
+mod progress;
+mod project;
+mod report;
+mod restart;
+mod run;
+mod settings_file;
+mod tasks;
+mod terminal;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+use serde_json::json;
+
+use crate::problem::{Exit, Problem, Result};
+
+/// How long the end of a command waits for work that cannot be interrupted.
+const SHUTDOWN: Duration = Duration::from_secs(2);
+
+/// An agent says that it is done; the harness checks.
+#[derive(Parser)]
+#[command(name = "veri", version, after_help = AFTER_HELP, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON document on stdout
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+}
+
+const AFTER_HELP: &str = "Exit codes: 0 accepted or done, 1 rejected, 2 bad input, 3 unknown, \
+                          4 infrastructure failure, 130 cancelled";
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Have an agent do a task, and check its work until the gate accepts it
+    Run(Box<run::Arguments>),
+    /// Check a page against a screenshot once, with no agent
+    Check(page::Comparison),
+    /// Score a page against a screenshot with the offline evaluator
+    Score(page::Comparison),
+    /// List, follow, cancel, resume, replay, fork and prune runs
+    #[command(subcommand)]
+    Jobs(jobs::Command),
+    /// Say what is missing on this machine, and how to install it
+    Doctor,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Text,
+    Json,
+}
+
+async fn dispatch(command: Command, format: Format) -> Result<Exit> {
+    match command {
+        Command::Run(arguments) => run::start(*arguments, format).await,
+        Command::Check(comparison) => interruptible(page::check(comparison, format)).await,
+        Command::Score(comparison) => interruptible(page::score(comparison, format)).await,
+        Command::Jobs(command) => jobs::dispatch(command, format).await,
+        Command::Doctor => interruptible(doctor::examine(format)).await,
+    }
+}
+
+/// Ctrl-C drops the work, which ends its processes and removes its temporary files.
+async fn interruptible(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    tokio::select! {
+        biased;
+        Ok(()) = tokio::signal::ctrl_c() => Err(Problem::new(Exit::Cancelled, "cancelled")),
+        exit = work => exit,
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
+            terminal::json(&json!({"error": {"message": error.to_string()}}));
+        }
+        error.exit()
+    });
+    let format = if arguments.json { Format::Json } else { Format::Text };
+    let result =
+        tokio::runtime::Runtime::new().map_err(Problem::infrastructure).and_then(|runtime| {
+            let result = runtime.block_on(dispatch(arguments.command, format));
+            runtime.shutdown_timeout(SHUTDOWN);
+            result
+        });
+    let exit = result.unwrap_or_else(|problem| {
+        terminal::complain(&problem);
+        if format == Format::Json {
+            let Problem { message, place, help, .. } = &problem;
+            terminal::json(&json!({"error": {"message": message, "place": place, "help": help}}));
+        }
+        problem.exit
+    });
+    ExitCode::from(exit as u8)
+}

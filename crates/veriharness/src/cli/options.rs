@@ -1,0 +1,114 @@
+//! What the user can set. Each field is a flag, a key of the settings files and part of the record.
+
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::page::Match;
+use crate::problem::{Problem, Result};
+
+/// The ways to name an agent. A layer that has one of them replaces all of them.
+const AGENT_KEYS: [&str; 2] = ["using", "agent_command"];
+
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Options {
+    /// Make a shell command the agent: it runs in the workspace once an epoch, with the prompt (later
+    /// the feedback) on stdin
+    #[arg(long, value_name = "CMD", help_heading = "Agent")]
+    pub(crate) agent_command: Option<String>,
+    /// The most time that the agent gets for one epoch [default: 3600]
+    #[arg(long, value_name = "SECONDS", help_heading = "Agent")]
+    pub(crate) timeout: Option<NonZeroU64>,
+
+    /// Check the agent's work, and send it back with findings [default: on]
+    #[arg(long, value_parser = switch(), help_heading = "Run")]
+    pub(crate) gate: Option<bool>,
+    /// Ask the agent to verify its own work as it goes [default: off]
+    #[arg(long, value_parser = switch(), help_heading = "Run")]
+    pub(crate) policy: Option<bool>,
+    /// The most epochs that the agent gets [default: 6]
+    #[arg(long, value_name = "N", help_heading = "Run")]
+    pub(crate) epochs: Option<NonZeroU32>,
+    /// The folder for the result. Nothing in it is ever replaced [default: out]
+    #[arg(long, value_name = "DIR", help_heading = "Run")]
+    pub(crate) out: Option<PathBuf>,
+
+    /// How closely the page must match [default: layout]
+    #[arg(long = "match", value_enum, value_name = "MODE", help_heading = "Page")]
+    #[serde(rename = "match")]
+    pub(crate) matching: Option<Match>,
+    /// Screenshot pixels to one CSS pixel, such as 2 for a Retina display
+    #[arg(long, value_name = "FACTOR", help_heading = "Page")]
+    pub(crate) scale: Option<f64>,
+    /// The Tesseract languages of the screenshot's text, such as eng+deu [default: eng]
+    #[arg(long, value_name = "LANGS", help_heading = "Page")]
+    pub(crate) lang: Option<String>,
+    #[arg(skip)]
+    pub(crate) chromium: Option<PathBuf>,
+    #[arg(skip)]
+    pub(crate) tesseract: Option<PathBuf>,
+
+    /// Let the agent read a file or folder that the sandbox would hide
+    #[arg(long, value_name = "PATH", help_heading = "Isolation")]
+    pub(crate) allow_read: Vec<PathBuf>,
+    /// Hand one of your environment variables, such as a key, to the agent
+    #[arg(long, value_name = "NAME", help_heading = "Isolation")]
+    pub(crate) pass_env: Vec<String>,
+    /// Run agents and pages without isolation
+    #[arg(long, num_args = 0, default_missing_value = "true", help_heading = "Isolation")]
+    pub(crate) no_sandbox: Option<bool>,
+}
+
+fn switch() -> impl TypedValueParser<Value = bool> {
+    PossibleValuesParser::new(["on", "off"]).map(|word| word == "on")
+}
+
+impl Options {
+    /// Makes the paths absolute, taking them as relative to `folder`.
+    pub(crate) fn anchored(mut self, folder: &Path) -> Self {
+        // A program's bare name is for PATH to find.
+        let programs = self.chromium.iter_mut().chain(&mut self.tesseract);
+        let programs = programs.filter(|program| program.components().count() > 1);
+        for path in self.out.iter_mut().chain(&mut self.allow_read).chain(programs) {
+            *path = match (path.strip_prefix("~"), std::env::home_dir()) {
+                (Ok(inside), Some(home)) => home.join(inside),
+                _ => folder.join(&path).components().collect(),
+            };
+        }
+        self
+    }
+
+    /// These options, with `lower` for whatever they leave unset. Lists and tables add up.
+    pub(crate) fn over(&self, lower: &Self) -> Result<Self> {
+        if self.scale.is_some_and(|scale| !scale.is_finite()) {
+            return Err(Problem::bad_input("the scale must be a number, such as 2"));
+        }
+        let [upper, mut merged] = [self.to_json()?, lower.to_json()?];
+        if AGENT_KEYS.iter().any(|key| !upper[key].is_null()) {
+            AGENT_KEYS.iter().filter_map(|key| merged.get_mut(key).map(Value::take)).for_each(drop);
+        }
+        overlay(&mut merged, upper);
+        serde_json::from_value(merged).map_err(Problem::bad_input)
+    }
+
+    pub(crate) fn to_json(&self) -> Result<Value> {
+        serde_json::to_value(self).map_err(Problem::bad_input)
+    }
+}
+
+fn overlay(lower: &mut Value, upper: Value) {
+    match (lower, upper) {
+        (_, Value::Null) => {}
+        (Value::Array(lower), Value::Array(mut upper)) => lower.append(&mut upper),
+        (Value::Object(lower), Value::Object(upper)) => {
+            for (key, value) in upper {
+                overlay(lower.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (lower, upper) => *lower = upper,
+    }
+}

@@ -1,0 +1,101 @@
+//! All printing. Results go to stdout and everything else to stderr.
+//!
+//! What is printed may come from an agent or a page, so control characters are shown, not sent. A
+//! reader that has gone away, as `head` does, is no error.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use crate::problem::Problem;
+
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const PLAIN: Style = Style::new();
+
+/// Characters of a one-line excerpt: about what fits beside a label in a wide terminal.
+const EXCERPT: usize = 140;
+
+fn inert(text: impl Display) -> String {
+    let mut shown = String::new();
+    for character in text.to_string().replace("\r\n", "\n").chars() {
+        match character {
+            '\n' | '\t' => shown.push(character),
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                shown.extend(character.escape_unicode());
+            }
+            _ if character.is_control() => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+/// A line of the result.
+pub(crate) fn say(text: impl Display) {
+    say_with(PLAIN, "", text);
+}
+
+pub(crate) fn say_with(style: Style, label: impl Display, text: impl Display) {
+    let _ = writeln!(anstream::stdout(), "{style}{}{style:#}{}", inert(label), inert(text));
+}
+
+/// A line of progress or advice.
+pub(crate) fn note(text: impl Display) {
+    note_with(PLAIN, "", text);
+}
+
+fn note_with(style: Style, label: &str, text: impl Display) {
+    let _ = writeln!(anstream::stderr(), "{style}{label}{style:#}{}", inert(text));
+}
+
+pub(crate) fn warn(text: impl Display) {
+    note_with(UNSURE, "warning", format_args!(": {text}"));
+}
+
+pub(crate) fn complain(problem: &Problem) {
+    note_with(BAD, "error", format_args!(": {}", problem.message));
+    problem.place.iter().for_each(|place| note(format_args!("  ┌ {place}")));
+    problem.help.iter().for_each(|help| note(format_args!("  help: {help}")));
+}
+
+/// The command's one JSON document.
+pub(crate) fn json(document: &impl Serialize) {
+    let text = serde_json::to_string_pretty(document).unwrap_or_else(|error| {
+        serde_json::json!({"error": {"message": error.to_string()}}).to_string()
+    });
+    let _ = writeln!(std::io::stdout(), "{text}");
+}
+
+pub(crate) fn excerpt(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(EXCERPT) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
+
+/// A path as the user would type it from here.
+pub(crate) fn nearby(path: &Path) -> PathBuf {
+    match std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()) {
+        Some(inside) if inside.as_os_str().is_empty() => ".".into(),
+        Some(inside) => inside.into(),
+        None => path.into(),
+    }
+}
+
+/// The word that JSON has for an enum's variant, so that both kinds of output use the same one.
+pub(crate) fn word(variant: impl Serialize) -> String {
+    serde_json::to_value(variant)
+        .ok()
+        .and_then(|it| it.as_str().map(String::from))
+        .unwrap_or_default()
+}
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

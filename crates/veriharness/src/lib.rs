@@ -1,0 +1,63 @@
+//! VeriHarness as a library: define a [`Task`] and its verifiers, run it with a [`Harness`], and read
+//! a [`Run`] from a [`Store`].
+//!
+//! This crate only gathers what the internal crates define. `examples/own_task.rs` is a whole program.
+
+use std::path::PathBuf;
+
+pub use async_trait::async_trait;
+pub use veri_agents::{Agent, AgentError, CommandAgent, Ending, Epoch};
+pub use veri_gate::{Attempt, Report, Task, Unavailable, replay};
+pub use veri_kernel::{
+    Bank, Basis, Claim, Decision, Digest, Evidence, Finding, Observation, Verdict, Verifier,
+};
+pub use veri_sandbox::{Isolation, Sandbox, SandboxError};
+pub use veri_store::{Event, Outcome, Run, Snapshot, Status, Store, StoreError, Summary};
+use veri_store::{RunSpec, TaskRecord};
+
+/// The most epochs that an agent gets, unless the user says otherwise.
+pub const DEFAULT_EPOCHS: u32 = 6;
+
+/// Runs tasks under the gate.
+pub struct Harness {
+    store: Store,
+    sandbox: Sandbox,
+    out: PathBuf,
+    epochs: u32,
+}
+
+impl Harness {
+    /// Runs are recorded in `store`, their agents are confined by `sandbox`, and results go to `out`.
+    pub fn new(store: Store, sandbox: Sandbox, out: impl Into<PathBuf>) -> Self {
+        Self { store, sandbox, out: out.into(), epochs: DEFAULT_EPOCHS }
+    }
+
+    pub fn with_epochs(self, epochs: std::num::NonZeroU32) -> Self {
+        Self { epochs: epochs.get(), ..self }
+    }
+
+    /// Takes one run to its end, whatever the outcome. An error means that it could not be recorded.
+    /// Dropping the future ends the run's processes and leaves it stale.
+    pub async fn run(
+        &self,
+        title: &str,
+        task: &dyn Task,
+        agent: impl Agent + 'static,
+    ) -> Result<Summary, StoreError> {
+        let recorder = self.store.create()?;
+        let (kind, title, inputs) = ("library".into(), title.into(), Default::default());
+        recorder.append(Event::Queued(RunSpec {
+            task: TaskRecord { kind, title, inputs, output: None },
+            gate: true,
+            policy: false,
+            epochs: self.epochs,
+            out: std::path::absolute(&self.out).unwrap_or_else(|_| self.out.clone()),
+            settings: serde_json::Value::Null,
+            fork: None,
+            continues: None,
+        }))?;
+        let gate = veri_gate::Gate { task, sandbox: &self.sandbox, recorder: &recorder };
+        gate.run(Box::new(agent), std::future::pending()).await?;
+        recorder.run().summary()
+    }
+}

@@ -1,0 +1,1 @@
+//! The gate on screenshots of real web pages, from `../shared/data/pages/sites`.
