@@ -1,0 +1,270 @@
+// Lists a page's words, with their boxes, and its pictures. It only reports what the markup says:
+// whether a word is really painted is settled afterwards, from pixels.
+
+/**
+ * @typedef {[number, number, number, number]} Box left, top, right, bottom
+ * @typedef {{ root: Document | ShadowRoot, x: number, y: number }} Tree
+ * @typedef {{ text: string, box: Box, holder: number }} Word
+ */
+
+/** Past this many words or elements a page is refused; the longest real ones have a tenth of it. */
+var MOST = 200000;
+/** A word ends at a space or wherever a line may break; scripts without spaces go by the character. */
+var UNSPACED = "\\p{Script=Han}\\p{Script=Hiragana}\\p{Script=Katakana}\\p{Script=Thai}\\p{Script=Hangul}ー\\u3001-\\u303f";
+var TOKEN = new RegExp(`[${UNSPACED}]\\p{M}*|[^\\s${UNSPACED}]+?(?:(?<=\\p{L})[-–—/?](?=\\p{L})|(?=[\\s${UNSPACED}]|$))`, "gu");
+
+/** The document, its open shadow trees and its own frames. @type {Tree[]} */
+var trees = [];
+/** The elements that hold words. @type {Element[]} */
+var holders = [];
+
+/** @param {Element} element */
+function parentOf(element) {
+  const parent = element.assignedSlot ?? element.parentNode;
+  return /** @type {Element | null} */ (parent && "host" in parent && parent.nodeType === 11 ? parent.host : parent?.nodeType === 1 ? parent : null);
+}
+
+/** @type {Map<Element, string>} */
+var selectors = new Map();
+
+/** @param {Element} element @returns {string} */
+function selectorOf(element) {
+  const parent = element.parentElement;
+  if (/^[A-Za-z][\w-]{0,40}$/.test(element.id)) return `#${element.id}`;
+  if (!parent || element.localName === "body") return CSS.escape(element.localName);
+  if (!selectors.has(element)) {
+    const above = selectorOf(parent).split(" > ").slice(-4).join(" > ");
+    let place = 0;
+    for (const child of parent.children) {
+      place += 1;
+      const name = CSS.escape(child.localName.slice(0, 40));
+      selectors.set(child, `${above} > ${name}${parent.childElementCount > 1 ? `:nth-child(${place})` : ""}`);
+    }
+  }
+  return selectors.get(element) ?? "";
+}
+
+/** @param {DOMRect} rect @param {Tree} tree @returns {Box} */
+function boxOf(rect, tree) {
+  return [rect.left + tree.x, rect.top + tree.y, rect.right + tree.x, rect.bottom + tree.y];
+}
+
+/** @param {string} text @param {CSSStyleDeclaration} style @param {boolean} startsWord */
+function transformed(text, style, startsWord) {
+  if (style.textTransform === "uppercase" || style.fontVariantCaps.includes("small-caps")) return text.toUpperCase();
+  if (style.textTransform === "lowercase") return text.toLowerCase();
+  if (style.textTransform === "capitalize" && startsWord) return text.replace(/\p{L}/u, (first) => first.toUpperCase());
+  return text;
+}
+
+/**
+ * The words of a text node.
+ * @param {Text} node @param {CSSStyleDeclaration} style @param {Tree} tree
+ * @returns {[string, Box][]}
+ */
+function wordsOf(node, style, tree) {
+  const range = node.ownerDocument.createRange();
+  const rectsOf = (/** @type {number} */ start, /** @type {number} */ end) => {
+    range.setStart(node, start);
+    range.setEnd(node, end);
+    return [...range.getClientRects()].filter((rect) => rect.width > 0 && rect.height > 0);
+  };
+  // On tightly set lines a word's box reaches into its neighbours' rows.
+  const size = Number.parseFloat(style.fontSize);
+  const pitch = Math.max(Number.parseFloat(style.lineHeight) || Infinity, size);
+  /** @type {[string, Box][]} */
+  const words = [];
+  for (const { 0: token, index } of node.data.matchAll(TOKEN)) {
+    const rects = rectsOf(index, index + token.length);
+    /** @type {[string, Box][]} */
+    const parts = rects.length === 1 ? [[token, boxOf(rects[0], tree)]] : [];
+    for (let at = 0; rects.length > 1 && at < token.length; at += 1) {
+      const rect = rectsOf(index + at, index + at + 1).at(-1);
+      const last = parts.at(-1);
+      const box = rect && boxOf(rect, tree);
+      if (last && (!box || Math.abs(box[1] - last[1][1]) < 2)) {
+        last[0] += token[at];
+        if (box) last[1] = [Math.min(last[1][0], box[0]), box[1], Math.max(last[1][2], box[2]), box[3]];
+      } else if (box) {
+        parts.push([token[at], box]);
+      }
+    }
+    for (const [text, [left, top, right, bottom]] of parts) {
+      const spare = bottom - top < 1.6 * size ? Math.max(0, bottom - top - pitch) : 0;
+      words.push([transformed(text, style, true), [left, top + spare * 0.7, right, bottom - spare * 0.3]]);
+    }
+  }
+  return words;
+}
+
+/**
+ * The lines that a form control or a broken picture shows. They are in no text node.
+ * @param {Element} element @param {CSSStyleDeclaration} style @param {Box} box
+ * @returns {[string, Box][]}
+ */
+function controlWordsOf(element, style, box) {
+  const input = /** @type {HTMLInputElement} */ (element);
+  const select = /** @type {HTMLSelectElement} */ (element);
+  /** @type {Record<string, () => string>} */
+  const shown = {
+    img: () => (/** @type {HTMLImageElement} */ (element).naturalWidth ? "" : input.alt),
+    option: () => /** @type {HTMLOptionElement} */ (element).label,
+    select: () => (select.multiple || select.size > 1 ? "" : (select.selectedOptions[0]?.label ?? "")),
+    textarea: () => input.value || input.placeholder,
+    input: () => {
+      if (/^(checkbox|radio|range|color|hidden)$/.test(input.type)) return "";
+      if (input.type === "password" && input.value) return "•";
+      const [, year, month, day] = input.value.match(/^(\d+)-(\d+)-(\d+)$/) ?? ["", "yyyy", "mm", "dd"];
+      /** @type {Record<string, string>} */
+      const fixed = { date: `${month}/${day}/${year}`, file: "Choose File No file chosen", image: input.alt };
+      /** @type {Record<string, string>} */
+      const unnamed = input.hasAttribute("value") ? {} : { submit: "Submit", reset: "Reset" };
+      return fixed[input.type] ?? (input.value || unnamed[input.type] || input.placeholder);
+    },
+  };
+  const text = Object.hasOwn(shown, element.localName) ? transformed(shown[element.localName](), style, false) : "";
+  if (!text.trim()) return [];
+  if (element.localName !== "textarea" && element.localName !== "img") return [[text, box]];
+
+  const ruler = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext("2d"));
+  ruler.font = `${style.fontStyle} ${style.fontWeight} ${style.fontSize} ${style.fontFamily}`;
+  const { fontBoundingBoxAscent, fontBoundingBoxDescent } = ruler.measureText("x");
+  const pitch = Number.parseFloat(style.lineHeight) || fontBoundingBoxAscent + fontBoundingBoxDescent;
+  const room = (element.clientWidth || Infinity) - Number.parseFloat(style.paddingLeft) - Number.parseFloat(style.paddingRight);
+  const lines = text.split("\n").flatMap((paragraph) => {
+    const wrapped = [""];
+    for (const word of paragraph.split(/(?<= )/)) {
+      const last = wrapped.length - 1;
+      if (wrapped[last] && ruler.measureText((wrapped[last] + word).trimEnd()).width > room) wrapped.push(word);
+      else wrapped[last] += word;
+    }
+    return wrapped;
+  });
+  if (lines.length === 1) return [[text, box]];
+  const top = box[1] + element.clientTop + Number.parseFloat(style.paddingTop);
+  return lines.map((line, row) => [line, [box[0], top + row * pitch, box[2], Math.min(box[3], top + (row + 1) * pitch)]]);
+}
+
+/** @param {Element} element @param {CSSStyleDeclaration} style */
+function isPicture(element, style) {
+  const drawn = /^(img|canvas|video|svg|object|embed)$/.test(element.localName);
+  const styles = [style, getComputedStyle(element, "::before"), getComputedStyle(element, "::after")];
+  return drawn || styles.some((it) => `${it.backgroundImage}${it.content}${it.borderImageSource}`.includes("url("));
+}
+
+// biome-ignore lint/correctness/noUnusedVariables: called by the harness
+function measure() {
+  scrollTo({ left: 0, top: 0, behavior: "instant" });
+  /** @type {Word[]} */
+  const words = [];
+  /** @type {{ selector: string, block: number, font: string, size: number, pin: number | null }[]} */
+  const styles = [];
+  /** @type {{ selector: string, box: Box, picture: boolean }[]} */
+  const elements = [];
+  /** @type {string[]} */
+  const pictureSources = [];
+  /** @type {Map<Element, number>} */
+  const numbers = new Map();
+  const numberOf = (/** @type {Element} */ element) => numbers.get(element) ?? numbers.set(element, numbers.size).size - 1;
+  let inlineStyled = 0;
+
+  /** @param {Element} element @param {Tree} tree @param {number} block @param {number | null} pin */
+  function walk(element, tree, block, pin) {
+    const style = getComputedStyle(element);
+    if (element.localName === "img") pictureSources.push(/** @type {HTMLImageElement} */ (element).currentSrc);
+    if (style.display === "none" || style.opacity === "0" || words.length + elements.length > MOST) return;
+    const rect = element.getBoundingClientRect();
+    const box = boxOf(rect, tree);
+    if (rect.width * rect.height > 0) {
+      elements.push({ selector: selectorOf(element), box, picture: isPicture(element, style) });
+      if ((element.getAttribute("style") ?? "").split(":").length > 4) inlineStyled += 1;
+    }
+    const ownBlock = /^(inline|contents|ruby)$/.test(style.display) ? block : numberOf(element);
+    // @ts-expect-error defined in pinning.js, which runs in the same world
+    const ownPin = isPinned(element, style, parentOf(element)) ? numberOf(element) : pin;
+    let holder = -1;
+    const add = (/** @type {[string, Box][]} */ found) => {
+      if (style.visibility !== "visible" || found.length === 0) return;
+      if (holder < 0) {
+        holder = holders.push(element) - 1;
+        const font = `${style.fontStyle} ${style.fontWeight} ${style.fontSize} ${style.fontFamily}`.slice(0, 120);
+        const size = Number.parseFloat(style.fontSize);
+        styles.push({ selector: selectorOf(element), block: ownBlock, font: font.toWellFormed(), size, pin: ownPin });
+      }
+      for (const [text, box] of found) words.push({ text: text.slice(0, 2000).toWellFormed(), box, holder });
+    };
+    add(controlWordsOf(element, style, box));
+
+    const frame = /** @type {HTMLIFrameElement} */ (element).contentDocument;
+    if (element.localName === "iframe" && frame?.documentElement) {
+      const inner = { root: frame, x: box[0] + element.clientLeft, y: box[1] + element.clientTop };
+      trees.push(inner);
+      walk(frame.documentElement, inner, ownBlock, ownPin);
+    }
+    if (element.shadowRoot) trees.push({ ...tree, root: element.shadowRoot });
+    const slotted = element.localName === "slot" ? /** @type {HTMLSlotElement} */ (element).assignedNodes?.() : [];
+    for (const child of slotted?.length ? slotted : (element.shadowRoot ?? element).childNodes) {
+      if (child.nodeType === Node.TEXT_NODE) add(wordsOf(/** @type {Text} */ (child), style, tree));
+      if (child.nodeType === Node.ELEMENT_NODE) walk(/** @type {Element} */ (child), tree, ownBlock, ownPin);
+    }
+  }
+
+  trees.push({ root: document, x: 0, y: 0 });
+  if (document.documentElement) walk(document.documentElement, trees[0], 0, null);
+  if (words.length + elements.length > MOST) throw new Error(`it has more than ${MOST} words and elements`);
+  const height = document.scrollingElement?.scrollHeight ?? 0;
+  return { words, holders: styles, elements, pictureSources, inlineStyled, height };
+}
+
+// biome-ignore lint/correctness/noUnusedVariables: called by the harness
+function restyle(/** @type {"text" | "pictures"} */ hidden) {
+  const ink = "-webkit-text-fill-color: transparent !important; -webkit-text-stroke-color: transparent !important";
+  const rules = {
+    text: `*, ::before, ::after, ::marker, ::placeholder, ::file-selector-button {
+        ${ink}; text-shadow: none !important; caret-color: transparent !important; transition: none !important }
+      text, tspan, textPath { fill: transparent !important; stroke: transparent !important }`,
+    pictures: `img, canvas, video, svg, object, embed { opacity: 0 !important }
+      *, ::before, ::after { background-image: none !important; border-image: none !important }`,
+  };
+  for (const { root } of trees) {
+    // A style sheet, unlike an attribute, is nothing that the page's own selectors can react to.
+    const view = /** @type {typeof globalThis} */ ((root.ownerDocument ?? root).defaultView ?? globalThis);
+    const sheet = new view.CSSStyleSheet();
+    sheet.replaceSync(`@layer { ${rules[hidden]} }`);
+    for (const element of hidden === "text" ? root.querySelectorAll("*") : []) {
+      if (getComputedStyle(element).backgroundClip.includes("text")) {
+        sheet.insertRule(`@layer { ${pathOf(element)} { background: none !important } }`);
+      }
+    }
+    root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];
+  }
+}
+
+/** @param {Element} element @returns {string} */
+function pathOf(element) {
+  const place = `:nth-child(${[...(element.parentNode?.children ?? [])].indexOf(element) + 1})`;
+  if (element.parentElement) return `${pathOf(element.parentElement)} > ${place}`;
+  return element.parentNode?.nodeType === Node.DOCUMENT_NODE ? ":root" : `:host > ${place}`;
+}
+
+/** The text colour of each holder before any text was hidden. @type {string[][]} */
+var inks = [];
+
+// biome-ignore lint/correctness/noUnusedVariables: called by the harness
+function rememberInks() {
+  inks = holders.map((holder) => {
+    const style = getComputedStyle(holder);
+    return [style.backgroundClip.includes("text") ? "#808080" : style.webkitTextFillColor, style.fill];
+  });
+}
+
+/** Shows the text of some holders again, or hides it. */
+// biome-ignore lint/correctness/noUnusedVariables: called by the harness
+function reveal(/** @type {number[]} */ chosen, /** @type {boolean} */ shown) {
+  for (const index of chosen) {
+    const { style, namespaceURI } = /** @type {HTMLElement} */ (holders[index]);
+    const drawn = namespaceURI?.endsWith("svg");
+    const ink = shown ? inks[index][drawn ? 1 : 0] : "transparent";
+    style?.setProperty(drawn ? "fill" : "-webkit-text-fill-color", ink, "important");
+  }
+}

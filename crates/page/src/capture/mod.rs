@@ -1,0 +1,264 @@
+//! What the browser shows of a page: its pixels, and the words that really paint them.
+
+mod generated;
+mod paint;
+
+use std::collections::BTreeSet;
+
+use image::RgbImage;
+use serde::Deserialize;
+use veri_browser::{Browser, BrowserError, Files, Tab, Traffic, Visit, VisitError};
+
+use crate::bounds::{Bounds, Shelves};
+use crate::{Match, Source};
+
+const SCRIPTS: &str = concat!(include_str!("pinning.js"), include_str!("measure.js"));
+/// In `layout`, other fonts can push the source's last lines this far below its height, in percent
+/// and in CSS pixels on top of that.
+const OVERRUN_PERCENT: u32 = 25;
+const OVERRUN_PX: u32 = 300;
+/// The share of the canvas, in percent, from which pictures may be standing in for the page.
+pub(crate) const PICTURE_COVER_PERCENT: i64 = 60;
+
+pub(crate) struct Capture {
+    pub(crate) render: RgbImage,
+    /// The render with all text made transparent.
+    pub(crate) textless: RgbImage,
+    /// Without pictures too; only made when they cover much of the canvas.
+    pub(crate) bare: Option<RgbImage>,
+    /// The live words, in the markup's order.
+    pub(crate) words: Vec<Word>,
+    /// Words that are in the markup but paint nothing, with the boxes that they would have.
+    pub(crate) hidden: Vec<Word>,
+    pub(crate) holders: Vec<Holder>,
+    pub(crate) elements: Vec<Element>,
+    pub(crate) inline_styled: usize,
+    /// The addresses of the `<img>` elements.
+    pub(crate) picture_sources: BTreeSet<String>,
+    pub(crate) traffic: Traffic,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Word {
+    pub(crate) text: String,
+    /// Tight around its ink.
+    pub(crate) bounds: Bounds,
+    pub(crate) holder: usize,
+    /// Whether it continues the word before it, with no space between.
+    pub(crate) attached: bool,
+}
+
+/// An element that has text of its own.
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Holder {
+    pub(crate) selector: String,
+    /// Numbers the block in which its text flows.
+    pub(crate) block: usize,
+    pub(crate) font: String,
+    /// In CSS pixels.
+    pub(crate) size: f32,
+    /// Numbers the nearest box around it that is put at coordinates of its own.
+    pub(crate) pin: Option<usize>,
+}
+
+pub(crate) struct Element {
+    pub(crate) selector: String,
+    pub(crate) bounds: Bounds,
+    pub(crate) picture: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Measured {
+    words: Vec<MeasuredWord>,
+    holders: Vec<Holder>,
+    elements: Vec<MeasuredElement>,
+    picture_sources: BTreeSet<String>,
+    inline_styled: usize,
+    height: u32,
+}
+
+#[derive(Deserialize)]
+struct MeasuredWord {
+    text: String,
+    r#box: [f64; 4],
+    holder: usize,
+}
+
+#[derive(Deserialize)]
+struct MeasuredElement {
+    selector: String,
+    r#box: [f64; 4],
+    picture: bool,
+}
+
+/// A visit's results, before the pixel work that needs no browser.
+pub(crate) struct Shots {
+    measured: Measured,
+    words: Vec<Word>,
+    elements: Vec<Element>,
+    render: Vec<u8>,
+    textless: Vec<u8>,
+    /// Where words overlap: groups of holders that do not, each with a render of its text alone.
+    groups: Vec<(Vec<usize>, Vec<u8>)>,
+    bare: Option<Vec<u8>>,
+    traffic: Traffic,
+}
+
+pub(crate) async fn shoot(
+    browser: &Browser,
+    files: &dyn Files,
+    entry: &str,
+    source: &Source,
+    mode: Match,
+) -> Result<Shots, VisitError> {
+    let visit = Visit { files, entry, viewport: source.viewport() };
+    let (shots, traffic) = browser.visit(visit, |tab| look(tab, source, mode)).await?;
+    Ok(Shots { traffic, ..shots })
+}
+
+async fn look(tab: Tab, source: &Source, mode: Match) -> Result<Shots, BrowserError> {
+    tab.freeze().await?;
+    let mut measured: Measured = tab.run(SCRIPTS, "measure()").await?;
+    let window = source.viewport().height;
+    let height = match mode {
+        Match::Exact => window,
+        Match::Layout => {
+            measured.height.clamp(window, window + window * OVERRUN_PERCENT / 100 + OVERRUN_PX)
+        }
+    };
+    let canvas = Bounds { bottom: source.px(height.cast_signed()), ..source.bounds() };
+    let scaled = |sides: [f64; 4]| {
+        let [left, top, right, bottom] = sides.map(|side| (side * source.scale).round() as i32);
+        Bounds::new(left, top, right, bottom).clip(canvas)
+    };
+    let word = |word: MeasuredWord| Word {
+        text: word.text,
+        bounds: scaled(word.r#box),
+        holder: word.holder,
+        attached: false,
+    };
+    let words = measured.words.drain(..).map(word).collect();
+    let extra = generated::words(&tab, source.scale).await?;
+    let words = generated::merge(words, extra, canvas, &mut measured.holders);
+    let elements: Vec<Element> = (measured.elements.drain(..))
+        .map(|it| Element { selector: it.selector, bounds: scaled(it.r#box), picture: it.picture })
+        .filter(|element| !element.bounds.is_empty())
+        .collect();
+
+    let render = tab.screenshot(height).await?;
+    tab.run::<()>("", "rememberInks(); restyle('text')").await?;
+    let textless = tab.screenshot(height).await?;
+    let mut groups = Vec::new();
+    for group in paint::overlapping_groups(&words, &measured.holders) {
+        tab.run::<()>("", &format!("reveal({group:?}, true)")).await?;
+        let shot = tab.screenshot(height).await?;
+        tab.run::<()>("", &format!("reveal({group:?}, false)")).await?;
+        groups.push((group, shot));
+    }
+    let pictures = elements.iter().filter(|element| element.picture);
+    let cover: i64 = pictures.map(|picture| picture.bounds.clip(source.bounds()).area()).sum();
+    let mut bare = None;
+    if cover * 100 >= source.bounds().area() * PICTURE_COVER_PERCENT {
+        tab.run::<()>("", "restyle('pictures')").await?;
+        bare = Some(tab.screenshot(height).await?);
+    }
+    Ok(Shots {
+        measured,
+        words,
+        elements,
+        render,
+        textless,
+        groups,
+        bare,
+        traffic: Traffic::default(),
+    })
+}
+
+impl Shots {
+    pub(crate) fn develop(self, source: &Source) -> image::ImageResult<Capture> {
+        // A width that is no multiple of the scale leaves the render a pixel or two larger.
+        let decode = |png: &[u8]| -> image::ImageResult<RgbImage> {
+            let image = image::load_from_memory(png)?.into_rgb8();
+            let (width, height) = source.pixels.dimensions();
+            let height = if image.height() > height + source.scale as u32 + 1 {
+                image.height()
+            } else {
+                height
+            };
+            Ok(match image.dimensions() == (width, height) {
+                true => image,
+                false => image::imageops::crop_imm(&image, 0, 0, width, height).to_image(),
+            })
+        };
+        let (render, textless) = (decode(&self.render)?, decode(&self.textless)?);
+        let mut inks: Vec<Option<Bounds>> =
+            self.words.iter().map(|word| paint::ink(word, &render, &textless)).collect();
+        for (group, png) in &self.groups {
+            let alone = decode(png)?;
+            for (word, ink) in self.words.iter().zip(&mut inks) {
+                if ink.is_some() && group.binary_search(&word.holder).is_ok() {
+                    *ink = paint::ink(word, &alone, &textless);
+                }
+            }
+        }
+        let (mut words, mut hidden) = (Vec::<Word>::new(), Vec::new());
+        let mut before: Option<Bounds> = None;
+        for (word, ink) in self.words.into_iter().zip(inks) {
+            let Some(bounds) = ink else {
+                hidden.push(word);
+                continue;
+            };
+            let attached = before.replace(word.bounds).is_some_and(|before| {
+                before.same_row(word.bounds) && (word.bounds.left - before.right).abs() <= 1
+            });
+            words.push(Word { bounds, attached, ..word });
+        }
+        Ok(Capture {
+            bare: self.bare.as_deref().map(decode).transpose()?,
+            render,
+            textless,
+            words,
+            hidden,
+            holders: self.measured.holders,
+            elements: self.elements,
+            inline_styled: self.measured.inline_styled,
+            picture_sources: self.measured.picture_sources,
+            traffic: self.traffic,
+        })
+    }
+}
+
+impl Capture {
+    pub(crate) fn holder(&self, word: usize) -> &Holder {
+        &self.holders[self.words[word].holder]
+    }
+
+    pub(crate) fn around(&self, words: &[usize]) -> Option<Bounds> {
+        Bounds::around(words.iter().map(|&word| self.words[word].bounds))
+    }
+
+    pub(crate) fn text(&self, words: &[usize]) -> String {
+        let mut text = String::new();
+        for word in words.iter().map(|&word| &self.words[word]) {
+            if !text.is_empty() && !word.attached {
+                text.push(' ');
+            }
+            text += &word.text;
+        }
+        text
+    }
+
+    pub(crate) fn word_shelves(&self) -> Shelves {
+        Shelves::new(self.words.iter().map(|word| word.bounds))
+    }
+
+    /// The element whose box is most like `bounds`, among those that hold its centre.
+    pub(crate) fn element_at(&self, bounds: Bounds) -> Option<&Element> {
+        let likeness = |element: &&Element| {
+            1_000_000 * element.bounds.clip(bounds).area()
+                / element.bounds.union(bounds).area().max(1)
+        };
+        self.elements.iter().filter(|it| it.bounds.holds_centre_of(bounds)).max_by_key(likeness)
+    }
+}

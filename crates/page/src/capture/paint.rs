@@ -1,0 +1,56 @@
+//! The paint test: a word is live only if making it transparent changes the pixels where it sits.
+//! This holds against every way of hiding text, which a list of CSS properties would not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use image::RgbImage;
+
+use super::{Holder, Word};
+use crate::bounds::{Bounds, Shelves};
+use crate::colour::Colour;
+use crate::ink::Ink;
+
+/// The least change, of 255, that a reader would see as text.
+const FAINTEST: f32 = 14.0;
+/// Each group costs a screenshot. Real pages stack a menu or a few slides at most.
+const MOST_GROUPS: usize = 4;
+
+/// The box of a word's ink, if it has any.
+pub(super) fn ink(word: &Word, shown: &RgbImage, textless: &RgbImage) -> Option<Bounds> {
+    let pair = |x, y| (Colour::at(shown, x, y), Colour::at(textless, x, y));
+    let ink = Ink::between(word.bounds.clip(Bounds::of(shown)), pair);
+    let tight = ink.tight().filter(|_| ink.peak >= FAINTEST)?;
+    // A sliver of ink is a neighbour's, or all that a clip or a cover has left.
+    let letters = word.text.chars().filter(|c| c.is_alphanumeric()).count() as i32;
+    (letters == 0 || tight.height() >= 3 && tight.width() >= 3 * (letters - 1) / 2).then_some(tight)
+}
+
+/// Where words lie on top of each other, one could take the credit for another's ink. Returns their
+/// holders in sorted groups within which none overlap.
+pub(super) fn overlapping_groups(words: &[Word], holders: &[Holder]) -> Vec<Vec<usize>> {
+    /// Against a page that piles thousands of words on one spot.
+    const MOST_NEIGHBOURS: usize = 64;
+    let shelves = Shelves::new(words.iter().map(|word| word.bounds));
+    let mut rivals: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
+    // Generated text has no element to show alone.
+    let own = |word: &&Word| !holders[word.holder].font.is_empty();
+    for word in words.iter().filter(own) {
+        let near = shelves.touching(word.bounds).take(MOST_NEIGHBOURS).map(|index| &words[index]);
+        for other in near.filter(own).filter(|other| other.holder != word.holder) {
+            if 3 * word.bounds.clip(other.bounds).area() > word.bounds.area() {
+                rivals.entry(word.holder).or_default().insert(other.holder);
+                rivals.entry(other.holder).or_default().insert(word.holder);
+            }
+        }
+    }
+    let mut groups: Vec<Vec<usize>> = vec![Vec::new(); MOST_GROUPS];
+    for (holder, rivals) in rivals {
+        let free =
+            |group: &&mut Vec<usize>| !rivals.iter().any(|it| group.binary_search(it).is_ok());
+        if let Some(group) = groups.iter_mut().find(free) {
+            group.push(holder);
+        }
+    }
+    groups.retain(|group| !group.is_empty());
+    groups
+}

@@ -1,0 +1,74 @@
+use std::fmt;
+
+use image::RgbImage;
+
+use crate::bounds::Bounds;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Colour(pub(crate) [u8; 3]);
+
+impl Colour {
+    /// The pixel at a point, or the nearest one.
+    #[inline]
+    pub(crate) fn at(image: &RgbImage, x: i32, y: i32) -> Self {
+        let x = x.clamp(0, image.width().cast_signed() - 1) as usize;
+        let y = y.clamp(0, image.height().cast_signed() - 1) as usize;
+        let start = (y * image.width() as usize + x) * 3;
+        let raw = image.as_raw();
+        Self([raw[start], raw[start + 1], raw[start + 2]])
+    }
+
+    /// The largest difference in any channel, of 255.
+    #[inline]
+    pub(crate) fn distance(self, other: Self) -> u8 {
+        let [a, b] = [self.0, other.0];
+        a[0].abs_diff(b[0]).max(a[1].abs_diff(b[1])).max(a[2].abs_diff(b[2]))
+    }
+
+    /// Brightness, which JPEG keeps sharp while it smears hue.
+    #[inline]
+    pub(crate) fn luma(self) -> f32 {
+        luma(self.0.map(f32::from))
+    }
+
+    pub(crate) fn median(colours: &mut [Self]) -> Self {
+        if colours.is_empty() {
+            return Self::default();
+        }
+        let middle = colours.len() / 2;
+        Self(
+            [0, 1, 2]
+                .map(|c| colours.select_nth_unstable_by_key(middle, |colour| colour.0[c]).1.0[c]),
+        )
+    }
+
+    /// The colour behind whatever fills a box, judged from the pixels just outside it.
+    pub(crate) fn behind(image: &RgbImage, bounds: Bounds) -> Self {
+        Self::median(&mut Self::ring(image, bounds))
+    }
+
+    pub(crate) fn ring(image: &RgbImage, bounds: Bounds) -> Vec<Self> {
+        let Bounds { left, top, right, bottom } = bounds.grow(1, 1);
+        let across = (left..right).flat_map(|x| [(x, top), (x, bottom - 1)]);
+        let down = (top..bottom).flat_map(|y| [(left, y), (right - 1, y)]);
+        across.chain(down).map(|(x, y)| Self::at(image, x, y)).collect()
+    }
+
+    /// How far any pixel in a box is from this colour.
+    pub(crate) fn contrast(self, image: &RgbImage, bounds: Bounds) -> u8 {
+        let points = bounds.clip(Bounds::of(image)).points();
+        points.map(|(x, y)| self.distance(Self::at(image, x, y))).max().unwrap_or(0)
+    }
+}
+
+#[inline]
+pub(crate) fn luma([red, green, blue]: [f32; 3]) -> f32 {
+    0.299 * red + 0.587 * green + 0.114 * blue
+}
+
+impl fmt::Display for Colour {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [red, green, blue] = self.0;
+        write!(f, "#{red:02x}{green:02x}{blue:02x}")
+    }
+}

@@ -1,0 +1,296 @@
+//! Binds the screenshot's lines to the page's live words.
+//!
+//! Text that occurs once is bound first, wherever it is. Repeated text then goes to the copy nearest
+//! to where its neighbours say it should be, and what is left is bound by place alone.
+
+use std::ops::Range;
+
+use super::Scene;
+use super::drift::Drift;
+use super::search::{Hit, Stream};
+use crate::bounds::{Bounds, Shift};
+use crate::reading::confident_length;
+use crate::spelling::folded;
+
+/// The fewest characters with which a text is unlikely to occur by chance.
+const DISTINCTIVE: usize = 8;
+/// How far, in CSS pixels, from its expected place each round looks for a text.
+const RADII: [i32; 4] = [10, 30, 90, i32::MAX / 8];
+/// Text that was not read with confidence may be an icon, and is looked for no further than this.
+const UNSURE_RADIUS: i32 = 30;
+
+/// Words of one line of the screenshot, and the page's words that stand for them.
+#[derive(Clone, Debug)]
+pub(super) struct Stretch {
+    pub(super) line: usize,
+    pub(super) said: Range<usize>,
+    pub(super) bounds: Bounds,
+    /// In reading order; none if the page lacks the text.
+    pub(super) words: Vec<usize>,
+}
+
+struct Binder<'a> {
+    scene: &'a Scene,
+    stream: Stream<'a>,
+    stretches: Vec<Stretch>,
+    taken: Vec<bool>,
+}
+
+pub(super) fn bind(scene: &Scene) -> (Vec<Stretch>, Drift) {
+    let whole = |(line, read): (usize, &crate::reading::Line)| Stretch {
+        line,
+        said: 0..read.words.len(),
+        bounds: read.bounds,
+        words: Vec::new(),
+    };
+    let mut binder = Binder {
+        scene,
+        stream: Stream::new(&scene.page.words),
+        stretches: scene.lines.iter().enumerate().map(whole).collect(),
+        taken: vec![false; scene.page.words.len()],
+    };
+    binder.by_text();
+    binder.by_halves();
+    binder.complete();
+    binder.by_place();
+    let drift = binder.drift();
+    binder.stretches.sort_by_key(|stretch| (stretch.line, stretch.said.start));
+    (binder.stretches, drift)
+}
+
+impl Binder<'_> {
+    fn letters(&self, stretch: &Stretch) -> Vec<char> {
+        folded(&self.scene.text(stretch))
+    }
+
+    fn hits(&self, stretch: &Stretch, drift: &Drift) -> Vec<Hit> {
+        let near_y = stretch.bounds.top + drift.near(stretch.bounds)[0].y;
+        let mut hits = self.stream.find(&self.letters(stretch), near_y);
+        hits.retain(|hit| self.is_free(hit));
+        hits
+    }
+
+    fn is_free(&self, hit: &Hit) -> bool {
+        !self.taken[hit.words.clone()].contains(&true)
+    }
+
+    fn take(&mut self, stretch: usize, words: impl IntoIterator<Item = usize>) {
+        for word in words {
+            self.taken[word] = true;
+            self.stretches[stretch].words.push(word);
+        }
+    }
+
+    fn unbound(&self) -> Vec<usize> {
+        (0..self.stretches.len()).filter(|&index| self.stretches[index].words.is_empty()).collect()
+    }
+
+    fn shift(&self, stretch: &Stretch, first_word: usize) -> Shift {
+        stretch.bounds.shift_to(self.scene.page.words[first_word].bounds)
+    }
+
+    fn drift(&self) -> Drift {
+        let anchor = |stretch: &Stretch| {
+            Some((stretch.bounds, self.shift(stretch, *stretch.words.first()?)))
+        };
+        Drift::new(self.stretches.iter().filter_map(anchor).collect())
+    }
+
+    fn by_text(&mut self) {
+        let still = Drift::default();
+        let hits: Vec<Vec<Hit>> = self.stretches.iter().map(|it| self.hits(it, &still)).collect();
+        let mut suitors = vec![0_u32; self.taken.len()];
+        let best = |hits: &[Hit]| hits.iter().take_while(|hit| hit.cost == hits[0].cost).count();
+        for hit in hits.iter().flat_map(|hits| &hits[..best(hits)]) {
+            hit.words.clone().for_each(|word| suitors[word] += 1);
+        }
+        for (index, hits) in hits.iter().enumerate() {
+            let length = self.letters(&self.stretches[index]).len();
+            // A short text such as a menu's may also occur within a long one, which still is unique.
+            if let [hit, others @ ..] = &hits[..]
+                && others.first().is_none_or(|other| other.cost > hit.cost + 1)
+                && length >= DISTINCTIVE
+                && hit.cost * 6 <= length
+                && hit.words.clone().any(|word| suitors[word] == 1)
+                && self.is_free(hit)
+            {
+                self.take(index, hit.words.clone());
+            }
+        }
+        let drift = self.drift();
+        let open: Vec<(usize, Vec<Hit>)> = self
+            .unbound()
+            .into_iter()
+            .map(|index| (index, self.hits(&self.stretches[index], &drift)))
+            .collect();
+        // A near twin that differs in a digit must not win over the true copy that drifted a little.
+        for radius in &RADII[..3] {
+            self.round(&open, *radius, true);
+        }
+        for radius in RADII {
+            self.round(&open, radius, false);
+        }
+    }
+
+    fn round(&mut self, open: &[(usize, Vec<Hit>)], radius: i32, best_only: bool) {
+        let drift = self.drift();
+        let mut offers = Vec::new();
+        for (index, hits) in
+            open.iter().filter(|(index, _)| self.stretches[*index].words.is_empty())
+        {
+            let stretch = &self.stretches[*index];
+            let (sure, length) =
+                (confident_length(self.scene.said(stretch)), self.letters(stretch).len());
+            let radius =
+                if sure >= 3 || length >= DISTINCTIVE { radius } else { radius.min(UNSURE_RADIUS) };
+            let expected = drift.near(stretch.bounds);
+            for hit in hits.iter().filter(|hit| !best_only || hit.cost == hits[0].cost) {
+                let shift = self.shift(stretch, hit.words.start);
+                let miss = |it: &Shift| (it.x - shift.x).abs() / 3 + (it.y - shift.y).abs();
+                let miss = expected.iter().map(miss).min().unwrap_or(0);
+                if miss <= self.scene.source.px(radius) {
+                    offers.push((length < DISTINCTIVE, miss + 4 * hit.cost as i32, *index, hit));
+                }
+            }
+        }
+        offers.sort_by_key(|&(short, miss, index, _)| (short, miss, index));
+        for (_, _, index, hit) in offers {
+            if self.stretches[index].words.is_empty() && self.is_free(hit) {
+                self.take(index, hit.words.clone());
+            }
+        }
+    }
+
+    /// A line may run across elements that are apart in the markup, or be only partly there.
+    fn by_halves(&mut self) {
+        let drift = self.drift();
+        for index in self.unbound() {
+            let parts = self.parts(self.stretches[index].clone(), &drift);
+            if parts.iter().any(|part| !part.words.is_empty()) {
+                let mut parts = parts.into_iter();
+                self.stretches[index] = parts.next().expect("a line has a first part");
+                self.stretches.extend(parts);
+            }
+        }
+    }
+
+    fn parts(&mut self, stretch: Stretch, drift: &Drift) -> Vec<Stretch> {
+        let said = self.scene.said(&stretch);
+        let (count, height) = (said.len() as i32, stretch.bounds.height());
+        let gap = |at: &usize| {
+            let wide = said[*at].bounds.gap_across(said[at - 1].bounds) * 3 / height.max(1);
+            (wide, -(2 * *at as i32 - count).abs())
+        };
+        let Some(cut) = (1..said.len()).max_by_key(gap).map(|at| stretch.said.start + at) else {
+            return vec![stretch];
+        };
+        let mut parts: Vec<Stretch> = Vec::new();
+        for range in [stretch.said.start..cut, cut..stretch.said.end] {
+            let read = &self.scene.lines[stretch.line].words[range.clone()];
+            let bounds =
+                Bounds::around(read.iter().map(|word| word.bounds)).unwrap_or(stretch.bounds);
+            let mut part = Stretch { line: stretch.line, said: range, bounds, words: Vec::new() };
+            let length = self.letters(&part).len();
+            let radius =
+                self.scene.source.px(if length >= DISTINCTIVE { RADII[2] } else { RADII[0] });
+            let expected = drift.near(bounds);
+            let miss = |hit: &Hit| {
+                let shift = self.shift(&part, hit.words.start);
+                let miss = |it: &Shift| (it.x - shift.x).abs() / 6 + (it.y - shift.y).abs();
+                expected.iter().map(miss).min().unwrap_or(0)
+            };
+            let hits = self.hits(&part, drift).into_iter().filter(|hit| hit.cost * 5 <= length);
+            let found = match hits.filter(|hit| miss(hit) <= radius).min_by_key(miss) {
+                Some(hit) => {
+                    self.taken[hit.words.clone()].fill(true);
+                    part.words.extend(hit.words);
+                    vec![part]
+                }
+                None => self.parts(part, drift),
+            };
+            for part in found {
+                match parts.last_mut().filter(|last| last.words.is_empty() && part.words.is_empty())
+                {
+                    Some(last) => {
+                        (last.said.end, last.bounds) =
+                            (part.said.end, last.bounds.union(part.bounds))
+                    }
+                    None => parts.push(part),
+                }
+            }
+        }
+        parts
+    }
+
+    /// Adds the free words at either end that lie within a stretch's width: signs, and words that
+    /// were misread or changed.
+    fn complete(&mut self) {
+        let words = &self.scene.page.words;
+        let shelves = self.scene.page.word_shelves();
+        for index in 0..self.stretches.len() {
+            let stretch = &self.stretches[index];
+            let Some(found) = self.scene.page.around(&stretch.words) else { continue };
+            let on_one_row = stretch
+                .words
+                .iter()
+                .all(|&it| words[it].bounds.same_row(words[stretch.words[0]].bounds));
+            let spare = (stretch.bounds.width() - found.width()).max(0) + found.height() / 4;
+            let zone = found.grow(if on_one_row { spare } else { 0 }, 0);
+            let (first, last) = (stretch.words[0], stretch.words[stretch.words.len() - 1]);
+            let free = |word: &usize| !self.taken[*word];
+            let mut before: Vec<usize> = (0..first)
+                .rev()
+                .take_while(|word| free(word) && words[word + 1].attached)
+                .collect();
+            let mut after: Vec<usize> = (last + 1..words.len())
+                .take_while(|word| free(word) && words[*word].attached)
+                .collect();
+            if on_one_row {
+                for word in shelves
+                    .touching(zone)
+                    .filter(free)
+                    .filter(|&it| zone.holds_centre_of(words[it].bounds))
+                {
+                    let side = if words[word].bounds.centre() < found.centre() {
+                        &mut before
+                    } else {
+                        &mut after
+                    };
+                    if !side.contains(&word) {
+                        side.push(word);
+                    }
+                }
+                before.sort_by_key(|&word| -words[word].bounds.left);
+                after.sort_by_key(|&word| words[word].bounds.left);
+            }
+            let own = std::mem::take(&mut self.stretches[index].words);
+            let mut seen = std::collections::BTreeSet::new();
+            let all = before.into_iter().rev().chain(own).chain(after);
+            self.take(index, all.filter(|word| seen.insert(*word)));
+        }
+    }
+
+    /// Binds what is left to the free words that lie where it should be.
+    fn by_place(&mut self) {
+        let (drift, shelves) = (self.drift(), self.scene.page.word_shelves());
+        let words = &self.scene.page.words;
+        for index in self.unbound() {
+            let bounds = self.stretches[index].bounds;
+            let there = |shift: Shift| {
+                let zone = bounds.shift(shift).grow(bounds.height() / 2, 2);
+                let fits = |word: &usize| {
+                    let own = words[*word].bounds;
+                    !self.taken[*word]
+                        && zone.holds_centre_of(own)
+                        && own.height() <= 2 * zone.height()
+                };
+                let mut found: Vec<usize> = shelves.touching(zone).filter(fits).collect();
+                found.sort_by_key(|&word| words[word].bounds.left);
+                let width = self.scene.page.around(&found)?.width();
+                (2 * width >= bounds.width()).then_some(found)
+            };
+            let found = drift.near(bounds).into_iter().find_map(there);
+            self.take(index, found.unwrap_or_default());
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Tells a changed word from an OCR slip. A difference in reading alone never counts: the pixels
+//! must show it, or, where the fonts differ and pixels cannot, a second reading must agree.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::bind::Stretch;
+use super::pairs::{Likeness, Pair, Standing};
+use super::{Comparison, Scene};
+use crate::bounds::Bounds;
+use crate::colour::Colour;
+use crate::fault::{Fault, Kind};
+use crate::reading::{ReadWord, text_of};
+use crate::spelling::{folded, quoted, skeleton};
+
+/// The confidence, of 100, that both readings need: for a word that differs in several characters,
+/// for one that differs in one digit, and for one that differs in one letter, which is how OCR errs.
+const SURE: u8 = 75;
+const SURE_OF_A_DIGIT: u8 = 88;
+const SURE_OF_A_LETTER: u8 = 93;
+/// An icon or bullet beside a word is read as this many characters at most.
+const ICON_CHARACTERS: usize = 2;
+/// The contrast, of 255, at which something is painted at a place.
+pub(super) const MARKED: u8 = 30;
+
+fn said<'a>(scene: &'a Scene, stretches: &[Stretch], pair: &Pair) -> &'a [ReadWord] {
+    &scene.lines[stretches[pair.stretch].line].words[pair.said.clone()]
+}
+
+pub(super) fn examine(scene: &Scene, stretches: &[Stretch], pairs: &mut [Pair]) {
+    let texts = |pair: &Pair| (text_of(said(scene, stretches, pair)), scene.page.text(&pair.words));
+    // How many words that read the same also look the same: in each stretch, in each font, in all.
+    #[derive(PartialEq, Eq, Hash)]
+    enum Among<'a> {
+        Stretch(usize),
+        Font(&'a str),
+        Page,
+    }
+    let circles = |pair: &Pair| {
+        let word = pair.words.first().unwrap_or(&stretches[pair.stretch].words[0]);
+        [Among::Stretch(pair.stretch), Among::Font(&scene.page.holder(*word).font), Among::Page]
+    };
+    let mut tally: HashMap<Among, (usize, usize)> = HashMap::new();
+    for pair in pairs.iter() {
+        let (expected, seen) = texts(pair);
+        if skeleton(&expected) == skeleton(&seen) && pair.bounds.width() >= pair.bounds.height() {
+            for circle in circles(pair) {
+                let (same, all) = tally.entry(circle).or_default();
+                (*same, *all) = (*same + usize::from(pair.likeness >= Likeness::Close), *all + 1);
+            }
+        }
+    }
+    for pair in pairs {
+        let (expected, seen) = texts(pair);
+        if skeleton(&expected) == skeleton(&seen) {
+            continue;
+        }
+        let stretch = &stretches[pair.stretch];
+        let same_font = circles(pair)
+            .iter()
+            .find_map(|it| tally.get(it))
+            .is_some_and(|(same, all)| 4 * same >= 3 * all);
+        let looks_right = pair.likeness >= Likeness::Close && pair.surplus.is_none();
+        pair.standing = if looks_right && pair.likeness == Likeness::Identical {
+            Standing::Agrees
+        } else if scene.lines[stretch.line].cut || is_icon(scene, stretch, pair, &expected, &seen) {
+            Standing::Excused
+        } else if same_font
+            && !looks_right
+            && (!folded(&expected).is_empty() || !folded(&seen).is_empty())
+        {
+            Standing::Differs
+        } else {
+            Standing::Doubtful
+        };
+    }
+}
+
+/// Whether the reading only has a few more characters at one end, where the page paints an icon.
+fn is_icon(scene: &Scene, stretch: &Stretch, pair: &Pair, expected: &str, seen: &str) -> bool {
+    let (expected, seen) = (folded(expected), folded(seen));
+    let short = expected.len() <= seen.len() + ICON_CHARACTERS;
+    let contains = expected.starts_with(&seen) || expected.ends_with(&seen);
+    let spot = match pair.surplus {
+        Some(surplus) if pair.likeness >= Likeness::Close => surplus,
+        _ if !(short && contains && expected != seen) => return false,
+        _ if seen.is_empty() => pair.bounds,
+        _ if expected.ends_with(&seen) => {
+            Bounds { right: pair.bounds.left + pair.bounds.height(), ..pair.bounds }
+        }
+        _ => Bounds { left: pair.bounds.right - pair.bounds.height(), ..pair.bounds },
+    };
+    let Some(found) = scene.page.around(&stretch.words) else { return false };
+    let (first, last) = (stretch.words[0], stretch.words[stretch.words.len() - 1]);
+    let (first, last) = (scene.page.words[first].bounds, scene.page.words[last].bounds);
+    let reach = spot.width() + spot.height();
+    // Beside the words if the mark is at an end of the line, and otherwise anywhere among them.
+    let there = match (spot.left <= stretch.bounds.left + 2, spot.right >= stretch.bounds.right - 2)
+    {
+        (true, _) => Bounds { left: first.left - reach, right: first.left, ..first },
+        (_, true) => Bounds { left: last.right, right: last.right + reach, ..last },
+        _ => found,
+    };
+    let textless = &scene.page.textless;
+    spot.width() <= 3 * spot.height()
+        && Colour::behind(textless, first).contrast(textless, there) >= MARKED
+}
+
+pub(super) fn doubtful_lines(stretches: &[Stretch], pairs: &[Pair]) -> Vec<usize> {
+    let doubtful = pairs.iter().filter(|pair| pair.standing == Standing::Doubtful);
+    let mut lines: Vec<usize> = doubtful.map(|pair| stretches[pair.stretch].line).collect();
+    lines.sort_unstable();
+    lines.dedup();
+    lines
+}
+
+pub(super) fn settle(
+    scene: &Scene,
+    stretches: &[Stretch],
+    pairs: &mut [Pair],
+    second: &BTreeMap<usize, Vec<ReadWord>>,
+) {
+    for pair in pairs.iter_mut().filter(|pair| pair.standing == Standing::Doubtful) {
+        let line = stretches[pair.stretch].line;
+        let (first, again) =
+            (said(scene, stretches, pair), second.get(&line).map_or(&[][..], Vec::as_slice));
+        let (expected, seen) = (skeleton(&text_of(first)), skeleton(&scene.page.text(&pair.words)));
+        let proven = match Bounds::around(first.iter().map(|word| word.bounds)) {
+            // A word that the page adds is absent from a line that reads the same twice.
+            None => {
+                seen.chars().count() > ICON_CHARACTERS
+                    && scene.lines[line].is_legible()
+                    && skeleton(&text_of(again)) == skeleton(&text_of(&scene.lines[line].words))
+            }
+            Some(place) => {
+                let again: Vec<ReadWord> =
+                    again.iter().filter(|it| place.holds_centre_of(it.bounds)).cloned().collect();
+                let needed = confidence_needed(&expected, &seen);
+                skeleton(&text_of(&again)) == expected
+                    && !expected.is_empty()
+                    && first
+                        .iter()
+                        .chain(&again)
+                        .all(|it| it.confidence >= needed || it.length() == 0)
+            }
+        };
+        pair.standing = if proven { Standing::Differs } else { Standing::Excused };
+    }
+}
+
+fn confidence_needed(expected: &str, seen: &str) -> u8 {
+    let (expected, seen): (Vec<char>, Vec<char>) =
+        (expected.chars().collect(), seen.chars().collect());
+    let start = expected.iter().zip(&seen).take_while(|(a, b)| a == b).count();
+    let (expected, seen) = (&expected[start..], &seen[start..]);
+    let end = expected.iter().rev().zip(seen.iter().rev()).take_while(|(a, b)| a == b).count();
+    let (expected, seen) = (&expected[..expected.len() - end], &seen[..seen.len() - end]);
+    // A skeleton writes 1 as l and 0 as o.
+    let digit = |letter: &char| letter.is_ascii_digit() || "lo".contains(*letter);
+    match expected.len().max(seen.len()) {
+        3.. => SURE,
+        _ if expected.iter().chain(seen).all(digit) => SURE_OF_A_DIGIT,
+        2 => SURE_OF_A_DIGIT,
+        _ => SURE_OF_A_LETTER,
+    }
+}
+
+/// One fault for each line, from its first changed word to its last.
+pub(super) fn faults(comparison: &Comparison) -> Vec<Fault> {
+    let Comparison { scene, stretches, pairs, .. } = comparison;
+    let fault = |pairs: &[Pair]| {
+        let differs = |pair: &Pair| pair.standing == Standing::Differs;
+        let changed = &pairs[pairs.iter().position(differs)?..=pairs.iter().rposition(differs)?];
+        let stretch = &stretches[changed[0].stretch];
+        let read = &scene.lines[stretch.line].words;
+        let expected = text_of(&read[changed[0].said.start..changed[changed.len() - 1].said.end]);
+        let words: Vec<usize> = changed.iter().flat_map(|pair| pair.words.clone()).collect();
+        let bounds = Bounds::around(
+            changed.iter().flat_map(|pair| [pair.surplus, Some(pair.bounds)]).flatten(),
+        )?;
+        let (whole, place) = (text_of(read), scene.place(bounds));
+        let context =
+            if whole == expected { String::new() } else { format!(" in {}", quoted(&whole, 110)) };
+        let seen = quoted(&scene.page.text(&words), 110);
+        let (kind, message) = match (expected.is_empty(), words.is_empty()) {
+            (_, true) => (
+                Kind::MissingText,
+                format!("{} is missing{context}, at {place}", quoted(&expected, 110)),
+            ),
+            (true, _) => (
+                Kind::ExtraText,
+                format!("Yours has {seen}, which the reference does not have{context}, at {place}"),
+            ),
+            _ => (
+                Kind::ChangedText,
+                format!(
+                    "The reference reads {}{context}, at {place}; yours reads {seen}",
+                    quoted(&expected, 110)
+                ),
+            ),
+        };
+        let shown = if words.is_empty() { &stretch.words } else { &words };
+        let fault = Fault::new(kind, message).in_source(bounds).on_lines([stretch.line]);
+        Some(fault.in_render(scene.page.around(shown)?, &scene.page.holder(shown[0]).selector))
+    };
+    pairs.chunk_by(|a, b| a.stretch == b.stretch).filter_map(fault).collect()
+}

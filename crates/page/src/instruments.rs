@@ -1,0 +1,78 @@
+//! The programs that the page verifiers observe with.
+
+use std::path::{Path, PathBuf};
+
+use veri_browser::Browser;
+use veri_sandbox::Sandbox;
+
+use crate::SetupError;
+use crate::reading::Tesseract;
+
+const BROWSERS: &[&str] = &[
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+];
+const GET_CHROMIUM: &str =
+    "install Chromium (`sudo apt install chromium`), or name a working one in VERI_CHROMIUM";
+
+/// A browser that stays warm, an OCR program, and a place to keep what was read from screenshots.
+pub struct Instruments {
+    browser: Result<Browser, SetupError>,
+    tesseract: Result<Tesseract, SetupError>,
+    pub(crate) cache: Option<PathBuf>,
+}
+
+impl Instruments {
+    /// Looks for the programs that are not named on `PATH`. One that is missing is an error when it is used.
+    pub fn find(
+        chromium: Option<&Path>,
+        tesseract: Option<&Path>,
+        sandbox: &Sandbox,
+        cache: Option<PathBuf>,
+    ) -> Self {
+        let locate = |title: &str, named: Option<&Path>, usual: &[&str], help: &str| {
+            let found = match named {
+                Some(path) => sandbox.find(path).map_err(|_| format!("at {}", path.display())),
+                None => {
+                    usual.iter().find_map(|name| sandbox.find(name).ok()).ok_or("on PATH".into())
+                }
+            };
+            found.map_err(|place| {
+                SetupError::machine(format!("{title} was not found {place}"), help)
+            })
+        };
+        Self {
+            browser: locate("Chromium", chromium, BROWSERS, GET_CHROMIUM)
+                .map(|program| Browser::new(program, sandbox.clone())),
+            tesseract: locate("Tesseract", tesseract, &["tesseract"], Tesseract::HELP)
+                .map(Tesseract),
+            cache,
+        }
+    }
+
+    pub(crate) fn browser(&self) -> Result<&Browser, SetupError> {
+        self.browser.as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn tesseract(&self) -> Result<&Tesseract, SetupError> {
+        self.tesseract.as_ref().map_err(Clone::clone)
+    }
+
+    /// This starts the browser, and so shows that it works.
+    pub async fn chromium_version(&self) -> Result<String, SetupError> {
+        self.browser()?.version().await.map_err(|error| SetupError::machine(error.0, GET_CHROMIUM))
+    }
+
+    pub async fn tesseract_version(&self) -> Result<String, SetupError> {
+        self.tesseract()?.version().await
+    }
+
+    /// The languages that can be read, by their codes for `--lang`.
+    pub async fn languages(&self) -> Result<Vec<String>, SetupError> {
+        self.tesseract()?.languages().await
+    }
+}

@@ -1,0 +1,45 @@
+//! The page task: an agent rebuilds a screenshot as a live web page.
+//!
+//! This crate owns the task's prompt, claims, verifiers and evaluator. The screenshot is read once
+//! (`reading`), each attempt is rendered (`capture`), and the two are compared (`compare`). It knows
+//! no other task, and nothing of how agents run.
+
+mod annotation;
+mod bounds;
+mod capture;
+mod claims;
+mod colour;
+mod compare;
+mod error;
+mod evaluator;
+mod fault;
+mod ink;
+mod instruments;
+mod reading;
+mod source;
+mod spelling;
+mod task;
+
+pub use error::SetupError;
+pub use evaluator::{Dimensions, Score};
+pub use instruments::Instruments;
+pub use source::Source;
+pub use task::{Checked, ENTRY, PageTask};
+pub use veri_browser::{Files, Folder};
+
+/// How closely a page must match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Match {
+    /// Absolute geometry and fonts too: for a screenshot rendered with this browser and these fonts.
+    Exact,
+    /// Content, order, relative position, size and colour: for a screenshot made anywhere.
+    Layout,
+}
+
+/// Runs pixel work where it does not hold up other runs, or Ctrl-C.
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(value) => value,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
+}

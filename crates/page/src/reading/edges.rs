@@ -1,0 +1,167 @@
+//! Finds the marks that could be letters: connected edges, once frames and rules are taken away.
+//! Edges, unlike a threshold, treat light text on dark and dark text on light alike.
+
+use crate::Source;
+use crate::bounds::{Bounds, Shelves};
+use crate::colour::Colour;
+
+/// The step between neighbouring pixels, of 255, that makes an edge: in a clean screenshot, in a
+/// compressed one, and inside a photograph.
+const CLEAN_STEP: u8 = 20;
+const NOISY_STEP: u8 = 36;
+const PHOTO_STEP: u8 = 80;
+/// In CSS pixels. Nothing taller is a letter.
+const TALLEST_LETTER: i32 = 150;
+/// In CSS pixels. A straight edge this long in a frame is a border, a rule or an underline.
+const RULE: i32 = 20;
+
+/// Connected edge pixels, as stretches of rows.
+struct Mark {
+    bounds: Bounds,
+    spans: Vec<Span>,
+}
+
+#[derive(Clone, Copy)]
+struct Span {
+    y: i32,
+    left: i32,
+    right: i32,
+}
+
+pub(super) fn letters(source: &Source) -> Vec<Bounds> {
+    let step = |x, y| {
+        let here = Colour::at(&source.pixels, x, y);
+        let [left, above] = [(x - 1, y), (x, y - 1)].map(|(x, y)| Colour::at(&source.pixels, x, y));
+        here.distance(left).max(here.distance(above))
+    };
+    let least = if source.lossy { NOISY_STEP } else { CLEAN_STEP };
+    let whole = source.bounds();
+    let mut spans = Vec::new();
+    for y in 0..whole.bottom {
+        Span { y, left: 0, right: whole.right }.keep(|x| step(x, y) >= least, &mut spans);
+    }
+    let marks = connect(&spans);
+    let shelves = Shelves::new(marks.iter().map(|mark| mark.bounds));
+    let fits = |bounds: Bounds| bounds.height() <= source.px(TALLEST_LETTER);
+
+    let mut letters = Vec::new();
+    for mark in &marks {
+        let inner =
+            shelves.touching(mark.bounds).filter(|&i| mark.bounds.contains(marks[i].bounds));
+        if fits(mark.bounds) && !is_frame(mark, inner.count() - 1, source) {
+            letters.push(mark.bounds);
+            continue;
+        }
+        for piece in without_rules(mark, source) {
+            // Text on a photograph is joined to its texture, but stands out more sharply.
+            if piece.bounds.height() > source.px(2 * RULE) {
+                let mut sharp = Vec::new();
+                for span in &piece.spans {
+                    span.keep(|x| step(x, span.y) >= PHOTO_STEP, &mut sharp);
+                }
+                letters.extend(connect(&sharp).iter().map(|mark| mark.bounds).filter(|&b| fits(b)));
+            } else if !is_end_of(piece.bounds, mark.bounds) {
+                letters.push(piece.bounds);
+            }
+        }
+    }
+    letters
+}
+
+/// Whether a mark is a box, a rule or underlined text, given how many other marks lie within it.
+fn is_frame(mark: &Mark, holds: usize, source: &Source) -> bool {
+    let longest = mark.spans.iter().map(|span| span.right - span.left).max().unwrap_or(0);
+    let (width, height) = (mark.bounds.width(), mark.bounds.height());
+    longest >= source.px(RULE)
+        && (longest * 100 >= height * 115 || holds >= 4 && 2 * longest >= width)
+}
+
+/// Whether a piece is what remains of the round end or corner of a frame.
+fn is_end_of(piece: Bounds, frame: Bounds) -> bool {
+    let at_side = piece.left <= frame.left || piece.right >= frame.right;
+    let reaches = |edge: i32, other: i32| (edge - other).abs() <= 3;
+    let spans_it = reaches(piece.top, frame.top) && reaches(piece.bottom, frame.bottom);
+    at_side && spans_it && 2 * piece.width() <= piece.height() && piece.height() >= 16
+}
+
+fn without_rules(frame: &Mark, source: &Source) -> Vec<Mark> {
+    let Bounds { left, top, .. } = frame.bounds;
+    let (width, height) = (frame.bounds.width(), frame.bounds.height());
+    let is_rule = |span: &&Span| span.right - span.left >= source.px(RULE);
+    // Underlined letters have stems as tall as the mark, but no rule along their top.
+    let boxed = frame.spans.iter().filter(is_rule).any(|span| span.y <= top + source.px(2));
+    let upright = if boxed { (height * 3 / 4).min(source.px(28)) } else { source.px(36) };
+    // For each column, the rows from and to which its current stretch of edge runs.
+    let mut open = vec![(top, top); width as usize];
+    let mut posts: Vec<Vec<(i32, i32)>> = vec![Vec::new(); width as usize];
+    for span in &frame.spans {
+        for column in (span.left - left) as usize..(span.right - left) as usize {
+            let (from, to) = open[column];
+            let from = if to == span.y { from } else { span.y };
+            open[column] = (from, span.y + 1);
+            if span.y + 1 - from >= upright {
+                posts[column].pop_if(|post| post.0 == from);
+                posts[column].push(open[column]);
+            }
+        }
+    }
+    let mut rest = Vec::new();
+    for span in frame.spans.iter().filter(|span| !is_rule(span)) {
+        let in_post = |x: i32| {
+            let posts = &posts[(x - left) as usize];
+            posts.get(posts.partition_point(|post| post.1 <= span.y)).is_some_and(|p| p.0 <= span.y)
+        };
+        span.keep(|x| !in_post(x), &mut rest);
+    }
+    connect(&rest)
+}
+
+impl Span {
+    /// Adds the parts of this span whose pixels pass a test.
+    fn keep(self, wanted: impl Fn(i32) -> bool, kept: &mut Vec<Self>) {
+        for x in (self.left..self.right).filter(|&x| wanted(x)) {
+            match kept.last_mut() {
+                Some(last) if last.y == self.y && last.right == x => last.right += 1,
+                _ => kept.push(Self { y: self.y, left: x, right: x + 1 }),
+            }
+        }
+    }
+}
+
+/// Joins spans, given in reading order, that touch at a side or a corner.
+fn connect(spans: &[Span]) -> Vec<Mark> {
+    fn root(parents: &mut [usize], mut of: usize) -> usize {
+        while parents[of] != of {
+            parents[of] = parents[parents[of]];
+            of = parents[of];
+        }
+        of
+    }
+    let mut parents: Vec<usize> = (0..spans.len()).collect();
+    let mut first = 0;
+    for (index, span) in spans.iter().enumerate() {
+        while (spans[first].y, spans[first].right) < (span.y - 1, span.left) {
+            first += 1;
+        }
+        for above in
+            (first..index).take_while(|&i| spans[i].y < span.y && spans[i].left <= span.right)
+        {
+            let (a, b) = (root(&mut parents, above), root(&mut parents, index));
+            parents[a.max(b)] = a.min(b);
+        }
+    }
+    let mut marks: Vec<Mark> = Vec::new();
+    let mut mark_of = vec![0; spans.len()];
+    for (index, &span) in spans.iter().enumerate() {
+        let bounds = Bounds::new(span.left, span.y, span.right, span.y + 1);
+        let top = root(&mut parents, index);
+        if top == index {
+            mark_of[index] = marks.len();
+            marks.push(Mark { bounds, spans: Vec::new() });
+        }
+        let mark = &mut marks[mark_of[top]];
+        mark.bounds = mark.bounds.union(bounds);
+        mark.spans.push(span);
+    }
+    marks
+}

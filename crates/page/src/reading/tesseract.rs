@@ -1,0 +1,227 @@
+//! Reads lines of a screenshot with Tesseract, each as black on white at one size.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use image::GrayImage;
+use image::imageops::{FilterType, resize};
+
+use super::ReadWord;
+use crate::bounds::Bounds;
+use crate::colour::Colour;
+use crate::ink::Ink;
+use crate::{SetupError, Source};
+
+/// A line takes some 20 ms; this is only against a program that hangs.
+const START_TIME: Duration = Duration::from_secs(60);
+const LINE_TIME: Duration = Duration::from_secs(1);
+/// Starting Tesseract costs as much as reading about ten lines.
+const FEWEST_LINES_A_PROCESS: usize = 40;
+/// The white border around a line, in pixels of the picture that Tesseract sees.
+const BORDER: u32 = 12;
+/// Tesseract refuses a wider picture.
+const WIDEST_PX: f32 = 30_000.0;
+
+pub(crate) struct Tesseract(pub(crate) PathBuf);
+
+/// Tesseract makes different slips at different sizes, so a second size gives a second opinion.
+#[derive(Clone, Copy)]
+pub(crate) enum Magnification {
+    First,
+    Second,
+}
+
+impl Tesseract {
+    pub(crate) const HELP: &str = "install Tesseract (`sudo apt install tesseract-ocr`), or name a working one in VERI_TESSERACT";
+
+    pub(crate) async fn version(&self) -> Result<String, SetupError> {
+        let printed = self.run(&["--version"], None, START_TIME).await?;
+        Ok(printed.lines().next().unwrap_or_default().to_owned())
+    }
+
+    pub(crate) async fn languages(&self) -> Result<Vec<String>, SetupError> {
+        let printed = self.run(&["--list-langs"], None, START_TIME).await?;
+        Ok(printed.lines().skip(1).filter(|&code| code != "osd").map(str::to_owned).collect())
+    }
+
+    /// Checks that each language of a list such as `deu+eng` is installed.
+    pub(crate) async fn require(&self, lang: &str) -> Result<(), SetupError> {
+        let installed = self.languages().await?;
+        let Some(absent) = lang.split('+').find(|code| !installed.iter().any(|have| have == code))
+        else {
+            return Ok(());
+        };
+        let problem = format!("Tesseract has no data for the language {absent:?}");
+        let package = absent.replace('_', "-");
+        let install = match package.len() >= 3
+            && package.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+        {
+            true => format!("install it with `sudo apt install tesseract-ocr-{package}`"),
+            false => "use Tesseract's three-letter codes, as in deu or jpn+eng".to_owned(),
+        };
+        Err(SetupError::input(problem, format!("{install}; installed: {}", installed.join(", "))))
+    }
+
+    /// The words in each of `lines`.
+    pub(crate) async fn read(
+        &self,
+        source: &Arc<Source>,
+        lines: Vec<Bounds>,
+        lang: &str,
+        magnification: Magnification,
+    ) -> Result<Vec<Vec<ReadWord>>, SetupError> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let share = lines.len().div_ceil(cores).max(FEWEST_LINES_A_PROCESS);
+        let batches = lines.chunks(share).map(|batch| async move {
+            let (shared, boxes) = (source.clone(), batch.to_vec());
+            let written = crate::off_thread(move || write(&shared, &boxes, magnification)).await;
+            let (folder, zooms) = written.map_err(|error| {
+                let problem = format!("cannot write the pictures for OCR: {error}");
+                SetupError::machine(problem, "make room in the temporary folder")
+            })?;
+            let options = [
+                "list",
+                "-",
+                "-l",
+                lang,
+                "--psm",
+                "7",
+                "--dpi",
+                "300",
+                "-c",
+                "tessedit_do_invert=0",
+                "-c",
+                "tessedit_create_tsv=1",
+            ];
+            let time = START_TIME + LINE_TIME * batch.len() as u32;
+            let table = self.run(&options, Some(folder.path()), time).await?;
+            let pages = table.lines().filter(|row| row.starts_with("1\t")).count();
+            if pages != batch.len() {
+                let problem = format!("Tesseract answered for {pages} of {} lines", batch.len());
+                return Err(SetupError::machine(problem, Self::HELP));
+            }
+            Ok(parse(&table, source, batch, &zooms))
+        });
+        Ok(try_join_all(batches).await?.into_iter().flatten().collect())
+    }
+
+    async fn run(
+        &self,
+        arguments: &[&str],
+        folder: Option<&Path>,
+        time: Duration,
+    ) -> Result<String, SetupError> {
+        let failed = |cause: &dyn std::fmt::Display| {
+            SetupError::machine(
+                format!("Tesseract ({}) failed: {cause}", self.0.display()),
+                Self::HELP,
+            )
+        };
+        let mut command = tokio::process::Command::new(&self.0);
+        // Its threads spin, and cost several times the CPU for no gain.
+        command
+            .args(arguments)
+            .env("OMP_THREAD_LIMIT", "1")
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
+        command.current_dir(folder.unwrap_or(Path::new("/")));
+        let output = tokio::time::timeout(time, command.output()).await;
+        let output =
+            output.map_err(|_| failed(&"it did not finish"))?.map_err(|error| failed(&error))?;
+        if !output.status.success() {
+            let printed = String::from_utf8_lossy(&output.stderr);
+            return Err(failed(&format!(
+                "{} {}",
+                output.status,
+                printed.lines().last().unwrap_or("")
+            )));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+}
+
+/// Writes a picture of each line and a list of them. Returns how much each was enlarged.
+fn write(
+    source: &Source,
+    lines: &[Bounds],
+    magnification: Magnification,
+) -> image::ImageResult<(tempfile::TempDir, Vec<f32>)> {
+    let (height, filter) = match magnification {
+        Magnification::First => (34.0, FilterType::CatmullRom),
+        Magnification::Second => (46.0, FilterType::Lanczos3),
+    };
+    let folder = tempfile::tempdir()?;
+    let (mut list, mut zooms) = (String::new(), Vec::new());
+    for (index, line) in lines.iter().enumerate() {
+        let ink = Ink::of(&source.pixels, line.grow(1, 1), Colour::behind(&source.pixels, *line));
+        let Bounds { left, top, .. } = ink.bounds;
+        let size = [ink.bounds.width(), ink.bounds.height()].map(i32::cast_unsigned);
+        let grey = GrayImage::from_fn(size[0], size[1], |x, y| {
+            let value = ink.at(left + x.cast_signed(), top + y.cast_signed());
+            [255 - (255.0 * value / ink.peak.max(1.0)) as u8].into()
+        });
+        let zoom = (height / line.height() as f32).min(5.0).min(WIDEST_PX / size[0] as f32);
+        let [width, height] = size.map(|side| (side as f32 * zoom).ceil() as u32);
+        let mut page = GrayImage::from_pixel(width + 2 * BORDER, height + 2 * BORDER, [255].into());
+        let enlarged = resize(&grey, width, height, filter);
+        image::imageops::replace(&mut page, &enlarged, BORDER.into(), BORDER.into());
+        page.save(folder.path().join(format!("{index}.png")))?;
+        list += &format!("{index}.png\n");
+        zooms.push(zoom);
+    }
+    std::fs::write(folder.path().join("list"), list)?;
+    Ok((folder, zooms))
+}
+
+fn parse(table: &str, source: &Source, lines: &[Bounds], zooms: &[f32]) -> Vec<Vec<ReadWord>> {
+    let mut read = vec![Vec::new(); lines.len()];
+    for row in table.lines() {
+        let cells: Vec<&str> = row.split('\t').collect();
+        let ["5", page, _, _, _, _, left, _, width, _, confidence, text] = cells[..] else {
+            continue;
+        };
+        let [page, left, width, confidence] =
+            [page, left, width, confidence].map(|cell| cell.parse::<f32>().unwrap_or(0.0));
+        let index = (page as usize).wrapping_sub(1);
+        let Some(&line) = lines.get(index).filter(|_| !text.trim().is_empty()) else { continue };
+        let x = |at: f32| line.left - 1 + ((at - BORDER as f32) / zooms[index]).round() as i32;
+        let bounds = Bounds { left: x(left), right: x(left + width), ..line };
+        read[index].push(ReadWord {
+            text: text.trim().to_owned(),
+            bounds,
+            confidence: confidence as u8,
+        });
+    }
+    for (words, &line) in read.iter_mut().zip(lines) {
+        snap(words, line, source);
+    }
+    read
+}
+
+/// Moves the boundaries between words, which Tesseract gives only roughly, to the gaps in the ink.
+fn snap(words: &mut [ReadWord], line: Bounds, source: &Source) {
+    let background = Colour::behind(&source.pixels, line);
+    let ink = Ink::of(&source.pixels, line, background);
+    let mut order: Vec<usize> = (0..words.len()).collect();
+    order.sort_by_key(|&index| words[index].bounds.centre());
+    let columns: Vec<usize> = (line.left..line.right).map(|x| ink.strokes_in_column(x)).collect();
+    let mut left = line.left;
+    for (place, &index) in order.iter().enumerate() {
+        let right = order.get(place + 1).map_or(line.right, |&next| {
+            let guess = words[next].bounds.left.clamp(left, line.right);
+            let reach = line.height() * 2 / 3;
+            let near = (guess - reach).max(left + 1)..(guess + reach / 2).min(line.right - 1);
+            let inked = |x: i32| columns.get((x - line.left) as usize).copied().unwrap_or(0);
+            let crowding =
+                |x: i32| (-2..=2).map(|by: i32| inked(x + by) * (3 - by.abs()) as usize).sum();
+            near.min_by_key(|&x| -> (usize, i32) { (crowding(x), (x - guess).abs()) })
+                .unwrap_or(guess)
+        });
+        let cell = Bounds { left, right: right.max(left + 1), ..line };
+        words[index].bounds = Ink::of(&source.pixels, cell, background).tight().unwrap_or(cell);
+        left = right;
+    }
+}

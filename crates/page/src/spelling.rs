@@ -1,0 +1,107 @@
+//! Forms of a text that leave out what OCR cannot be trusted with.
+
+use unicode_normalization::UnicodeNormalization as _;
+use unicode_normalization::char::is_combining_mark;
+
+/// Whether a character carries meaning, unlike most punctuation and every icon.
+pub(crate) fn counts(letter: char) -> bool {
+    letter.is_alphanumeric() || "$€£¥₹₽₩%".contains(letter)
+}
+
+/// The characters that count, in one case and without accents, with look-alikes made one.
+/// This is the form in which the source's text is looked for in the page.
+pub(crate) fn folded(text: &str) -> Vec<char> {
+    plain(text)
+        .filter(|&c| counts(c))
+        .flat_map(|c| look_alike(c).to_lowercase())
+        .map(stem)
+        .collect()
+}
+
+/// Like [`folded`], but keeps what changes a word or number: signs, decimal points, and capitals
+/// that differ in shape from their small letters.
+pub(crate) fn skeleton(text: &str) -> String {
+    let letters: Vec<char> = plain(text).collect();
+    let mut kept = String::new();
+    for (at, &letter) in letters.iter().enumerate() {
+        let before = at.checked_sub(1).map(|at| letters[at]);
+        let digit_follows = letters.get(at + 1).is_some_and(char::is_ascii_digit);
+        match look_alike(letter) {
+            '.' | ',' if digit_follows && before.is_some_and(|c| c.is_ascii_digit()) => {
+                kept.push('.')
+            }
+            '-' | '−' | '–' if digit_follows && before.is_none_or(char::is_whitespace) => {
+                kept.push('-')
+            }
+            capital if "ABDEFGHMNQRT".contains(capital) && letter.is_ascii() => kept.push(capital),
+            other if counts(other) => kept.extend(other.to_lowercase().map(stem)),
+            _ => {}
+        }
+    }
+    kept.replace("rn", "m").replace("vv", "w").replace("cl", "d")
+}
+
+/// A text cut to a length for a message, in quotes, with control characters escaped.
+pub(crate) fn quoted(text: &str, most: usize) -> String {
+    let mut cut: String = text.chars().take(most).collect();
+    if cut.len() < text.len() {
+        cut.push('…');
+    }
+    let shown = |c: char| if c.is_control() { c.escape_default().collect() } else { c.to_string() };
+    format!("\"{}\"", cut.chars().map(shown).collect::<String>())
+}
+
+/// Joins words with spaces, except between characters of the scripts that use none.
+pub(crate) fn joined<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    let unspaced = |c: char| matches!(c, '\u{3000}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}');
+    let mut text = String::new();
+    for word in words {
+        if !(text.is_empty() || text.ends_with(unspaced) && word.starts_with(unspaced)) {
+            text.push(' ');
+        }
+        text += word;
+    }
+    text
+}
+
+fn plain(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|c| !"™®©".contains(*c)).nfkd().filter(|&c| !is_combining_mark(c))
+}
+
+/// The Latin twin of a Cyrillic letter, and the usual reading of a few signs.
+fn look_alike(letter: char) -> char {
+    const CYRILLIC: &str = "АВЕКМНОРСТХУавекмнорстху";
+    const LATIN: &[u8] = b"ABEKMHOPCTXYabekmhopctxy";
+    CYRILLIC.chars().position(|c| c == letter).map_or(letter, |at| LATIN[at].into())
+}
+
+fn stem(letter: char) -> char {
+    match letter {
+        'i' | '1' => 'l',
+        '0' => 'o',
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_skeleton_forgives_ocr_slips_and_keeps_real_changes() {
+        for (a, b) in
+            [("Illinois", "lllinois"), ("modern,", "modem"), ("Größe", "Große"), ("сор", "cop")]
+        {
+            assert_eq!(skeleton(a), skeleton(b), "{a} and {b}");
+        }
+        for (a, b) in [("1.5", "15"), ("-5", "5"), ("$29", "€29"), ("Free", "FREE"), ("38", "33")]
+        {
+            assert_ne!(skeleton(a), skeleton(b), "{a} and {b}");
+        }
+    }
+
+    #[test]
+    fn quoted_text_cannot_carry_terminal_codes_or_new_lines() {
+        assert_eq!(quoted("a\u{1b}[2J\nb and more", 7), r#""a\u{1b}[2J\nb…""#);
+    }
+}
