@@ -1,11 +1,104 @@
 //! Runs under hardship: killed, out of disk, and crowded.
 
 use std::collections::BTreeSet;
+use std::process::Child;
+use std::time::Duration;
 
-use serde_json::Value;
-use veriharness::Status;
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use veri_store::Activity;
+use veri_testkit::{ModelServer, Reply, Request};
+use veriharness::{Event, Run, Status};
 
-use crate::project::{Project, Ran};
+use crate::pages::{PARAGRAPH, RIGHT};
+use crate::processes::{Tree, send, wait_until};
+use crate::project::{Project, Ran, events};
+
+const RUN_WITH_MODEL: [&str; 5] = ["run", "shot.png", "--using", "openai/scripted", "--json"];
+
+/// Which of the conversation's model calls this is, from 0.
+fn step(request: &Request) -> usize {
+    request.tool_results().len()
+}
+
+/// Writes a wrong page, finishes, writes the right one and finishes. It keeps no state, so it gives
+/// a repeated call the same answer.
+fn repairing(request: &Request) -> Reply {
+    let write = |page: &str| Reply::tool("write_file", json!({"path": "answer.html", "content": page}));
+    match step(request) {
+        0 => write(&RIGHT.replace(PARAGRAPH, "")),
+        2 => write(RIGHT),
+        _ => Reply::tool("propose_finish", json!({})),
+    }
+}
+
+fn count(run: &Run, wanted: fn(&Event) -> bool) -> usize {
+    events(run).iter().filter(|event| wanted(event)).count()
+}
+
+/// Kills the harness a little after its log has `length` events, and waits for its tree to end.
+fn kill_at(mut harness: Child, run: &Run, length: usize, delay: Duration) {
+    wait_until("the log is long enough", || events(run).len() >= length || harness.try_wait().unwrap().is_some());
+    std::thread::sleep(delay);
+    if harness.try_wait().unwrap().is_none() {
+        // Stopped, it cannot start a process that the list would miss.
+        send(Signal::STOP, harness.id());
+        let tree = Tree::of(harness.id());
+        harness.kill().unwrap();
+        harness.wait().unwrap();
+        tree.ends();
+    }
+    wait_until("the run is let go", || !run.is_alive());
+}
+
+#[test]
+fn a_run_killed_at_seeded_points_resumes_to_the_same_end_and_repeats_no_finished_call() {
+    let mut kills = 0;
+    for seed in 0..6 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (project, server) = (Project::with_page(), ModelServer::answering(repairing));
+        let start = |arguments: &[&str]| project.command(arguments).envs(server.env()).spawn().unwrap();
+        let mut harness = start(&RUN_WITH_MODEL);
+        let run = project.only_run();
+        let (mut length, mut asked, mut finished) = (0, 0, 0);
+        while run.summary().unwrap().outcome.is_none() {
+            // Mostly between two writes to the log, and sometimes far into a render.
+            let longest = random.choice([0, 0, 0, 5, 700]).unwrap();
+            let delay = Duration::from_millis(random.u64(0..=longest));
+            kill_at(harness, &run, length + random.usize(1..=3), delay);
+
+            let requests = server.requests();
+            assert!(requests[asked..].iter().all(|it| step(it) >= finished), "seed {seed}");
+            (length, asked) = (events(&run).len(), requests.len());
+            finished = count(&run, |it| matches!(it, Event::Agent { activity: Activity::ToolCall { .. } }));
+            kills += usize::from(run.summary().unwrap().status == Status::Stale);
+            harness = start(&["jobs", "resume", run.id().as_str(), "--json"]);
+        }
+
+        let printed = Ran::wait_for(harness).exits(0).json();
+        assert_eq!(printed["outcome"], "accepted");
+        assert_eq!(printed["output"], "out/answer.html");
+        assert_eq!(project.read("out/answer.html"), RIGHT);
+        assert_eq!(count(&run, |it| matches!(it, Event::EpochStarted { .. })), 2, "seed {seed}");
+        assert_eq!(veriharness::replay(&run).unwrap().attempts.len(), 2, "seed {seed}");
+    }
+    assert!(kills >= 12, "only {kills} kills interrupted a run");
+}
+
+#[test]
+fn after_a_model_outage_resume_repeats_only_the_call_that_failed() {
+    let project = Project::with_page();
+    let failing = ModelServer::answering(|request| match step(request) {
+        2 => Reply::error(401, "this key has expired"),
+        _ => repairing(request),
+    });
+    let failed = Ran::of(project.command(&RUN_WITH_MODEL).envs(failing.env())).exits(4).json();
+
+    let mended = ModelServer::answering(repairing);
+    let mut resume = project.command(&["jobs", "resume", failed["id"].as_str().unwrap(), "--json"]);
+    assert_eq!(Ran::of(resume.envs(mended.env())).exits(0).json()["epochs"], 2);
+    assert_eq!(mended.requests().iter().map(step).collect::<Vec<_>>(), [2, 3]);
+}
 
 /// Mounts a small disk of its own over `disk`, and for each amount of free space starts a run, frees
 /// the rest of the disk and resumes. Arguments: the `veri` binary, then the amounts in KiB.
