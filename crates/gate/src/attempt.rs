@@ -50,9 +50,18 @@ pub(crate) async fn make(
         new_claims,
         evidence: recorder.put_json(&report.evidence)?,
         pictures,
-        feedback: rejected.then(|| feedback::write(&decision.findings, &snapshot.skipped())),
+doubts: doubts(&report.evidence),
+feedback: rejected.then(|| feedback::write(&decision.findings, &snapshot.skipped())),
         decision,
     }))?)
+}
+
+fn doubts(evidence: &[Evidence]) -> Vec<String> {
+    let reasons = evidence.iter().filter_map(|item| match &item.observation {
+        Observation::Insufficient { reason } => Some(reason.clone()),
+        Observation::Holds | Observation::Fails { .. } => None,
+    });
+    reasons.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }
 
 fn latest_bank(recorder: &Recorder) -> Result<Bank, Failure> {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use veri_kernel::{Decision, Finding, Reason};
-use veri_store::Skip;
+use veri_kernel::{Finding, Reason};
+use veri_store::{Attempt, Skip};
 
 const TEMPLATE: &str = include_str!("../prompts/feedback_v1.md");
 
@@ -29,9 +29,12 @@ fn list(items: impl ExactSizeIterator<Item = String>) -> String {
     lines.join("\n")
 }
 
-/// For the user: why a decision could neither accept nor reject.
-pub(crate) fn why_unknown(decision: &Decision) -> String {
-    let open = decision.reasons.iter().flat_map(|reason| match reason {
+/// For the user: why an attempt could neither accept nor reject.
+pub(crate) fn why_unknown(attempt: &Attempt) -> String {
+    if !attempt.doubts.is_empty() {
+        return attempt.doubts.join("\n");
+    }
+    let open = attempt.decision.reasons.iter().flat_map(|reason| match reason {
         Reason::Stale { claims } | Reason::Unchecked { claims } => claims.as_slice(),
         _ => &[],
     });

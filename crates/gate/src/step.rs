@@ -39,7 +39,7 @@ impl Step {
                 Verdict::Accept => end(Outcome::Accepted, None),
                 // There is no finding that the agent could act on.
                 Verdict::Unknown => {
-                    end(Outcome::Unknown, Some(&crate::feedback::why_unknown(&attempt.decision)))
+                    end(Outcome::Unknown, Some(&crate::feedback::why_unknown(attempt)))
                 }
                 Verdict::Reject if attempt.number >= spec.epochs => end(Outcome::Exhausted, None),
                 Verdict::Reject => {

@@ -192,6 +192,9 @@ pub struct Attempt {
     /// PNG blobs, by the names that findings use.
     pub pictures: BTreeMap<String, Digest>,
     pub decision: Decision,
+    /// Why verifiers that ran could not tell, each reason once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<String>,
     /// The findings as written for the agent. Only a rejection has them.
     pub feedback: Option<String>,
 }

@@ -1,12 +1,14 @@
 //! `veri doctor`: tries each part that a run needs, and says how to get those that do not work.
 
 use serde::Serialize;
+use veri_page::Instruments;
+use veri_sandbox::{Isolation, Sandbox};
 
 use crate::options::Options;
 use crate::problem::{Exit, Problem, Result};
 use crate::project::Project;
 use crate::terminal::{self, BAD, GOOD, say, say_with, word};
-use crate::{Format, launch};
+use crate::{Format, launch, page};
 
 #[derive(Serialize)]
 struct Check {
@@ -33,8 +35,19 @@ pub(crate) async fn examine(format: Format) -> Result<Exit> {
     let store = launch::writable(root).map(|()| root.display().to_string()).map_err(|cause| {
         Problem::infrastructure(cause).help("set VERI_STORE to a folder that you can write")
     });
-    let sandbox = launch::sandbox(&options).await.map(|sandbox| word(sandbox.isolation()));
-    let checks = [Check::new("sandbox", sandbox), Check::new("store", store)];
+    let sandbox = launch::sandbox(&options).await;
+    // They are shown nothing but a blank page, so they can be tried even without isolation.
+    let usable = match &sandbox {
+        Ok(sandbox) => sandbox.clone(),
+        Err(_) => Sandbox::start(Isolation::None).await?,
+    };
+    let instruments = page::instruments(&options, &usable, None);
+    let checks = [
+        Check::new("sandbox", sandbox.map(|sandbox| word(sandbox.isolation()))),
+        Check::new("browser", instruments.chromium_version().await.map_err(Problem::from)),
+        Check::new("ocr", ocr(&instruments, options.lang.as_deref().unwrap_or("eng")).await),
+        Check::new("store", store),
+    ];
 
     let ok = checks.iter().all(|check| check.ok);
     if format == Format::Json {
@@ -47,4 +60,13 @@ pub(crate) async fn examine(format: Format) -> Result<Exit> {
         }
     }
     Ok(if ok { Exit::Success } else { Exit::Infrastructure })
+}
+
+async fn ocr(instruments: &Instruments, wanted: &str) -> Result<String> {
+    let (version, languages) = (instruments.tesseract_version().await?, instruments.languages().await?);
+    match wanted.split('+').find(|code| !languages.iter().any(|language| language == code)) {
+        None => Ok(format!("{version}, with {}", languages.join(", "))),
+        Some(code) => Err(Problem::infrastructure(format!("Tesseract has no language {code:?}"))
+            .help(format!("sudo apt install tesseract-ocr-{}", code.replace('_', "-")))),
+    }
 }

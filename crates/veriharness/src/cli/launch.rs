@@ -100,14 +100,9 @@ impl Plan {
 
     async fn prepare(&self, project: &Project) -> Result<Prepared> {
         let Settings { options, project: root, hidden } = &self.settings;
+        let input = self.input.open(options)?;
         let bare = sandbox(options).await?;
-        // Bad input is reported first, whatever else is wrong.
-        let task = match self.input.task(options, &bare, &project.store).await {
-            Err(problem) if problem.exit == Exit::BadInput => return Err(problem),
-            task => task,
-        };
-
-        let mut sandbox = bare.with_project(root).with_hidden(project.store.root());
+        let mut sandbox = bare.clone().with_project(root).with_hidden(project.store.root());
         for path in stores_above(root).chain(hidden.iter().cloned()) {
             sandbox = sandbox.with_hidden(path);
         }
@@ -122,9 +117,10 @@ impl Plan {
             check_variable(name)?;
             sandbox = sandbox.with_variable(name);
         }
-        let files: Vec<String> = task.iter().flat_map(|task| task.files().into_keys()).collect();
+        let files = input.files();
         let agent = agent::choose(options, &sandbox, &files).await?;
-        Ok(Prepared { task: task?, agent, sandbox, keys: passed_keys(options) })
+        let task = input.task(options, &bare, &project.store).await?;
+Ok(Prepared { task, agent, sandbox, keys: passed_keys(options) })
     }
 }
 

@@ -41,7 +41,7 @@ pub(crate) struct Options {
     #[arg(long = "match", value_enum, value_name = "MODE", help_heading = "Page")]
     #[serde(rename = "match")]
     pub(crate) matching: Option<Match>,
-    /// Screenshot pixels to one CSS pixel, such as 2 for a Retina display
+    /// Screenshot pixels to one CSS pixel, such as 2 for a Retina display [default: 1]
     #[arg(long, value_name = "FACTOR", help_heading = "Page")]
     pub(crate) scale: Option<f64>,
     /// The Tesseract languages of the screenshot's text, such as eng+deu [default: eng]

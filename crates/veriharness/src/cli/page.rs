@@ -1,18 +1,19 @@
-//! The page task at the command line.
+//! The page task at the command line: making it for a run, `veri check` and `veri score`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use veri_gate::{Attempt, Report, Task, Unavailable};
+use serde_json::json;
+use veri_kernel::Verdict;
+use veri_page::{Checked, Folder, Instruments, PageTask, SetupError, Source};
 use veri_sandbox::Sandbox;
-use veri_store::Store;
 
-use crate::Format;
 use crate::options::Options;
 use crate::problem::{Exit, Problem, Result};
-
-const ABSENT: &str = "this build has no page verifiers";
+use crate::project::Project;
+use crate::terminal::{self, BAD, GOOD, UNSURE, count, say, say_with, word};
+use crate::{Format, launch, report};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,44 +26,123 @@ pub(crate) enum Match {
 
 #[derive(clap::Args)]
 pub(crate) struct Comparison {
+    /// A PNG, JPEG or WebP file
     screenshot: PathBuf,
+    /// An HTML file. It may load other files from its own folder
     page: PathBuf,
+    /// How closely the page must match [default: layout]
+    #[arg(long = "match", value_enum, value_name = "MODE")]
+    matching: Option<Match>,
+    /// Screenshot pixels to one CSS pixel, such as 2 for a Retina display [default: 1]
+    #[arg(long, value_name = "FACTOR")]
+    scale: Option<f64>,
+    /// The Tesseract languages of the screenshot's text, such as eng+deu [default: eng]
+    #[arg(long, value_name = "LANGS")]
+    lang: Option<String>,
+    /// Run the browser without isolation
+    #[arg(long)]
+    no_sandbox: bool,
 }
 
-struct Unverified(Vec<u8>);
-
-#[async_trait::async_trait]
-impl Task for Unverified {
-    fn request(&self) -> String {
-        "Rebuild source.png as answer.html.".into()
-    }
-
-    fn files(&self) -> BTreeMap<String, Vec<u8>> {
-        [("source.png".into(), self.0.clone())].into()
-    }
-
-    fn images(&self) -> Vec<String> {
-        vec!["source.png".into()]
-    }
-
-    async fn verify(&self, _: Attempt<'_>) -> Result<Report, Unavailable> {
-        Err(Unavailable::because(ABSENT))
+impl From<SetupError> for Problem {
+    fn from(SetupError { problem, help, bad_input }: SetupError) -> Self {
+        Self { help, ..Self::new(if bad_input { Exit::BadInput } else { Exit::Infrastructure }, problem) }
     }
 }
 
+pub(crate) fn source(path: &Path, options: &Options) -> Result<Source> {
+    Ok(Source::open(path, options.scale.unwrap_or(1.0))?)
+}
+
+pub(crate) fn instruments(options: &Options, sandbox: &Sandbox, cache: Option<PathBuf>) -> Instruments {
+    Instruments::find(options.chromium.as_deref(), options.tesseract.as_deref(), sandbox, cache)
+}
+
+/// Reads the screenshot's text and starts the browser.
 pub(crate) async fn task(
-    source: &Path,
-    _: &Options,
-    _: &Sandbox,
-    _: &Store,
-) -> Result<Box<dyn Task>> {
-    Ok(Box::new(Unverified(std::fs::read(source).map_err(Problem::bad_input)?)))
+    source: Source,
+    options: &Options,
+    sandbox: &Sandbox,
+    cache: Option<PathBuf>,
+) -> Result<PageTask> {
+    let matching = match options.matching {
+        Some(Match::Exact) => veri_page::Match::Exact,
+        Some(Match::Layout) | None => veri_page::Match::Layout,
+    };
+    let lang = options.lang.as_deref().unwrap_or("eng");
+    Ok(PageTask::new(source, matching, lang, Arc::new(instruments(options, sandbox, cache))).await?)
 }
 
-pub(crate) async fn check(_: Comparison, _: Format) -> Result<Exit> {
-    Err(Problem::infrastructure(ABSENT))
+impl Comparison {
+    /// The task, and the page's folder and name. Nothing is written.
+    async fn open(self) -> Result<(PageTask, Folder, String)> {
+        let Self { screenshot, page, matching, scale, lang, no_sandbox } = self;
+        let no_sandbox = no_sandbox.then_some(true);
+        let flags = Options { matching, scale, lang, no_sandbox, ..Options::default() };
+        let options = Project::find()?.options(&flags, &Options::default())?;
+        let source = source(&screenshot, &options)?;
+        let (folder, name) = locate(&page)
+            .map_err(|cause| Problem::bad_input(format!("cannot read {}: {cause}", page.display())))?;
+        Ok((task(source, &options, &launch::sandbox(&options).await?, None).await?, folder, name))
+    }
 }
 
-pub(crate) async fn score(_: Comparison, _: Format) -> Result<Exit> {
-    Err(Problem::infrastructure(ABSENT))
+fn locate(page: &Path) -> std::io::Result<(Folder, String)> {
+    let page = page.canonicalize()?;
+    match (page.parent(), page.file_name().and_then(|name| name.to_str())) {
+        (Some(folder), Some(name)) if page.is_file() => {
+            std::fs::File::open(&page)?;
+            Ok((Folder::open(folder)?, name.to_owned()))
+        }
+        _ => Err(std::io::Error::other("it is not a file with a UTF-8 name")),
+    }
+}
+
+pub(crate) async fn check(comparison: Comparison, format: Format) -> Result<Exit> {
+    let (task, folder, name) = comparison.open().await?;
+    let Checked { decision, doubts, .. } =
+        task.check(&folder, &name).await.map_err(Problem::infrastructure)?;
+    let (verdict, basis, findings) = (decision.verdict, decision.basis, decision.findings);
+    let reason = (verdict == Verdict::Unknown).then(|| doubts.join("\n"));
+    if format == Format::Json {
+        terminal::json(&json!({"verdict": verdict, "basis": basis, "findings": findings, "reason": reason}));
+    } else {
+        let (style, headline, rest) = match verdict {
+            Verdict::Accept => (GOOD, "Accepted", format!(" ({}).", word(basis))),
+            Verdict::Reject => (BAD, "Rejected", format!(", with {}.", count(findings.len(), "finding"))),
+            Verdict::Unknown => (UNSURE, "Unknown", ": there is too little evidence.".into()),
+        };
+        say_with(style, headline, rest);
+        reason.iter().flat_map(|reason| reason.lines()).for_each(|line| say(format!("  {line}")));
+        report::findings(&findings);
+    }
+    Ok(verdict.into())
+}
+
+pub(crate) async fn score(comparison: Comparison, format: Format) -> Result<Exit> {
+    let (task, folder, name) = comparison.open().await?;
+    let score = task.score(&folder, &name).await.map_err(Problem::infrastructure)?;
+    if format == Format::Json {
+        terminal::json(&score);
+        return Ok(Exit::Success);
+    }
+    let figures = &score.dimensions;
+    for (name, figure) in [
+        ("canvas", figures.canvas.into()),
+        ("text geometry", figures.text_geometry.into()),
+        ("visual", figures.visual.into()),
+        ("structure", figures.structure.into()),
+    ] {
+        let figure: Option<f64> = figure;
+        say(format!("{name:14} {}", figure.map_or("unavailable".into(), |it| format!("{it:.2}"))));
+    }
+    let [low, high] = score.bounds;
+    let range = if low < high { format!("{low:.2} to {high:.2}") } else { format!("{low:.2}") };
+    let passed = match score.passed {
+        Some(true) => "passed",
+        Some(false) => "not passed",
+        None => "what is unavailable would decide whether it passes",
+    };
+    say(format!("{:14} {range} of 5: {passed}", "total"));
+    Ok(Exit::Success)
 }

@@ -81,7 +81,7 @@ impl Input {
             inputs.insert(name.clone(), recorder.put_exact(&bytes)?);
         }
         let output = match self.kind {
-            Kind::Page => Some("answer.html".into()),
+            Kind::Page => Some(veri_page::ENTRY.into()),
         };
         Ok(TaskRecord { kind: word(self.kind), title: self.title.clone(), inputs, output })
     }
@@ -92,20 +92,36 @@ impl Input {
         paths.flatten().flat_map(|path| path.with_file_name(".reference").canonicalize()).collect()
     }
 
-    /// Makes the task. Bad input is found here, before any agent starts.
-    pub(crate) async fn task(
-        &self,
-        options: &Options,
-        sandbox: &Sandbox,
-        store: &Store,
-    ) -> Result<Box<dyn Task>> {
+    /// Finds bad input. This is quick, and starts no program.
+    pub(crate) fn open(&self, options: &Options) -> Result<Opened> {
         match self.kind {
-            Kind::Page => page::task(self.file(SOURCE)?, options, sandbox, store).await,
+            Kind::Page => Ok(Opened::Page(page::source(self.file(SOURCE)?, options)?)),
         }
     }
 
     fn file(&self, name: &str) -> Result<&Path> {
         let missing = || Problem::infrastructure(format!("the record has no input {name:?}"));
         self.files.get(name).map(PathBuf::as_path).ok_or_else(missing)
+    }
+}
+
+/// Input that was found to be good.
+pub(crate) enum Opened {
+    Page(veri_page::Source),
+}
+
+impl Opened {
+    /// The files that the workspace will start with.
+    pub(crate) fn files(&self) -> Vec<String> {
+        match self {
+            Self::Page(_) => vec!["source.png".into()],
+        }
+    }
+
+    /// Makes the task, and with it starts what its verifiers need.
+    pub(crate) async fn task(self, options: &Options, sandbox: &Sandbox, store: &Store) -> Result<Box<dyn Task>> {
+        match self {
+            Self::Page(source) => Ok(Box::new(page::task(source, options, sandbox, Some(store.cache())).await?)),
+        }
     }
 }

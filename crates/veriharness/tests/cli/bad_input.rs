@@ -32,11 +32,11 @@ fn a_bad_screenshot_exits_2_with_the_cause_before_any_agent_starts() {
         ("absent.png", "No such file"),
         ("empty.png", "is empty"),
         ("text.png", "PNG, JPEG or WebP"),
-        ("cut.png", "cut short"),
-        ("cut.jpg", "cut short"),
-        ("cut.webp", "cut short"),
+        ("cut.png", "truncated"),
+        ("cut.jpg", "truncated"),
+        ("cut.webp", "truncated"),
         ("huge.png", "limit"),
-        ("folder.png", "folder"),
+        ("folder.png", "directory"),
     ] {
         let ran = project.veri(&["run", file, "--agent-command", "true", "--json"]);
         assert!(ran.exits(2).says(file).says(cause).json()["error"]["message"].is_string());

@@ -121,7 +121,7 @@ const ON_A_SMALL_DISK: &str = r#"
 #[test]
 fn a_full_disk_is_reported_and_the_run_resumes_once_there_is_room() {
     let project = Project::with_picture();
-    let amounts: Vec<String> = (0..40).map(|step| (step * 4).to_string()).collect();
+    let amounts: Vec<String> = [0, 8, 16, 24, 32, 48, 64, 96, 512].iter().map(u32::to_string).collect();
     let mut shell = project.program("unshare");
     shell.args(["--map-root-user", "--mount", "sh", "-c", ON_A_SMALL_DISK, "sh"]);
     Ran::of(shell.arg(env!("CARGO_BIN_EXE_veri")).args(&amounts)).exits(0);

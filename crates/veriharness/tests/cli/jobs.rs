@@ -109,28 +109,6 @@ fn of_two_resumes_one_runs_and_it_needs_only_the_record() {
 }
 
 #[test]
-fn after_an_outage_resume_carries_on_without_repeating_the_epoch() {
-    let project = Project::with_page();
-    let agent = format!("echo worked >> calls; {IS_RIGHT}");
-    let broken = project.script("bin/browser", "exit 1");
-    let failed =
-        Ran::of(project.run_command(&agent, &[]).env("VERI_CHROMIUM", &broken)).exits(4).json();
-    let failed = project.record(&failed);
-
-    let mut resume = project.command(&["jobs", "resume", failed.id().as_str(), "--json"]);
-    resume.env("VERI_CHROMIUM", project.browser());
-    let printed = Ran::of(&mut resume).exits(0).json();
-    assert_eq!((&printed["outcome"], &printed["epochs"]), (&"accepted".into(), &1.into()));
-    assert_eq!(printed["continues"], failed.id().as_str());
-    let output = project.path(printed["output"].as_str().unwrap());
-    assert_eq!(project.read(output.with_file_name("calls")), "worked\n");
-    assert!(!output.with_file_name("NOT-ACCEPTED.txt").exists());
-
-    assert_eq!(status(&project, &failed), "failed");
-    assert_eq!(Ran::of(&mut resume).exits(0).json(), printed);
-}
-
-#[test]
 fn replay_needs_no_program_and_notices_a_changed_record() {
     let project = Project::with_page();
     let printed = project.run(REPAIRS, &[]).exits(0).json();

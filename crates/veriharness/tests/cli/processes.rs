@@ -33,6 +33,7 @@ pub(crate) fn owner(run: &Run) -> u32 {
 struct Process {
     pid: u32,
     parent: u32,
+name: String,
     /// With the id, this names a process for good.
     started: String,
 }
@@ -40,9 +41,10 @@ struct Process {
 impl Process {
     fn living(pid: u32) -> Option<Self> {
         let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let (name, rest) = stat.split_once(" (")?.1.rsplit_once(") ")?;
+let fields: Vec<&str> = rest.split(' ').collect();
         let (state, parent, started) = (fields[0], fields[1].parse().ok()?, fields[19].into());
-        (state != "Z").then_some(Self { pid, parent, started })
+        (state != "Z").then_some(Self { pid, parent, name: name.into(), started })
     }
 }
 
@@ -62,6 +64,15 @@ impl Tree {
             tree.push(others.swap_remove(index));
         }
         Self(tree)
+    }
+
+    pub(crate) fn kill_those_named(mut self, start: &str) {
+        self.0.retain(|member| member.name.starts_with(start));
+        for member in &self.0 {
+            // It may have died with an earlier one.
+            let _ = kill_process(Pid::from_raw(member.pid as i32).unwrap(), Signal::KILL);
+        }
+        self.ends();
     }
 
     pub(crate) fn size(&self) -> usize {

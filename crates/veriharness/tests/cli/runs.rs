@@ -68,19 +68,35 @@ fn an_agent_that_never_repairs_is_exhausted_with_every_attempt_kept() {
 }
 
 #[test]
-fn a_broken_browser_exits_4_and_the_agent_gets_no_feedback() {
+fn a_browser_that_breaks_exits_4_with_no_feedback_and_resume_repeats_no_epoch() {
     let project = Project::with_page();
-    let broken = project.script("bin/browser", "echo 'no display' >&2; exit 1");
-    let ran = Ran::of(project.run_command(REPAIRS, &[]).env("VERI_CHROMIUM", broken)).exits(4);
+    let browser = project.script("bin/browser", &format!("exec '{}' \"$@\"", project.browser()));
+    let agent = format!(
+        r#"echo $VERI_EPOCH >> calls; until [ -e "$VERI_PROJECT/go" ]; do sleep 0.05; done; {IS_RIGHT}"#
+    );
+    let child = project.run_command(&agent, &[]).env("VERI_CHROMIUM", browser).spawn().unwrap();
+    let run = project.only_run();
+    wait_until("the agent is at work", || run.workspace().join("calls").exists());
+    project.script("bin/browser", "echo 'no display' >&2; exit 1");
+    Tree::of(child.id()).kill_those_named("chrom");
+    project.write("go", "");
+
     assert_eq!(
-        fields(&ran.json(), &["status", "outcome", "verdict", "findings", "epochs"]),
+        fields(&Ran::wait_for(child).exits(4).json(), &["status", "outcome", "verdict", "findings", "epochs"]),
         json!(["failed", "infrastructure_failure", null, [], 1]),
     );
-    assert!(project.path("out/told-1").exists() && !project.path("out/told-2").exists());
-    let events = events(&project.only_run());
-    let tries =
-        events.iter().filter(|it| matches!(it, Event::VerifierUnavailable { attempt: 1, .. }));
-    assert_eq!(tries.count(), 3);
+    let is_try = |event: &Event| matches!(event, Event::VerifierUnavailable { attempt: 1, .. });
+    assert_eq!(events(&run).into_iter().filter(is_try).count(), 3);
+    project.job("resume", &run).exits(4).says("no display");
+
+    let mut resume = project.command(&["jobs", "resume", run.id().as_str(), "--json"]);
+    let printed = Ran::of(resume.env("VERI_CHROMIUM", project.browser())).exits(0).json();
+    assert_eq!(fields(&printed, &["outcome", "continues"]), json!(["accepted", run.id()]));
+    let output = project.path(printed["output"].as_str().unwrap());
+    assert_eq!(project.read(output.with_file_name("calls")), "1\n");
+    assert!(!output.with_file_name("NOT-ACCEPTED.txt").exists());
+    assert_eq!(project.job("show", &run).json()["status"], "failed");
+    assert_eq!(Ran::of(&mut resume).exits(0).json(), printed);
 }
 
 #[test]
@@ -202,11 +218,15 @@ fn check_and_score_need_no_agent_and_leave_nothing_behind() {
     let check = |page| project.veri(&["check", "shot.png", page, "--match", "exact", "--json"]);
     assert_eq!(
         check("right.html").exits(0).json(),
-        json!({"verdict": "accept", "basis": "measured", "findings": []}),
+        json!({"verdict": "accept", "basis": "measured", "findings": [], "reason": null}),
     );
     assert_eq!(check("wrong.html").exits(1).says("sourdough").json()["verdict"], "reject");
     check("absent.html").exits(2).says("absent.html");
-    assert!(!project.path(".veri").exists());
+    let score = |page| project.veri(&["score", "shot.png", page, "--json"]).exits(0).json();
+let [right, wrong] = [score("right.html"), score("wrong.html")];
+assert!(right["total"].as_f64() > wrong["total"].as_f64(), "{right} {wrong}");
+assert!(right["dimensions"]["visual"].is_null() && right["total"] == right["bounds"][0]);
+assert!(!project.path(".veri").exists());
 }
 
 #[test]
