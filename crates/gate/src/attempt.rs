@@ -50,8 +50,8 @@ pub(crate) async fn make(
         new_claims,
         evidence: recorder.put_json(&report.evidence)?,
         pictures,
-doubts: doubts(&report.evidence),
-feedback: rejected.then(|| feedback::write(&decision.findings, &snapshot.skipped())),
+        doubts: doubts(&report.evidence),
+        feedback: rejected.then(|| feedback::write(&decision.findings, &snapshot.skipped())),
         decision,
     }))?)
 }

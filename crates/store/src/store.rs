@@ -57,7 +57,8 @@ impl Store {
 
     fn create_named(&self, name: impl Fn() -> RunId) -> Result<Recorder> {
         // A folder that the user already had is not ours to hide from git.
-        let is_new = fs::read_dir(&self.root).map_or(true, |held| held.flatten().all(|item| item.path() == self.cache()));
+        let is_new = fs::read_dir(&self.root)
+            .map_or(true, |held| held.flatten().all(|item| item.path() == self.cache()));
         fs::create_dir_all(self.runs_folder()).at("create", &self.runs_folder())?;
         let ignore = self.root.join(".gitignore");
         if (is_new || self.root.ends_with(".veri")) && !ignore.exists() {

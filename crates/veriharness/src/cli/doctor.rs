@@ -63,7 +63,8 @@ pub(crate) async fn examine(format: Format) -> Result<Exit> {
 }
 
 async fn ocr(instruments: &Instruments, wanted: &str) -> Result<String> {
-    let (version, languages) = (instruments.tesseract_version().await?, instruments.languages().await?);
+    let (version, languages) =
+        (instruments.tesseract_version().await?, instruments.languages().await?);
     match wanted.split('+').find(|code| !languages.iter().any(|language| language == code)) {
         None => Ok(format!("{version}, with {}", languages.join(", "))),
         Some(code) => Err(Problem::infrastructure(format!("Tesseract has no language {code:?}"))

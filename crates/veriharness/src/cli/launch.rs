@@ -120,7 +120,7 @@ impl Plan {
         let files = input.files();
         let agent = agent::choose(options, &sandbox, &files).await?;
         let task = input.task(options, &bare, &project.store).await?;
-Ok(Prepared { task, agent, sandbox, keys: passed_keys(options) })
+        Ok(Prepared { task, agent, sandbox, keys: passed_keys(options) })
     }
 }
 

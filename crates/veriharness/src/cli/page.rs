@@ -46,7 +46,10 @@ pub(crate) struct Comparison {
 
 impl From<SetupError> for Problem {
     fn from(SetupError { problem, help, bad_input }: SetupError) -> Self {
-        Self { help, ..Self::new(if bad_input { Exit::BadInput } else { Exit::Infrastructure }, problem) }
+        Self {
+            help,
+            ..Self::new(if bad_input { Exit::BadInput } else { Exit::Infrastructure }, problem)
+        }
     }
 }
 
@@ -54,7 +57,11 @@ pub(crate) fn source(path: &Path, options: &Options) -> Result<Source> {
     Ok(Source::open(path, options.scale.unwrap_or(1.0))?)
 }
 
-pub(crate) fn instruments(options: &Options, sandbox: &Sandbox, cache: Option<PathBuf>) -> Instruments {
+pub(crate) fn instruments(
+    options: &Options,
+    sandbox: &Sandbox,
+    cache: Option<PathBuf>,
+) -> Instruments {
     Instruments::find(options.chromium.as_deref(), options.tesseract.as_deref(), sandbox, cache)
 }
 
@@ -70,7 +77,8 @@ pub(crate) async fn task(
         Some(Match::Layout) | None => veri_page::Match::Layout,
     };
     let lang = options.lang.as_deref().unwrap_or("eng");
-    Ok(PageTask::new(source, matching, lang, Arc::new(instruments(options, sandbox, cache))).await?)
+    Ok(PageTask::new(source, matching, lang, Arc::new(instruments(options, sandbox, cache)))
+        .await?)
 }
 
 impl Comparison {
@@ -81,8 +89,9 @@ impl Comparison {
         let flags = Options { matching, scale, lang, no_sandbox, ..Options::default() };
         let options = Project::find()?.options(&flags, &Options::default())?;
         let source = source(&screenshot, &options)?;
-        let (folder, name) = locate(&page)
-            .map_err(|cause| Problem::bad_input(format!("cannot read {}: {cause}", page.display())))?;
+        let (folder, name) = locate(&page).map_err(|cause| {
+            Problem::bad_input(format!("cannot read {}: {cause}", page.display()))
+        })?;
         Ok((task(source, &options, &launch::sandbox(&options).await?, None).await?, folder, name))
     }
 }
@@ -105,11 +114,15 @@ pub(crate) async fn check(comparison: Comparison, format: Format) -> Result<Exit
     let (verdict, basis, findings) = (decision.verdict, decision.basis, decision.findings);
     let reason = (verdict == Verdict::Unknown).then(|| doubts.join("\n"));
     if format == Format::Json {
-        terminal::json(&json!({"verdict": verdict, "basis": basis, "findings": findings, "reason": reason}));
+        terminal::json(
+            &json!({"verdict": verdict, "basis": basis, "findings": findings, "reason": reason}),
+        );
     } else {
         let (style, headline, rest) = match verdict {
             Verdict::Accept => (GOOD, "Accepted", format!(" ({}).", word(basis))),
-            Verdict::Reject => (BAD, "Rejected", format!(", with {}.", count(findings.len(), "finding"))),
+            Verdict::Reject => {
+                (BAD, "Rejected", format!(", with {}.", count(findings.len(), "finding")))
+            }
             Verdict::Unknown => (UNSURE, "Unknown", ": there is too little evidence.".into()),
         };
         say_with(style, headline, rest);

@@ -119,9 +119,16 @@ impl Opened {
     }
 
     /// Makes the task, and with it starts what its verifiers need.
-    pub(crate) async fn task(self, options: &Options, sandbox: &Sandbox, store: &Store) -> Result<Box<dyn Task>> {
+    pub(crate) async fn task(
+        self,
+        options: &Options,
+        sandbox: &Sandbox,
+        store: &Store,
+    ) -> Result<Box<dyn Task>> {
         match self {
-            Self::Page(source) => Ok(Box::new(page::task(source, options, sandbox, Some(store.cache())).await?)),
+            Self::Page(source) => {
+                Ok(Box::new(page::task(source, options, sandbox, Some(store.cache())).await?))
+            }
         }
     }
 }

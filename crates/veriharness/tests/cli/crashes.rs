@@ -24,7 +24,8 @@ fn step(request: &Request) -> usize {
 /// Writes a wrong page, finishes, writes the right one and finishes. It keeps no state, so it gives
 /// a repeated call the same answer.
 fn repairing(request: &Request) -> Reply {
-    let write = |page: &str| Reply::tool("write_file", json!({"path": "answer.html", "content": page}));
+    let write =
+        |page: &str| Reply::tool("write_file", json!({"path": "answer.html", "content": page}));
     match step(request) {
         0 => write(&RIGHT.replace(PARAGRAPH, "")),
         2 => write(RIGHT),
@@ -38,7 +39,9 @@ fn count(run: &Run, wanted: fn(&Event) -> bool) -> usize {
 
 /// Kills the harness a little after its log has `length` events, and waits for its tree to end.
 fn kill_at(mut harness: Child, run: &Run, length: usize, delay: Duration) {
-    wait_until("the log is long enough", || events(run).len() >= length || harness.try_wait().unwrap().is_some());
+    wait_until("the log is long enough", || {
+        events(run).len() >= length || harness.try_wait().unwrap().is_some()
+    });
     std::thread::sleep(delay);
     if harness.try_wait().unwrap().is_none() {
         // Stopped, it cannot start a process that the list would miss.
@@ -57,7 +60,8 @@ fn a_run_killed_at_seeded_points_resumes_to_the_same_end_and_repeats_no_finished
     for seed in 0..6 {
         let mut random = fastrand::Rng::with_seed(seed);
         let (project, server) = (Project::with_page(), ModelServer::answering(repairing));
-        let start = |arguments: &[&str]| project.command(arguments).envs(server.env()).spawn().unwrap();
+        let start =
+            |arguments: &[&str]| project.command(arguments).envs(server.env()).spawn().unwrap();
         let mut harness = start(&RUN_WITH_MODEL);
         let run = project.only_run();
         let (mut length, mut asked, mut finished) = (0, 0, 0);
@@ -70,7 +74,9 @@ fn a_run_killed_at_seeded_points_resumes_to_the_same_end_and_repeats_no_finished
             let requests = server.requests();
             assert!(requests[asked..].iter().all(|it| step(it) >= finished), "seed {seed}");
             (length, asked) = (events(&run).len(), requests.len());
-            finished = count(&run, |it| matches!(it, Event::Agent { activity: Activity::ToolCall { .. } }));
+            finished = count(&run, |it| {
+                matches!(it, Event::Agent { activity: Activity::ToolCall { .. } })
+            });
             kills += usize::from(run.summary().unwrap().status == Status::Stale);
             harness = start(&["jobs", "resume", run.id().as_str(), "--json"]);
         }
@@ -121,7 +127,8 @@ const ON_A_SMALL_DISK: &str = r#"
 #[test]
 fn a_full_disk_is_reported_and_the_run_resumes_once_there_is_room() {
     let project = Project::with_picture();
-    let amounts: Vec<String> = [0, 8, 16, 24, 32, 48, 64, 96, 512].iter().map(u32::to_string).collect();
+    let amounts: Vec<String> =
+        [0, 8, 16, 24, 32, 48, 64, 96, 512].iter().map(u32::to_string).collect();
     let mut shell = project.program("unshare");
     shell.args(["--map-root-user", "--mount", "sh", "-c", ON_A_SMALL_DISK, "sh"]);
     Ran::of(shell.arg(env!("CARGO_BIN_EXE_veri")).args(&amounts)).exits(0);

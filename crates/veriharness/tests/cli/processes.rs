@@ -33,7 +33,7 @@ pub(crate) fn owner(run: &Run) -> u32 {
 struct Process {
     pid: u32,
     parent: u32,
-name: String,
+    name: String,
     /// With the id, this names a process for good.
     started: String,
 }
@@ -42,7 +42,7 @@ impl Process {
     fn living(pid: u32) -> Option<Self> {
         let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
         let (name, rest) = stat.split_once(" (")?.1.rsplit_once(") ")?;
-let fields: Vec<&str> = rest.split(' ').collect();
+        let fields: Vec<&str> = rest.split(' ').collect();
         let (state, parent, started) = (fields[0], fields[1].parse().ok()?, fields[19].into());
         (state != "Z").then_some(Self { pid, parent, name: name.into(), started })
     }

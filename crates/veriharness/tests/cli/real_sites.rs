@@ -57,6 +57,7 @@ fn a_broken_browser_is_no_feedback() {
     let (project, _) = project_for(SITES[0]);
     let broken = project.script("bin/browser", "exit 1");
     Ran::of(project.run_command(REPAIRS, &[]).env("VERI_CHROMIUM", broken)).exits(4);
-    let told = |event: &Event| matches!(event, Event::Attempt(_) | Event::EpochStarted { epoch: 2, .. });
+    let told =
+        |event: &Event| matches!(event, Event::Attempt(_) | Event::EpochStarted { epoch: 2, .. });
     assert!(!events(&project.only_run()).iter().any(told));
 }

@@ -82,7 +82,10 @@ fn a_browser_that_breaks_exits_4_with_no_feedback_and_resume_repeats_no_epoch() 
     project.write("go", "");
 
     assert_eq!(
-        fields(&Ran::wait_for(child).exits(4).json(), &["status", "outcome", "verdict", "findings", "epochs"]),
+        fields(
+            &Ran::wait_for(child).exits(4).json(),
+            &["status", "outcome", "verdict", "findings", "epochs"]
+        ),
         json!(["failed", "infrastructure_failure", null, [], 1]),
     );
     let is_try = |event: &Event| matches!(event, Event::VerifierUnavailable { attempt: 1, .. });
@@ -223,10 +226,10 @@ fn check_and_score_need_no_agent_and_leave_nothing_behind() {
     assert_eq!(check("wrong.html").exits(1).says("sourdough").json()["verdict"], "reject");
     check("absent.html").exits(2).says("absent.html");
     let score = |page| project.veri(&["score", "shot.png", page, "--json"]).exits(0).json();
-let [right, wrong] = [score("right.html"), score("wrong.html")];
-assert!(right["total"].as_f64() > wrong["total"].as_f64(), "{right} {wrong}");
-assert!(right["dimensions"]["visual"].is_null() && right["total"] == right["bounds"][0]);
-assert!(!project.path(".veri").exists());
+    let [right, wrong] = [score("right.html"), score("wrong.html")];
+    assert!(right["total"].as_f64() > wrong["total"].as_f64(), "{right} {wrong}");
+    assert!(right["dimensions"]["visual"].is_null() && right["total"] == right["bounds"][0]);
+    assert!(!project.path(".veri").exists());
 }
 
 #[test]
