@@ -4,6 +4,7 @@
 //! This crate knows no task, claim or verdict: feedback is just the next message.
 
 mod agent;
+pub mod cli;
 mod command;
 mod toolbox;
 

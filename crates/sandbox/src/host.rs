@@ -26,7 +26,7 @@ const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 pub(crate) type Variables = BTreeMap<OsString, OsString>;
 
 pub(crate) struct Host {
-    variables: Variables,
+    pub(crate) variables: Variables,
     /// Absent when the user has none, or it is the root folder, which cannot be hidden.
     pub(crate) home: Option<PathBuf>,
 }

@@ -152,6 +152,12 @@ impl Sandbox {
         self.host.variable(name)
     }
 
+    /// All of the user's variables that are text and not empty.
+    pub fn user_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        let all = self.host.variables.iter().filter(|(_, value)| !value.is_empty());
+        all.filter_map(|(name, value)| name.to_str().zip(value.to_str()))
+    }
+
     /// Where a program is on the user's `PATH`.
     pub fn find(&self, program: impl AsRef<Path>) -> Result<PathBuf, SandboxError> {
         self.host.find(program.as_ref())

@@ -140,6 +140,19 @@ pub enum Activity {
     Error {
         message: String,
     },
+    /// Something that the user should know, and that does not stop the work.
+    Notice {
+        message: String,
+    },
+    /// An agent CLI opened a conversation, or took it up again.
+    Conversation {
+        id: String,
+        model: Option<String>,
+    },
+    /// A turn's final answer, where an output schema asks for one.
+    Answer {
+        value: Value,
+    },
     /// A command agent's process ended. `code` is absent when a signal or a limit ended it.
     Exited {
         code: Option<i32>,

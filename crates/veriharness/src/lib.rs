@@ -6,6 +6,7 @@
 use std::path::PathBuf;
 
 pub use async_trait::async_trait;
+pub use veri_agents::cli::{AgentSpec, CliAgent, Kind as CliKind};
 pub use veri_agents::{Agent, AgentError, CommandAgent, Ending, Epoch};
 pub use veri_gate::{Attempt, Report, Task, Unavailable, replay};
 pub use veri_kernel::{

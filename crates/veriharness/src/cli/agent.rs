@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use veri_agents::cli::{AgentSpec, CliAgent, Kind};
 use veri_agents::{Agent, AgentError, CommandAgent, EPOCH_TIME};
 use veri_sandbox::Sandbox;
 
@@ -11,16 +12,66 @@ use crate::problem::{Problem, Result};
 /// Refuses an agent that cannot work. `files` are those that the workspace starts with.
 pub(crate) async fn choose(
     options: &Options,
-    _sandbox: &Sandbox,
+    sandbox: &Sandbox,
     files: &[String],
 ) -> Result<Box<dyn Agent>> {
     let time = options.timeout.map_or(EPOCH_TIME, |seconds| Duration::from_secs(seconds.get()));
-    let Some(command) = &options.agent_command else {
-        return Err(Problem::bad_input("no agent is named").help("pass --agent-command CMD"));
+    let using = match (&options.using, &options.agent_command) {
+        (Some(using), None) => using,
+        (None, Some(command)) => return command_agent(command, options, time, files),
+        (Some(_), Some(_)) => {
+            return Err(Problem::bad_input("two agents are named")
+                .help("keep either using or agent_command"));
+        }
+        (None, None) => {
+            let help =
+                "pass --using claude (`veri agents` lists the choices) or --agent-command CMD";
+            return Err(Problem::bad_input("no agent is named").help(help));
+        }
     };
+    check_name(using)?;
+    let Some((kind, model)) = named_cli(using) else { return Err(unknown(using)) };
+    let spec = AgentSpec {
+        model: model.map(String::from).or_else(|| options.models.get(kind.name()).cloned()),
+        effort: options.effort.clone(),
+        max_cost: options.max_cost,
+        ..options.agent.spec()?
+    };
+    Ok(Box::new(CliAgent::prepare(kind, spec, time, sandbox).await?))
+}
+
+fn command_agent(
+    command: &str,
+    options: &Options,
+    time: Duration,
+    files: &[String],
+) -> Result<Box<dyn Agent>> {
+    options.agent.refuse("a command agent")?;
+    if options.effort.is_some() || options.max_cost.is_some() {
+        return Err(Problem::bad_input("a command agent cannot honour effort or max_cost")
+            .help("leave them out, and give the command its own flags"));
+    }
     let agent = CommandAgent::new(command).with_time_limit(time);
     agent.check(files.iter().map(String::as_str))?;
     Ok(Box::new(agent))
+}
+
+/// The CLI and the model in `claude` or `claude/MODEL`.
+pub(crate) fn named_cli(using: &str) -> Option<(Kind, Option<&str>)> {
+    let (name, model) =
+        using.split_once('/').map_or((using, None), |(name, model)| (name, Some(model)));
+    Some((Kind::named(name)?, model))
+}
+
+/// Whether `--using` could take this, be it installed or not.
+pub(crate) fn check_name(using: &str) -> Result<()> {
+    let Some((kind, model)) = named_cli(using) else { return Err(unknown(using)) };
+    Ok(AgentSpec { model: model.map(String::from), ..AgentSpec::default() }.check(kind)?)
+}
+
+fn unknown(using: &str) -> Problem {
+    let names = Kind::ALL.map(Kind::name).join(", ");
+    Problem::bad_input(format!("unknown agent {using:?}")).help(format!("use one of {names}"))
 }
 
 impl From<AgentError> for Problem {

@@ -4,6 +4,8 @@
 //! to the gate, and reads the run's events back.
 
 mod agent;
+mod agent_table;
+mod agents;
 mod background;
 mod doctor;
 mod jobs;
@@ -56,6 +58,11 @@ enum Command {
     /// List, follow, cancel, resume, replay, fork and prune runs
     #[command(subcommand)]
     Jobs(jobs::Command),
+    /// Show which agent CLIs work here and what each supports, or set the default
+    Agents {
+        #[command(subcommand)]
+        command: Option<agents::Command>,
+    },
     /// Say what is missing on this machine, and how to install it
     Doctor,
 }
@@ -72,6 +79,7 @@ async fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Check(comparison) => interruptible(page::check(comparison, format)).await,
         Command::Score(comparison) => interruptible(page::score(comparison, format)).await,
         Command::Jobs(command) => jobs::dispatch(command, format).await,
+        Command::Agents { command } => interruptible(agents::dispatch(command, format)).await,
         Command::Doctor => interruptible(doctor::examine(format)).await,
     }
 }

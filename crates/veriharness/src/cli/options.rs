@@ -1,5 +1,6 @@
 //! What the user can set. Each field is a flag, a key of the settings files and part of the record.
 
+use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 
@@ -7,6 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::agent_table::AgentTable;
 use crate::page::Match;
 use crate::problem::{Problem, Result};
 
@@ -16,6 +18,9 @@ const AGENT_KEYS: [&str; 2] = ["using", "agent_command"];
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Options {
+    /// The agent: claude, codex, gemini or cursor, each with an optional /MODEL. See `veri agents`
+    #[arg(long, value_name = "AGENT", conflicts_with = "agent_command", help_heading = "Agent")]
+    pub(crate) using: Option<String>,
     /// Make a shell command the agent: it runs in the workspace once an epoch, with the prompt (later
     /// the feedback) on stdin
     #[arg(long, value_name = "CMD", help_heading = "Agent")]
@@ -23,6 +28,17 @@ pub(crate) struct Options {
     /// The most time that the agent gets for one epoch [default: 3600]
     #[arg(long, value_name = "SECONDS", help_heading = "Agent")]
     pub(crate) timeout: Option<NonZeroU64>,
+    /// How hard the model thinks, such as low, medium or high
+    #[arg(long, value_name = "LEVEL", help_heading = "Agent")]
+    pub(crate) effort: Option<String>,
+    /// Stop the agent once it has spent this many US dollars
+    #[arg(long, value_name = "USD", help_heading = "Agent")]
+    pub(crate) max_cost: Option<f64>,
+    /// Each agent CLI's model, for when `using` names none.
+    #[arg(skip)]
+    pub(crate) models: BTreeMap<String, String>,
+    #[arg(skip)]
+    pub(crate) agent: AgentTable,
 
     /// Check the agent's work, and send it back with findings [default: on]
     #[arg(long, value_parser = switch(), help_heading = "Run")]
@@ -73,7 +89,13 @@ impl Options {
         // A program's bare name is for PATH to find.
         let programs = self.chromium.iter_mut().chain(&mut self.tesseract);
         let programs = programs.filter(|program| program.components().count() > 1);
-        for path in self.out.iter_mut().chain(&mut self.allow_read).chain(programs) {
+        for path in self
+            .out
+            .iter_mut()
+            .chain(&mut self.allow_read)
+            .chain(programs)
+            .chain(self.agent.paths())
+        {
             *path = match (path.strip_prefix("~"), std::env::home_dir()) {
                 (Ok(inside), Some(home)) => home.join(inside),
                 _ => folder.join(&path).components().collect(),
@@ -87,9 +109,22 @@ impl Options {
         if self.scale.is_some_and(|scale| !scale.is_finite()) {
             return Err(Problem::bad_input("the scale must be a number, such as 2"));
         }
+        if self.max_cost.is_some_and(|limit| !limit.is_finite()) {
+            return Err(Problem::bad_input("the cost limit must be a number, such as 2.50"));
+        }
         let [upper, mut merged] = [self.to_json()?, lower.to_json()?];
         if AGENT_KEYS.iter().any(|key| !upper[key].is_null()) {
             AGENT_KEYS.iter().filter_map(|key| merged.get_mut(key).map(Value::take)).for_each(drop);
+        }
+        // Adding these lists up would widen a set of tools, or garble a command line.
+        for (key, value) in upper["agent"].as_object().into_iter().flatten() {
+            match value {
+                Value::Array(_) if key == "tools" => merged["agent"][key] = Value::Null,
+                Value::Object(named) => {
+                    named.keys().for_each(|name| merged["agent"][key][name] = Value::Null)
+                }
+                _ => {}
+            }
         }
         overlay(&mut merged, upper);
         serde_json::from_value(merged).map_err(Problem::bad_input)

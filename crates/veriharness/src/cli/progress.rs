@@ -109,6 +109,8 @@ impl Narrator {
             Activity::ToolResult { text, is_error, .. } if full => {
                 self.quote(if *is_error { "tool error: " } else { "result: " }, text)
             }
+            Activity::Notice { message } => self.quote("note: ", message),
+            Activity::Answer { value } => self.quote("answer: ", &value.to_string()),
             Activity::Error { message } => self.quote("error: ", message),
             Activity::Exited { code, timed_out, stdout, stderr } => {
                 let how = match code {

@@ -57,6 +57,11 @@ impl SettingsFile {
                 .at(nearby(&self.path).display())
                 .help("pass --no-sandbox, or put no_sandbox = true in your own settings"));
         }
+        if !options.agent.folders.is_empty() {
+            return Err(Problem::bad_input("a project's file cannot make your folders writable")
+                .at(nearby(&self.path).display())
+                .help("put `folders` under [agent] in your own settings"));
+        }
         Ok(options)
     }
 

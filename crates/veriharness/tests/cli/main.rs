@@ -1,5 +1,6 @@
 //! Tests of the `veri` binary, with the real browser, OCR and sandbox.
 
+mod agents;
 mod bad_input;
 mod crashes;
 mod jobs;
@@ -7,6 +8,8 @@ mod library;
 mod pages;
 mod processes;
 mod project;
+#[cfg(feature = "agent-clis")]
+mod real_agents;
 #[cfg(feature = "shared-data")]
 mod real_sites;
 mod runs;
