@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use veri_store::{Event, Outcome, Recorder, Run, RunId, Snapshot, StoreError, remove_tree};
 
@@ -10,6 +11,16 @@ use crate::epochs::Failure;
 
 /// Lies beside every result that the gate did not accept.
 const MARK: &str = "NOT-ACCEPTED.txt";
+
+/// How often a run looks for a request to cancel.
+const CANCEL_POLL: Duration = Duration::from_millis(100);
+
+/// Completes once any process has asked for the run to be cancelled.
+pub async fn cancelled(run: &Run) {
+    while !run.cancel_requested() {
+        tokio::time::sleep(CANCEL_POLL).await;
+    }
+}
 
 /// Delivers the last snapshot and records the run's end. A run that has ended stays as it is, one
 /// that was asked to cancel ends as cancelled, and one whose result cannot be delivered has failed.

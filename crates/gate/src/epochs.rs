@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{fs, io};
 
 use futures_util::FutureExt;
@@ -14,9 +13,6 @@ use veri_store::{Event, Fork, Outcome, Recorder, RunSpec, Snapshot, StoreError, 
 
 use crate::step::Step;
 use crate::{Task, Unavailable, attempt, ending, prompt, tools};
-
-/// How often the run looks for a request to cancel from another process.
-const CANCEL_POLL: Duration = Duration::from_millis(100);
 
 /// Why a run cannot go on. None of these is the artifact's fault, and the agent hears of none.
 #[derive(Debug, thiserror::Error)]
@@ -50,16 +46,11 @@ impl Gate<'_> {
         agent: Box<dyn Agent>,
         stop: impl Future<Output = ()>,
     ) -> Result<(), StoreError> {
-        let cancelled = async {
-            while !self.recorder.run().cancel_requested() {
-                tokio::time::sleep(CANCEL_POLL).await;
-            }
-        };
         // Dropping the loop drops the agent and the verifiers, and with them their processes.
         let (outcome, reason) = tokio::select! {
             biased;
             () = stop => (Outcome::Cancelled, None),
-            () = cancelled => (Outcome::Cancelled, None),
+            () = ending::cancelled(self.recorder.run()) => (Outcome::Cancelled, None),
             ended = AssertUnwindSafe(self.epochs(agent)).catch_unwind() => match ended {
                 Ok(Ok(ended)) => ended,
                 Ok(Err(failure)) => (Outcome::InfrastructureFailure, Some(failure.to_string())),

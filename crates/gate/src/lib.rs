@@ -15,7 +15,7 @@ mod task;
 mod tools;
 
 pub use attempt::judge;
-pub use ending::end;
+pub use ending::{cancelled, end};
 pub use epochs::Gate;
 pub use replay::{ReplayError, replay};
 pub use task::{Attempt, Report, Task, Unavailable};

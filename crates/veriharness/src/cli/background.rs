@@ -47,8 +47,13 @@ fn spawn(run: &Run, lock: File) -> io::Result<()> {
 pub(crate) async fn adopt(project: &Project, run: &Run) -> Result<Exit> {
     let lock = leave_session(run).map_err(Problem::infrastructure)?;
     let recorder = run.adopt(lock)?;
-    match Prepared::recorded(project, run).await {
+    let prepared = tokio::select! {
+        prepared = Prepared::recorded(project, run) => prepared,
+        () = veri_gate::cancelled(run) => Err(Problem::new(Exit::Cancelled, "cancelled")),
+    };
+    match prepared {
         Ok(prepared) => prepared.carry_out(recorder, Format::Json).await,
+        // A run that was asked to cancel ends as cancelled, whatever else went wrong.
         Err(problem) => launch::fail(&recorder, &problem, Format::Json),
     }
 }

@@ -41,10 +41,10 @@ pub(crate) struct Options {
     pub(crate) agent: AgentTable,
 
     /// Check the agent's work, and send it back with findings [default: on]
-    #[arg(long, value_parser = switch(), help_heading = "Run")]
+    #[arg(long, value_name = "on|off", value_parser = switch(), hide_possible_values = true, help_heading = "Run")]
     pub(crate) gate: Option<bool>,
     /// Ask the agent to verify its own work as it goes [default: off]
-    #[arg(long, value_parser = switch(), help_heading = "Run")]
+    #[arg(long, value_name = "on|off", value_parser = switch(), hide_possible_values = true, help_heading = "Run")]
     pub(crate) policy: Option<bool>,
     /// The most epochs that the agent gets [default: 6]
     #[arg(long, value_name = "N", help_heading = "Run")]

@@ -50,7 +50,7 @@ fn describe(summary: &Summary) {
         None if summary.status == Status::Stale => {
             (UNSURE, "Stale", ": its process is gone.".into())
         }
-        None if *epochs == 0 => (UNSURE, "Starting", ".".into()),
+        None if *epochs == 0 => (UNSURE, "Started", format!(" run {id}.")),
         None => (UNSURE, "Running", format!(" epoch {epochs}.")),
     };
     say_with(style, headline, rest);

@@ -61,6 +61,13 @@ fn cancel_ends_the_whole_tree_and_is_final() {
 }
 
 #[test]
+fn a_run_can_be_cancelled_the_moment_that_it_is_queued() {
+    let project = Project::with_picture();
+    let run = project.record(&project.run(LINGERS, &["--background"]).exits(0).json());
+    assert_eq!(project.job("cancel", &run).exits(0).json()["status"], "cancelled");
+}
+
+#[test]
 fn cancel_ends_a_run_that_is_frozen_or_stale() {
     let project = Project::with_picture();
     for signal in [Signal::STOP, Signal::KILL] {
