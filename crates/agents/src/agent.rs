@@ -16,6 +16,11 @@ pub trait Agent: Send {
     /// What the record says about this agent: its kind, model, version and settings.
     fn describe(&self) -> Value;
 
+    /// Whether it can call an epoch's toolbox. One that cannot is not told of the tools.
+    fn has_tools(&self) -> bool {
+        true
+    }
+
     /// Works through one epoch. No process of the agent's is left when this returns or is dropped.
     ///
     /// After a crash, a new agent is given the interrupted epoch again. It restores itself from the
@@ -49,6 +54,12 @@ pub struct Image {
 impl Image {
     pub fn png(bytes: impl Into<Vec<u8>>) -> Self {
         Self { media_type: "image/png".into(), bytes: bytes.into() }
+    }
+}
+
+impl From<&veri_models::Image> for Image {
+    fn from(image: &veri_models::Image) -> Self {
+        Self { media_type: image.media_type().into(), bytes: image.bytes().into() }
     }
 }
 

@@ -102,6 +102,10 @@ impl Agent for CommandAgent {
         json!({"kind": "command", "command": self.command, "epoch_seconds": self.time.as_secs()})
     }
 
+    fn has_tools(&self) -> bool {
+        false
+    }
+
     async fn work(&mut self, epoch: Epoch) -> Result<Ending, AgentError> {
         let Epoch { number, instructions, message, sandbox, recorder, .. } = epoch;
         if let Some(timed_out) = earlier_exit(&recorder.events(), number) {

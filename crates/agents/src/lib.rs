@@ -4,11 +4,15 @@
 //! This crate knows no task, claim or verdict: feedback is just the next message.
 
 mod agent;
+mod builtin;
 pub mod cli;
 mod command;
 mod toolbox;
+mod workspace;
 
 pub use agent::{Agent, AgentError, EPOCH_TIME, Epoch, Image};
+pub use builtin::BuiltinAgent;
 pub use command::CommandAgent;
-pub use toolbox::{ToolOutput, ToolSpec, Toolbox};
+pub use toolbox::{ToolOutput, ToolSpec, Toolbox, arguments};
 pub use veri_store::Ending;
+pub use workspace::Workspace;

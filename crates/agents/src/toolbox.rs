@@ -1,5 +1,6 @@
 use async_trait::async_trait;
-use serde_json::Value;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use veri_store::Ending;
 
 use crate::Image;
@@ -42,6 +43,19 @@ pub struct ToolSpec {
     pub description: String,
     /// The JSON Schema of its input, which is an object.
     pub schema: Value,
+}
+
+impl ToolSpec {
+    /// `fields` maps the name of each field of the input to its schema.
+    pub fn new(name: &str, description: &str, fields: Value, required: &[&str]) -> Self {
+        let schema = json!({"type": "object", "properties": fields, "required": required});
+        Self { name: name.into(), description: description.into(), schema }
+    }
+}
+
+/// Reads a tool's input. The error is words for the agent.
+pub fn arguments<T: DeserializeOwned>(input: Value) -> Result<T, String> {
+    serde_json::from_value(input).map_err(|error| format!("Bad arguments: {error}."))
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -8,7 +8,7 @@ use veri_kernel::{
 use veri_store::{Event, Limits, Recorder, Snapshot};
 
 use crate::epochs::Failure;
-use crate::{Attempt, Report, Task, feedback};
+use crate::{Attempt, Gate, Report, Task, feedback};
 
 /// The wait before each further try of a verifier that could not run. Long enough for a crashed
 /// browser or a dropped connection; a longer outage is what `resume` is for.
@@ -24,16 +24,16 @@ pub fn judge(bank: &Bank, evidence: &[Evidence], snapshot: SnapshotId) -> Decisi
 
 /// Verifies one snapshot and records the attempt.
 pub(crate) async fn make(
-    task: &dyn Task,
-    recorder: &Recorder,
+    gate: &Gate<'_>,
     number: u32,
     snapshot: SnapshotId,
 ) -> Result<(), Failure> {
+    let recorder = gate.recorder;
     let snapshot = Snapshot::load(recorder.blobs(), snapshot)?;
     let mut bank = latest_bank(recorder)?;
     let report = match past_a_limit(&snapshot) {
         Some(finding) => about_limits(&snapshot, Observation::Fails { finding }),
-        None => observe(task, recorder, number, &snapshot, &bank).await?,
+        None => observe(gate, number, &snapshot, &bank).await?,
     };
     let new_claims = bank.extend(report.claims)?;
     let decision = judge(&bank, &report.evidence, snapshot.id());
@@ -74,15 +74,14 @@ fn latest_bank(recorder: &Recorder) -> Result<Bank, Failure> {
 
 /// The task's report, with the gate's own claim settled if the bank has it.
 async fn observe(
-    task: &dyn Task,
-    recorder: &Recorder,
+    &Gate { task, recorder, profiles, .. }: &Gate<'_>,
     number: u32,
     snapshot: &Snapshot,
     bank: &Bank,
 ) -> Result<Report, Failure> {
     let own = ClaimId::from(WITHIN_LIMITS);
     let theirs: Vec<Claim> = bank.claims().filter(|claim| claim.id != own).cloned().collect();
-    let attempt = Attempt { number, snapshot, bank: &Bank::try_from(theirs)?, recorder };
+    let attempt = Attempt { number, snapshot, bank: &Bank::try_from(theirs)?, recorder, profiles };
     let mut report = verify(task, attempt).await?;
     // Alone, the gate's claim would accept a snapshot that nothing has checked.
     let checked = attempt.bank.claims().chain(&report.claims).any(|it| it.role == Role::Required);

@@ -8,11 +8,12 @@ use std::{fs, io};
 use futures_util::FutureExt;
 use veri_agents::{Agent, AgentError, Epoch, Image};
 use veri_kernel::Redefined;
+use veri_models::Profiles;
 use veri_sandbox::{Isolation, Sandbox};
 use veri_store::{Event, Fork, Outcome, Recorder, RunSpec, Snapshot, StoreError, remove_tree};
 
 use crate::step::Step;
-use crate::{Task, Unavailable, attempt, ending, prompt, tools};
+use crate::{Prompt, Task, Unavailable, attempt, ending, tools};
 
 /// Why a run cannot go on. None of these is the artifact's fault, and the agent hears of none.
 #[derive(Debug, thiserror::Error)]
@@ -36,6 +37,8 @@ pub struct Gate<'a> {
     pub sandbox: &'a Sandbox,
     /// Its run has been queued, and may have been interrupted at any point since.
     pub recorder: &'a Recorder,
+    /// The models that the agent and the verifiers may consult.
+    pub profiles: &'a Profiles,
 }
 
 impl Gate<'_> {
@@ -66,15 +69,17 @@ impl Gate<'_> {
     ) -> Result<(Outcome, Option<String>), Failure> {
         let spec = self.recorder.run().spec()?;
         self.record_start(agent.describe()).await?;
+        let instructions = self.brief(&*agent, spec.policy)?;
         loop {
             match Step::after(&spec, &self.recorder.events()) {
                 Step::Work { epoch, feedback } => {
-                    let ending = agent.work(self.begin(&spec, epoch, feedback)?).await?;
+                    let begun = self.begin(&spec, epoch, instructions.clone(), feedback)?;
+                    let ending = agent.work(begun).await?;
                     let snapshot = self.recorder.snapshot(&self.recorder.run().workspace())?.id();
                     self.recorder.append(Event::EpochEnded { epoch, ending, snapshot })?;
                 }
                 Step::Verify { epoch, snapshot } => {
-                    attempt::make(self.task, self.recorder, epoch, snapshot).await?;
+                    attempt::make(self, epoch, snapshot).await?;
                 }
                 Step::End { outcome, reason } => return Ok((outcome, reason)),
             }
@@ -94,15 +99,27 @@ impl Gate<'_> {
         self.recorder.append(Event::Started { pid, agent, isolation, versions })
     }
 
+    /// Assembles the instructions, and records what they are made of.
+    fn brief(&self, agent: &dyn Agent, policy: bool) -> Result<String, StoreError> {
+        let prompt =
+            Prompt::assemble(agent.has_tools().then_some(self.profiles), policy, self.task);
+        let mut modules = Vec::new();
+        for module in &prompt.modules {
+            modules.push((module.name.clone(), self.recorder.put(module.text.as_bytes())?));
+        }
+        self.recorder.append(Event::Briefed { modules, profiles: self.profiles.describe() })?;
+        Ok(prompt.text())
+    }
+
     /// Makes ready for an epoch, which may have begun before an interruption.
     fn begin(
         &self,
         spec: &RunSpec,
         number: u32,
+        instructions: String,
         feedback: Option<String>,
     ) -> Result<Epoch, Failure> {
         let (recorder, run) = (self.recorder, self.recorder.run());
-        let instructions = prompt::instructions(self.task);
         let message = feedback.unwrap_or_else(|| self.request(spec));
         let is_this =
             |event: &Event| matches!(event, Event::EpochStarted { epoch, .. } if *epoch == number);
@@ -131,7 +148,7 @@ impl Gate<'_> {
                 .filter_map(|it| files.remove(it))
                 .map(Image::png)
                 .collect(),
-            toolbox: tools::toolbox(self.task, &sandbox, recorder),
+            toolbox: tools::toolbox(self.task, &sandbox, recorder, self.profiles),
             sandbox,
             recorder: recorder.clone(),
         })

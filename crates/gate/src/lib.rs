@@ -17,5 +17,7 @@ mod tools;
 pub use attempt::judge;
 pub use ending::{cancelled, end};
 pub use epochs::Gate;
+pub use prompt::{Module, Prompt};
 pub use replay::{ReplayError, replay};
 pub use task::{Attempt, Report, Task, Unavailable};
+pub use tools::files_shown_by;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use veri_agents::Toolbox;
 use veri_kernel::{Bank, Claim, Evidence};
+use veri_models::Profiles;
 use veri_sandbox::Sandbox;
 use veri_store::{Recorder, Snapshot};
 
@@ -51,6 +52,7 @@ pub struct Attempt<'a> {
     /// The claims of earlier attempts. They stay in force, and each needs fresh evidence.
     pub bank: &'a Bank,
     pub recorder: &'a Recorder,
+    pub profiles: &'a Profiles,
 }
 
 /// What a task's verifiers found in one snapshot.

@@ -40,6 +40,10 @@ impl Profiles {
         }
     }
 
+    pub fn agent(&self) -> Option<&Model> {
+        self.agent.as_ref()
+    }
+
     pub fn budget(&self) -> Budget {
         self.budget
     }

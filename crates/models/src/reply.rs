@@ -44,6 +44,17 @@ impl Said {
         texts.collect::<Vec<_>>().join("\n\n")
     }
 
+    /// Roughly how much room it takes in a request.
+    pub fn bytes(&self) -> usize {
+        let sizes = self.0.iter().map(|piece| match piece {
+            Piece::Text(text) | Piece::Reasoning(text) | Piece::Signature(text) => text.len(),
+            Piece::Call(ToolCall { arguments: json, .. }) | Piece::Opaque(json) => {
+                json.to_string().len()
+            }
+        });
+        sizes.sum()
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
         self.0
             .iter()

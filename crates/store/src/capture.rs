@@ -13,6 +13,9 @@ use crate::error::At;
 use crate::snapshot::{Node, Tree};
 use crate::{Blobs, Result, Secrets, Skip, Snapshot};
 
+/// A folder at the top of a workspace, for working files that are no part of the artifact.
+pub const SCRATCH: &str = ".scratch";
+
 /// The most that one snapshot holds. What is past a limit is listed as skipped.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -77,6 +80,7 @@ impl Walk<'_> {
         let Ok(mut items) = list(folder, self.left.items + 1) else {
             return Ok(skipped(Skip::Unreadable));
         };
+        items.retain(|(name, _)| depth > 0 || name.to_bytes() != SCRATCH.as_bytes());
         // Files go first, so that a huge subfolder cannot crowd out the artifact beside it.
         items.sort_by_cached_key(|(name, kind)| (*kind == FileType::Directory, name.clone()));
         let mut tree = Tree::default();

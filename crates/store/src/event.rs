@@ -36,6 +36,13 @@ pub enum Event {
         /// The version of the harness and of each program that it relies on.
         versions: BTreeMap<String, String>,
     },
+    /// What the agent is told and may consult. It follows each `Started`.
+    Briefed {
+        /// The modules of the instructions in order, each a name and a blob.
+        modules: Vec<(String, Digest)>,
+        /// The model behind each profile.
+        profiles: Value,
+    },
     EpochStarted {
         epoch: u32,
         /// Blobs of text: the standing instructions, and the request or the feedback.
@@ -57,9 +64,10 @@ pub enum Event {
     },
     /// An isolated model call, by the agent or by a verifier.
     ModelCall(Box<ModelCall>),
-    /// A tool made a picture of the artifact. It is stale once one of these files has changed;
+    /// A tool saved a picture of the artifact. It is stale once one of these files has changed;
     /// a file that was looked for and not found has no hash.
     Pictured {
+        path: String,
         picture: Digest,
         files: BTreeMap<String, Option<Digest>>,
     },

@@ -20,7 +20,7 @@ mod store;
 mod summary;
 
 pub use blobs::Blobs;
-pub use capture::Limits;
+pub use capture::{Limits, SCRATCH};
 pub use error::{Result, StoreError};
 pub use event::{
     Activity, Attempt, Ending, Entry, Event, Fork, Outcome, RunSpec, TaskRecord, Usage,

@@ -57,7 +57,8 @@ impl Harness {
             fork: None,
             continues: None,
         }))?;
-        let gate = veri_gate::Gate { task, sandbox: &self.sandbox, recorder: &recorder };
+        let profiles = &veri_models::Profiles::default();
+        let gate = veri_gate::Gate { task, sandbox: &self.sandbox, recorder: &recorder, profiles };
         gate.run(Box::new(agent), std::future::pending()).await?;
         recorder.run().summary()
     }

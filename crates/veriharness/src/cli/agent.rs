@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use veri_agents::cli::{AgentSpec, CliAgent, Kind};
-use veri_agents::{Agent, AgentError, CommandAgent, EPOCH_TIME};
+use veri_agents::{Agent, AgentError, BuiltinAgent, CommandAgent, EPOCH_TIME};
+use veri_models::{ModelSpec, Profiles, Provider};
 use veri_sandbox::Sandbox;
 
 use crate::options::Options;
@@ -14,6 +15,7 @@ pub(crate) async fn choose(
     options: &Options,
     sandbox: &Sandbox,
     files: &[String],
+    profiles: &Profiles,
 ) -> Result<Box<dyn Agent>> {
     let time = options.timeout.map_or(EPOCH_TIME, |seconds| Duration::from_secs(seconds.get()));
     let using = match (&options.using, &options.agent_command) {
@@ -29,6 +31,11 @@ pub(crate) async fn choose(
             return Err(Problem::bad_input("no agent is named").help(help));
         }
     };
+    if let Some(model) = profiles.agent() {
+        options.agent.refuse("the built-in agent")?;
+        let agent = BuiltinAgent::new(model.clone(), profiles.budget());
+        return Ok(Box::new(agent.with_time_limit(time)));
+    }
     check_name(using)?;
     let Some((kind, model)) = named_cli(using) else { return Err(unknown(using)) };
     let spec = AgentSpec {
@@ -65,12 +72,17 @@ pub(crate) fn named_cli(using: &str) -> Option<(Kind, Option<&str>)> {
 
 /// Whether `--using` could take this, be it installed or not.
 pub(crate) fn check_name(using: &str) -> Result<()> {
+    if crate::models::is_api(using) {
+        return Ok(using.parse::<ModelSpec>().map(drop)?);
+    }
     let Some((kind, model)) = named_cli(using) else { return Err(unknown(using)) };
     Ok(AgentSpec { model: model.map(String::from), ..AgentSpec::default() }.check(kind)?)
 }
 
 fn unknown(using: &str) -> Problem {
-    let names = Kind::ALL.map(Kind::name).join(", ");
+    let apis = Provider::ALL.iter().map(|provider| format!("{provider}/MODEL"));
+    let names = Kind::ALL.map(|kind| kind.name().to_owned()).into_iter().chain(apis);
+    let names = names.collect::<Vec<_>>().join(", ");
     Problem::bad_input(format!("unknown agent {using:?}")).help(format!("use one of {names}"))
 }
 

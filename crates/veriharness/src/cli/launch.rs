@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 use veri_agents::Agent;
 use veri_gate::{Gate, Task};
+use veri_models::Profiles;
 use veri_sandbox::{Isolation, Sandbox};
 use veri_store::{Event, Fork, Outcome, Recorder, Run, RunSpec, StoreError};
 use veriharness::DEFAULT_EPOCHS;
@@ -16,7 +17,7 @@ use crate::progress::{Detail, Narrator};
 use crate::project::{Project, stores_above};
 use crate::tasks::Input;
 use crate::terminal::{nearby, note, warn};
-use crate::{Format, agent, background, report};
+use crate::{Format, agent, background, models, report};
 
 /// Bytes. Providers' keys are longer, and most settings, such as a model's name, are shorter.
 const SHORTEST_PASSED_KEY: usize = 20;
@@ -41,6 +42,7 @@ pub(crate) struct Prepared {
     task: Box<dyn Task>,
     agent: Box<dyn Agent>,
     sandbox: Sandbox,
+    profiles: Profiles,
     keys: Vec<String>,
 }
 
@@ -101,6 +103,7 @@ impl Plan {
     async fn prepare(&self, project: &Project) -> Result<Prepared> {
         let Settings { options, project: root, hidden } = &self.settings;
         let input = self.input.open(options)?;
+        let profiles = models::open(options)?;
         let bare = sandbox(options).await?;
         let mut sandbox = bare.clone().with_project(root).with_hidden(project.store.root());
         for path in stores_above(root).chain(hidden.iter().cloned()) {
@@ -118,9 +121,9 @@ impl Plan {
             sandbox = sandbox.with_variable(name);
         }
         let files = input.files();
-        let agent = agent::choose(options, &sandbox, &files).await?;
+        let agent = agent::choose(options, &sandbox, &files, &profiles).await?;
         let task = input.task(options, &bare, &project.store).await?;
-        Ok(Prepared { task, agent, sandbox, keys: passed_keys(options) })
+        Ok(Prepared { task, agent, sandbox, profiles, keys: passed_keys(options) })
     }
 }
 
@@ -140,9 +143,10 @@ impl Prepared {
             warn("there is no sandbox: the agent can read and change all that you can");
         }
 
-        let Self { task, agent, sandbox, keys } = self;
+        let Self { task, agent, sandbox, profiles, keys } = self;
         keys.iter().for_each(|key| recorder.keep_secret(key));
-        let gate = Gate { task: &*task, sandbox: &sandbox, recorder: &recorder };
+        let gate =
+            Gate { task: &*task, sandbox: &sandbox, recorder: &recorder, profiles: &profiles };
         let ended = gate.run(agent, async { ctrl_c.recv().await.unwrap_or(()) }).await;
         conclude(&recorder, ended, format)
     }

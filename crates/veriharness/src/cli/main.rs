@@ -10,11 +10,13 @@ mod background;
 mod doctor;
 mod jobs;
 mod launch;
+mod models;
 mod options;
 mod page;
 mod problem;
 mod progress;
 mod project;
+mod prompt;
 mod report;
 mod restart;
 mod run;
@@ -55,6 +57,8 @@ enum Command {
     Check(page::Comparison),
     /// Score a page against a screenshot with the offline evaluator
     Score(page::Comparison),
+    /// Print the system prompt that a run would use
+    Prompt(Box<prompt::Arguments>),
     /// List, follow, cancel, resume, replay, fork and prune runs
     #[command(subcommand)]
     Jobs(jobs::Command),
@@ -78,6 +82,7 @@ async fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Run(arguments) => run::start(*arguments, format).await,
         Command::Check(comparison) => interruptible(page::check(comparison, format)).await,
         Command::Score(comparison) => interruptible(page::score(comparison, format)).await,
+        Command::Prompt(arguments) => interruptible(prompt::print(*arguments, format)).await,
         Command::Jobs(command) => jobs::dispatch(command, format).await,
         Command::Agents { command } => interruptible(agents::dispatch(command, format)).await,
         Command::Doctor => interruptible(doctor::examine(format)).await,

@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use veri_models::{ModelSpec, Price, Profile};
 
 use crate::agent_table::AgentTable;
+use crate::models::{Assignment, from_table, pair, to_table};
 use crate::page::Match;
 use crate::problem::{Problem, Result};
 
@@ -18,7 +20,8 @@ const AGENT_KEYS: [&str; 2] = ["using", "agent_command"];
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Options {
-    /// The agent: claude, codex, gemini or cursor, each with an optional /MODEL. See `veri agents`
+    /// The agent: claude, codex, gemini or cursor, each with an optional /MODEL (see `veri agents`);
+    /// or a model API: anthropic, google, ollama, openai or openrouter, each with a /MODEL
     #[arg(long, value_name = "AGENT", conflicts_with = "agent_command", help_heading = "Agent")]
     pub(crate) using: Option<String>,
     /// Make a shell command the agent: it runs in the workspace once an epoch, with the prompt (later
@@ -52,6 +55,18 @@ pub(crate) struct Options {
     /// The folder for the result. Nothing in it is ever replaced [default: out]
     #[arg(long, value_name = "DIR", help_heading = "Run")]
     pub(crate) out: Option<PathBuf>,
+
+    /// Name the model of a profile: vision_primary (which also turns on judged claims),
+    /// vision_independent, judge or image
+    #[arg(long = "profile", value_name = "NAME=PROVIDER/MODEL", help_heading = "Models")]
+    #[arg(value_parser = pair::<Profile, ModelSpec>)]
+    #[serde(serialize_with = "to_table", deserialize_with = "from_table")]
+    pub(crate) profiles: Vec<Assignment>,
+    /// Give a model's price, in dollars for a million tokens of input and of output
+    #[arg(long = "price", value_name = "PROVIDER/MODEL=IN,OUT", help_heading = "Models")]
+    #[arg(value_parser = pair::<ModelSpec, Price>)]
+    #[serde(serialize_with = "to_table", deserialize_with = "from_table")]
+    pub(crate) prices: Vec<(ModelSpec, Price)>,
 
     /// How closely the page must match [default: layout]
     #[arg(long = "match", value_enum, value_name = "MODE", help_heading = "Page")]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use veri_kernel::{Digest, Verdict};
-use veri_store::{Activity, Blobs, Ending, Event, Run};
+use veri_store::{Activity, Blobs, CallResult, Caller, Ending, Event, Run};
 
 use crate::terminal::{count, excerpt, word};
 
@@ -66,6 +66,20 @@ impl Narrator {
             },
             Event::VerifierUnavailable { error, .. } => {
                 self.quote("the check could not run: ", error)
+            }
+            Event::Briefed { modules, profiles } if full => {
+                let modules = modules.iter().map(|(name, hash)| format!("prompt: {name} {hash}"));
+                modules.chain([format!("profiles: {profiles}")]).collect()
+            }
+            Event::ModelCall(call) if full || call.caller == Caller::Verifier => {
+                let result = match &call.result {
+                    CallResult::Admitted { .. } if call.reused.is_some() => "reused".into(),
+                    CallResult::Admitted { .. } => "answered".into(),
+                    CallResult::Artifact { .. } => "made an image".into(),
+                    CallResult::Insufficient { reason } => format!("insufficient: {reason}"),
+                    CallResult::Failed { error } => format!("failed: {error}"),
+                };
+                self.quote(&format!("{} ({}) ", call.profile, call.id), &result)
             }
             Event::Attempt(attempt) => self.attempt(attempt),
             Event::Ended { outcome, reason, .. } if full => {

@@ -5,6 +5,7 @@ mod bad_input;
 mod crashes;
 mod jobs;
 mod library;
+mod models;
 mod pages;
 mod processes;
 mod project;

@@ -1,0 +1,88 @@
+//! The built-in agent's transcript, and the step that follows from it.
+
+use serde::{Deserialize, Serialize};
+use veri_kernel::Digest;
+use veri_models::{Said, ToolCall};
+use veri_store::Ending;
+
+/// One piece of the transcript. This is a stored format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "turn", rename_all = "snake_case")]
+pub(super) enum Turn {
+    /// What opens an epoch: the request, or feedback.
+    Message {
+        epoch: u32,
+        text: String,
+        pictures: Vec<Picture>,
+    },
+    Model {
+        said: Said,
+        served_by: String,
+    },
+    /// Results follow their model's turn, in the order of its calls.
+    Result {
+        call: String,
+        text: String,
+        is_error: bool,
+        pictures: Vec<Picture>,
+        ending: Option<Ending>,
+    },
+    /// The loop's word to the model about a reply that could not be used.
+    Note {
+        text: String,
+    },
+}
+
+/// An image's blob, with its width and height as it is and as the model gets it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Picture {
+    pub digest: Digest,
+    pub size: (u32, u32),
+    pub sent_size: (u32, u32),
+}
+
+impl Turn {
+    pub(super) fn pictures(&self) -> &[Picture] {
+        match self {
+            Self::Message { pictures, .. } | Self::Result { pictures, .. } => pictures,
+            Self::Model { .. } | Self::Note { .. } => &[],
+        }
+    }
+
+    pub(super) fn is_model(&self) -> bool {
+        matches!(self, Self::Model { .. })
+    }
+}
+
+pub(super) enum Step {
+    Open,
+    /// The model has given so many `replies` in this epoch.
+    Ask {
+        replies: usize,
+    },
+    Call(ToolCall),
+    End(Ending),
+}
+
+impl Step {
+    pub(super) fn after(turns: &[Turn], number: u32) -> Self {
+        let opens = |turn: &Turn| matches!(turn, Turn::Message { epoch, .. } if *epoch == number);
+        let Some(start) = turns.iter().rposition(opens) else { return Self::Open };
+        let turns = &turns[start..];
+        let ask = Self::Ask { replies: turns.iter().filter(|turn| turn.is_model()).count() };
+        let last = turns.iter().rposition(Turn::is_model).unwrap_or_default();
+        let [Turn::Model { said, .. }, results @ ..] = &turns[last..] else { return ask };
+        if let Some(call) = said.calls().nth(results.len()) {
+            return Self::Call(call.clone());
+        }
+        if said.calls().next().is_none() {
+            return Self::End(Ending::Finish);
+        }
+        let endings = results.iter().filter_map(|turn| match turn {
+            Turn::Result { ending, .. } => ending.clone(),
+            _ => None,
+        });
+        // A model that both finishes and gives up has not claimed that the work is done.
+        endings.min_by_key(|ending| *ending == Ending::Finish).map_or(ask, Self::End)
+    }
+}

@@ -1,0 +1,44 @@
+//! `veri prompt`: what an agent would be told. It starts no agent and calls no model.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+use veri_gate::Prompt;
+use veri_kernel::Digest;
+
+use crate::options::Options;
+use crate::problem::{Exit, Result};
+use crate::project::Project;
+use crate::{Format, launch, models, tasks, terminal};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// A screenshot or a task file, as for `veri run`
+    task: PathBuf,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub(crate) async fn print(arguments: Arguments, format: Format) -> Result<Exit> {
+    let project = Project::find()?;
+    let (input, file_options) = tasks::read(&arguments.task)?;
+    let options = project.options(&arguments.options, &file_options)?;
+    let profiles = models::open(&options)?;
+    let task = input
+        .open(&options)?
+        .task(&options, &launch::sandbox(&options).await?, &project.store)
+        .await?;
+    let with_tools = options.agent_command.is_none().then_some(&profiles);
+    let prompt = Prompt::assemble(with_tools, options.policy.unwrap_or(false), &*task);
+    if format == Format::Json {
+        let modules =
+            prompt.modules.iter().map(|it| json!({"name": it.name, "hash": Digest::of(&it.text)}));
+        let modules: Vec<_> = modules.collect();
+        terminal::json(
+            &json!({"modules": modules, "text": prompt.text(), "request": task.request()}),
+        );
+    } else {
+        prompt.text().lines().for_each(terminal::say);
+    }
+    Ok(Exit::Success)
+}
