@@ -32,7 +32,8 @@ impl Prompt {
             Some(module("runtime_base_v1", include_str!("../prompts/runtime_base_v1.md"))),
             invocation,
             policy.then(|| module("verification_policy_v1", verification)),
-            Some(module("task", task.instructions())).filter(|module| !module.text.is_empty()),
+            Some(module(task.instructions_name(), task.instructions()))
+                .filter(|module| !module.text.is_empty()),
         ];
         Self { modules: modules.into_iter().flatten().collect() }
     }

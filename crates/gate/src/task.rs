@@ -16,6 +16,11 @@ pub trait Task: Send + Sync {
         ""
     }
 
+    /// That module's name and version, for the record.
+    fn instructions_name(&self) -> &str {
+        "task"
+    }
+
     /// The first message to the agent.
     fn request(&self) -> String;
 

@@ -11,7 +11,7 @@ words!(
         VisionPrimary = "vision_primary",
         /// A second opinion, best from another maker.
         VisionIndependent = "vision_independent",
-        /// Judges text.
+        /// Scores for the evaluator.
         Judge = "judge",
         /// Generates and edits images.
         Image = "image",

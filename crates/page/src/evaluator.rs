@@ -8,6 +8,7 @@ use veri_gate::Unavailable;
 
 use crate::fault::Kind;
 use crate::reading::confident_length;
+use crate::task::Examined;
 use crate::{Match, PageTask};
 
 const BEST: f64 = 5.0;
@@ -55,15 +56,18 @@ impl Score {
 impl PageTask {
     /// Scores a page by measurement. Geometry is absolute, whatever the gate's mode.
     pub async fn score(&self, files: &dyn Files, entry: &str) -> Result<Score, Unavailable> {
-        let seen = self.examine(files, entry, Match::Exact).await?;
+        Ok(self.score_measured(&self.examine(files, entry, Match::Exact).await?))
+    }
+
+    pub(crate) fn score_measured(&self, seen: &Examined) -> Score {
         let Some(page) = &seen.page else {
             let nothing = Some(0.0);
-            return Ok(Score::new(Dimensions {
+            return Score::new(Dimensions {
                 canvas: nothing,
                 text_geometry: nothing,
                 visual: nothing,
                 structure: nothing,
-            }));
+            });
         };
         let has = |kind| seen.faults.iter().any(|fault| fault.kind == kind);
         let geometric = [
@@ -92,12 +96,12 @@ impl PageTask {
             !has(Kind::OutsideResource),
             page.inline_styled < INLINE_STYLED || 2 * page.inline_styled <= page.elements.len(),
         ];
-        Ok(Score::new(Dimensions {
+        Score::new(Dimensions {
             canvas: rate(&[!has(Kind::Canvas)]),
             text_geometry: rate(&lines).filter(|_| seen.doubt.is_none()),
             visual: None,
             structure: rate(&checks),
-        }))
+        })
     }
 }
 

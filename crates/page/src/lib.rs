@@ -19,6 +19,8 @@ mod reading;
 mod source;
 mod spelling;
 mod task;
+mod tools;
+mod visual;
 
 pub use error::SetupError;
 pub use evaluator::{Dimensions, Score};
@@ -26,6 +28,7 @@ pub use instruments::Instruments;
 pub use source::Source;
 pub use task::{Checked, ENTRY, PageTask};
 pub use veri_browser::{Files, Folder};
+pub use visual::bank::{Evaluation, Examiner, Visual};
 
 /// How closely a page must match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use tokio::sync::Mutex;
+use veri_agents::{Toolbox, Workspace};
 use veri_browser::{Files, VisitError};
 use veri_gate::{Attempt, Report, Task, Unavailable};
 use veri_kernel::{Bank, Decision, Digest, Observation, SnapshotId};
-use veri_store::Snapshot;
+use veri_models::Profiles;
+use veri_sandbox::Sandbox;
+use veri_store::{Recorder, Snapshot};
 
 use crate::capture::{self, Capture};
 use crate::compare::{Comparison, Scene};
@@ -15,6 +18,8 @@ use crate::fault::{self, Fault, Kind};
 use crate::reading::{self, Line, Magnification, ReadWord};
 use crate::source::encode;
 use crate::spelling::quoted;
+use crate::tools::PageTools;
+use crate::visual::{self, claims::Sitting};
 use crate::{Instruments, Match, SetupError, Source, annotation, claims, off_thread};
 
 pub(crate) const SOURCE: &str = "source.png";
@@ -80,9 +85,22 @@ impl PageTask {
     }
 
     pub async fn check(&self, files: &dyn Files, entry: &str) -> Result<Checked, Unavailable> {
+        self.check_with(files, entry, &Profiles::default()).await
+    }
+
+    /// With judged claims too, if `profiles` names a judge.
+    pub async fn check_with(
+        &self,
+        files: &dyn Files,
+        entry: &str,
+        profiles: &Profiles,
+    ) -> Result<Checked, Unavailable> {
         let page = files.read(entry).map_err(Unavailable::because)?;
         let id = SnapshotId(Digest::of(page.unwrap_or_default()));
-        let Report { claims, evidence, pictures } = self.measure(files, entry, id).await?;
+        let mut report = self.measure(files, entry, id).await?;
+        let sitting = Sitting { number: 1, snapshot: id, profiles, record: None };
+        visual::claims::add(&mut report, &self.source, sitting).await?;
+        let Report { claims, evidence, pictures } = report;
         let mut bank = Bank::default();
         bank.extend(claims).map_err(Unavailable::because)?;
         let admitted: Vec<_> =
@@ -193,6 +211,10 @@ impl Task for PageTask {
         include_str!("../prompts/task_v1.md")
     }
 
+    fn instructions_name(&self) -> &str {
+        "page_task_v1"
+    }
+
     fn request(&self) -> String {
         let viewport = self.source.viewport();
         let standard = match self.mode {
@@ -223,7 +245,21 @@ impl Task for PageTask {
         self.versions.clone()
     }
 
+    fn toolbox(&self, sandbox: &Sandbox, recorder: &Recorder) -> Option<Arc<dyn Toolbox>> {
+        Some(Arc::new(PageTools {
+            source: self.source.clone(),
+            instruments: self.instruments.clone(),
+            workspace: Workspace::of(sandbox),
+            recorder: recorder.clone(),
+        }))
+    }
+
     async fn verify(&self, attempt: Attempt<'_>) -> Result<Report, Unavailable> {
-        self.measure(&SnapshotFiles(attempt.snapshot), ENTRY, attempt.snapshot.id()).await
+        let Attempt { number, snapshot, bank, recorder, profiles } = attempt;
+        let mut report = self.measure(&SnapshotFiles(snapshot), ENTRY, snapshot.id()).await?;
+        let record = Some((recorder, bank));
+        let sitting = Sitting { number, snapshot: snapshot.id(), profiles, record };
+        visual::claims::add(&mut report, &self.source, sitting).await?;
+        Ok(report)
     }
 }

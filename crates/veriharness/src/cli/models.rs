@@ -41,7 +41,7 @@ where
     V: FromStr<Err = BadSetup>,
 {
     let (key, value) = text.split_once('=').ok_or("it has no `=`")?;
-    key.parse().and_then(|key| Ok((key, value.parse()?))).map_err(|error| error.to_string())
+    key.parse::<K>().and_then(|key| Ok((key, value.parse()?))).map_err(|error| error.to_string())
 }
 
 /// Writes the pairs of a repeated flag as a table, in which the last of a key wins.

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use veri_kernel::Verdict;
-use veri_page::{Checked, Folder, Instruments, PageTask, SetupError, Source};
+use veri_models::{ModelSpec, Profile, Profiles};
+use veri_page::{Checked, Examiner, Folder, Instruments, PageTask, SetupError, Source, Visual};
 use veri_sandbox::Sandbox;
 
 use crate::options::Options;
 use crate::problem::{Exit, Problem, Result};
 use crate::project::Project;
 use crate::terminal::{self, BAD, GOOD, UNSURE, count, say, say_with, word};
-use crate::{Format, launch, report};
+use crate::{Format, launch, models, report};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,6 +40,10 @@ pub(crate) struct Comparison {
     /// The Tesseract languages of the screenshot's text, such as eng+deu [default: eng]
     #[arg(long, value_name = "LANGS")]
     lang: Option<String>,
+    /// Name a model to answer visual questions: vision_primary, vision_independent or (to score) judge
+    #[arg(long = "profile", value_name = "NAME=PROVIDER/MODEL")]
+    #[arg(value_parser = models::pair::<Profile, ModelSpec>)]
+    profiles: Vec<models::Assignment>,
     /// Run the browser without isolation
     #[arg(long)]
     no_sandbox: bool,
@@ -82,17 +87,24 @@ pub(crate) async fn task(
 }
 
 impl Comparison {
-    /// The task, and the page's folder and name. Nothing is written.
-    async fn open(self) -> Result<(PageTask, Folder, String)> {
-        let Self { screenshot, page, matching, scale, lang, no_sandbox } = self;
+    /// The task, the page's folder and name, and the models. Nothing is written.
+    async fn open(self) -> Result<(PageTask, Folder, String, Profiles)> {
+        let Self { screenshot, page, matching, scale, lang, profiles, no_sandbox } = self;
         let no_sandbox = no_sandbox.then_some(true);
-        let flags = Options { matching, scale, lang, no_sandbox, ..Options::default() };
+        let flags = Options { matching, scale, lang, profiles, no_sandbox, ..Options::default() };
         let options = Project::find()?.options(&flags, &Options::default())?;
+        // No agent works here, so its key and its budget are not needed.
+        let profiles = models::open(&Options { using: None, max_cost: None, ..options.clone() })?;
         let source = source(&screenshot, &options)?;
         let (folder, name) = locate(&page).map_err(|cause| {
             Problem::bad_input(format!("cannot read {}: {cause}", page.display()))
         })?;
-        Ok((task(source, &options, &launch::sandbox(&options).await?, None).await?, folder, name))
+        Ok((
+            task(source, &options, &launch::sandbox(&options).await?, None).await?,
+            folder,
+            name,
+            profiles,
+        ))
     }
 }
 
@@ -108,9 +120,9 @@ fn locate(page: &Path) -> std::io::Result<(Folder, String)> {
 }
 
 pub(crate) async fn check(comparison: Comparison, format: Format) -> Result<Exit> {
-    let (task, folder, name) = comparison.open().await?;
+    let (task, folder, name, profiles) = comparison.open().await?;
     let Checked { decision, doubts, .. } =
-        task.check(&folder, &name).await.map_err(Problem::infrastructure)?;
+        task.check_with(&folder, &name, &profiles).await.map_err(Problem::infrastructure)?;
     let (verdict, basis, findings) = (decision.verdict, decision.basis, decision.findings);
     let reason = (verdict == Verdict::Unknown).then(|| doubts.join("\n"));
     if format == Format::Json {
@@ -133,10 +145,15 @@ pub(crate) async fn check(comparison: Comparison, format: Format) -> Result<Exit
 }
 
 pub(crate) async fn score(comparison: Comparison, format: Format) -> Result<Exit> {
-    let (task, folder, name) = comparison.open().await?;
-    let score = task.score(&folder, &name).await.map_err(Problem::infrastructure)?;
+    let (task, folder, name, profiles) = comparison.open().await?;
+    let banks = Project::find()?.store.root().join("banks");
+    let judge = profiles.named(Profile::Judge).or_else(|| profiles.named(Profile::VisionPrimary));
+    let examiner = judge.map(|consultant| Examiner { consultant, banks });
+    let evaluation = task.evaluate(&folder, &name, examiner.as_ref()).await;
+    let evaluation = evaluation.map_err(Problem::infrastructure)?;
+    let score = evaluation.score;
     if format == Format::Json {
-        terminal::json(&score);
+        terminal::json(&evaluation);
         return Ok(Exit::Success);
     }
     let figures = &score.dimensions;
@@ -157,5 +174,17 @@ pub(crate) async fn score(comparison: Comparison, format: Format) -> Result<Exit
         None => "what is unavailable would decide whether it passes",
     };
     say(format!("{:14} {range} of 5: {passed}", "total"));
+    match evaluation.visual {
+        Visual::Judged { bank, model, questions, missed } => {
+            say(format!("{model} answered {} from bank {bank:.12}", count(questions, "question")));
+            missed
+                .iter()
+                .for_each(|question| say(format!("  missed: {}", terminal::excerpt(question))));
+        }
+        Visual::Unavailable { reason } => {
+            say(format!("visual is unavailable: {}", terminal::excerpt(&reason)))
+        }
+        Visual::NotRendered => say("the page did not render"),
+    }
     Ok(Exit::Success)
 }

@@ -71,6 +71,13 @@ impl Narrator {
                 let modules = modules.iter().map(|(name, hash)| format!("prompt: {name} {hash}"));
                 modules.chain([format!("profiles: {profiles}")]).collect()
             }
+            Event::Briefed { profiles, .. }
+                if self.gate && profiles["vision_primary"]["agents_model"] != false =>
+            {
+                vec![
+                    "the gate uses measurements alone: no model is named for vision_primary".into(),
+                ]
+            }
             Event::ModelCall(call) if full || call.caller == Caller::Verifier => {
                 let result = match &call.result {
                     CallResult::Admitted { .. } if call.reused.is_some() => "reused".into(),

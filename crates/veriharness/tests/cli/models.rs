@@ -2,6 +2,8 @@
 
 mod agent;
 mod invoke;
+mod judges;
+mod page_tools;
 #[cfg(feature = "provider-types")]
 mod provider_types;
 mod setup;
