@@ -15,7 +15,17 @@ TABLE = Path(__file__).parent.parent / "crates/models/prices.json"
 FAMILIES = {"anthropic": ("claude-",), "google": ("gemini-",), "openai": ("gpt-", "o1", "o3", "o4")}
 FIELDS = ("input", "output", "cache_read", "cache_write")
 # Models that the product cannot call, or whose price depends on more than these four counts.
-LEFT_OUT = ("audio", "realtime", "live", "tts", "transcribe", "embedding", "image", "banana", "omni")
+LEFT_OUT = (
+    "audio",
+    "realtime",
+    "live",
+    "tts",
+    "transcribe",
+    "embedding",
+    "image",
+    "banana",
+    "omni",
+)
 
 Rate = Decimal | TieredPrices
 

@@ -55,7 +55,11 @@ impl Workspace {
     pub fn write(&self, path: &str, bytes: &[u8]) -> Result<(), String> {
         let write = || {
             let (root, path) = (self.root()?, self.relative(path));
-            root.create_dir_all(Path::new(&path).parent().unwrap_or(Path::new("")))?;
+            match root.create_dir_all(Path::new(&path).parent().unwrap_or(Path::new(""))) {
+                // A file or a link is in the way, and opening says more about it.
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                made => made?,
+            }
             open(&root, &path, OpenOptions::new().write(true).create(true).truncate(true))?
                 .write_all(bytes)
         };

@@ -145,10 +145,14 @@ fn the_budgets_and_the_guard_end_an_agent_that_never_stops() {
     let server = ModelServer::answering(|_| Reply::hang());
     project.ungated(&server, &["--timeout", "1"]).exits(1).says("time limit");
 
-    let server = ModelServer::answering(|_| read("absent"));
+    // A small context keeps the 500 requests short.
+    let server = ModelServer::answering(|request| match request.tool_results().len() {
+        2 => Reply::error(400, "the context length is exceeded"),
+        _ => read("absent"),
+    });
 
     project.ungated(&server, &[]).exits(1).says("guard of 500 turns");
-    assert_eq!(server.requests().len(), 500);
+    assert_eq!(server.requests().len(), 501);
 }
 
 #[test]

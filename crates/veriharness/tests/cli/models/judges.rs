@@ -4,7 +4,11 @@ use veri_testkit::Request;
 use veriharness::Bank;
 
 use super::*;
-use crate::pages::{IS_RIGHT, PARAGRAPH, RIGHT};
+use crate::pages::IS_RIGHT;
+
+const PAGE: &str = "<!doctype html><body style='margin:30px;font:28px sans-serif'>\
+    <h1>Village Bakehouse</h1><p>Open seven days</p><p>Good sourdough sold daily</p>";
+const LINE: &str = "<p>Good sourdough sold daily</p>";
 
 const PRIMARY: [&str; 2] = ["--profile", "vision_primary=openai/first"];
 const INDEPENDENT: [&str; 2] = ["--profile", "vision_independent=google/second"];
@@ -34,6 +38,15 @@ fn judge(sees: fn(&str, usize, u64) -> &'static str) -> ModelServer {
     })
 }
 
+/// `right.html` lies a pixel off the screenshot, so that its render is not the very same bytes.
+fn bakehouse() -> Project {
+    let project = Project::new();
+    project.screenshot(&project.write("original.html", PAGE), 560, 440);
+    project.write("right.html", PAGE.replace("margin:30px", "margin:30px 31px"));
+    project.write("wrong.html", PAGE.replace(LINE, ""));
+    project
+}
+
 fn is_a_draw(request: &Request) -> bool {
     request.text().contains("Write up to")
 }
@@ -44,12 +57,12 @@ fn judged_run(project: &Project, server: &ModelServer, more: &[&str]) -> Ran {
 
 #[test]
 fn the_built_in_agent_repairs_its_page_and_its_model_is_no_judge_by_default() {
-    let project = Project::with_page();
-    let wrong = RIGHT.replace(PARAGRAPH, "");
+    let project = bakehouse();
+    let wrong = PAGE.replace(LINE, "");
     let server = ModelServer::scripted([
         write("answer.html", &wrong),
         finish(),
-        write("answer.html", RIGHT),
+        write("answer.html", PAGE),
         finish(),
     ]);
     let run = Ran::of(&mut project.using(&server, "anthropic/agent", &[]))
@@ -68,7 +81,7 @@ fn the_built_in_agent_repairs_its_page_and_its_model_is_no_judge_by_default() {
 
 #[test]
 fn the_bank_grows_for_three_attempts_and_each_keeps_its_own() {
-    let project = Project::with_page();
+    let project = bakehouse();
     // Odd rounds try new questions on the source, and even ones are about the render.
     let server =
         judge(|_, round, number| if round % 2 == 0 && number == 1 { "square" } else { "round" });
@@ -96,7 +109,7 @@ fn the_bank_grows_for_three_attempts_and_each_keeps_its_own() {
 
 #[test]
 fn a_mismatch_costs_an_epoch_only_if_the_independent_judge_finds_it_too() {
-    let project = Project::with_page();
+    let project = bakehouse();
     let server =
         judge(|_, round, number| if (round, number) == (2, 3) { "square" } else { "round" });
     let run = judged_run(&project, &server, &INDEPENDENT).exits(0).json();
@@ -117,7 +130,7 @@ fn a_mismatch_costs_an_epoch_only_if_the_independent_judge_finds_it_too() {
 
 #[test]
 fn a_question_that_the_judge_fails_on_the_source_is_dropped_and_one_it_cannot_read_is_unknown() {
-    let project = Project::with_page();
+    let project = bakehouse();
     let check = |server: &ModelServer| {
         Ran::of(
             project.served(server, &["check", "shot.png", "right.html", "--json"]).args(PRIMARY),
@@ -135,14 +148,14 @@ fn a_question_that_the_judge_fails_on_the_source_is_dropped_and_one_it_cannot_re
 
 #[test]
 fn a_judge_that_agrees_cannot_override_a_measurement() {
-    let (project, server) = (Project::with_page(), judge(|_, _, _| "round"));
+    let (project, server) = (bakehouse(), judge(|_, _, _| "round"));
     let mut check = project.served(&server, &["check", "shot.png", "wrong.html", "--json"]);
     assert_eq!(Ran::of(check.args(PRIMARY)).exits(1).json()["basis"], "measured");
 }
 
 #[test]
 fn a_judge_that_is_down_or_talks_nonsense_is_an_infrastructure_failure() {
-    let project = Project::with_page();
+    let project = bakehouse();
     for server in [
         ModelServer::answering(|_| Reply::error(503, "down").header("retry-after", "0")),
         ModelServer::answering(|_| Reply::text("Looks good to me!")),
@@ -159,7 +172,7 @@ fn a_judge_that_is_down_or_talks_nonsense_is_an_infrastructure_failure() {
 
 #[test]
 fn the_evaluators_bank_is_made_once_from_the_source_and_shared_by_every_page() {
-    let project = Project::with_page();
+    let project = bakehouse();
     let score = |server: &ModelServer, page| {
         let arguments = ["score", "shot.png", page, "--json", "--profile", "judge=anthropic/j"];
         Ran::of(&mut project.served(server, &arguments)).exits(0).json()
