@@ -39,6 +39,9 @@ const FLAGS: &[&str] = &[
     "--block-new-web-contents",
     "--password-store=basic",
     "--use-mock-keychain",
+    // A screenshot must never catch a picture that is still being decoded, or a half-drawn tile.
+    "--disable-checker-imaging",
+    "--disable-partial-raster",
     "--mute-audio",
     "--hide-scrollbars",
     "--force-color-profile=srgb",

@@ -42,9 +42,12 @@ impl Colour {
         )
     }
 
-    /// The colour behind whatever fills a box, judged from the pixels just outside it.
+    /// The colour behind the text in a box, judged from the pixels just outside it. Its top row
+    /// has a say too, since that is mostly blank and the box may stand on a rule.
     pub(crate) fn behind(image: &RgbImage, bounds: Bounds) -> Self {
-        Self::median(&mut Self::ring(image, bounds))
+        let mut colours = Self::ring(image, bounds);
+        colours.extend((bounds.left..bounds.right).map(|x| Self::at(image, x, bounds.top)));
+        Self::median(&mut colours)
     }
 
     pub(crate) fn ring(image: &RgbImage, bounds: Bounds) -> Vec<Self> {

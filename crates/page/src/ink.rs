@@ -55,6 +55,24 @@ impl Ink {
         self.values[((y - top) * (right - left) + x - left) as usize]
     }
 
+    /// Strengthens pale words to match the strong ones in the same line.
+    pub(crate) fn levelled(mut self) -> Self {
+        /// Ink paler than this, of 255, is a highlight or noise, and stays pale.
+        const PALEST: f32 = 70.0;
+        let (width, reach) = (self.bounds.width() as usize, self.bounds.height() as usize / 2);
+        let mut peaks = vec![0.0_f32; width];
+        for row in self.values.chunks_exact(width.max(1)) {
+            peaks.iter_mut().zip(row).for_each(|(peak, value)| *peak = peak.max(*value));
+        }
+        let gain = |x: usize| {
+            let near = peaks[x.saturating_sub(reach)..(x + reach + 1).min(width)].iter();
+            self.peak / near.copied().fold(PALEST.min(self.peak).max(1.0), f32::max)
+        };
+        let gains: Vec<f32> = (0..width).map(gain).collect();
+        self.values.iter_mut().zip(gains.iter().cycle()).for_each(|(value, gain)| *value *= gain);
+        self
+    }
+
     fn row(&self, y: i32, left: i32, width: i32) -> &[f32] {
         let start = (y - self.bounds.top) * self.bounds.width() + left - self.bounds.left;
         &self.values[start as usize..(start + width) as usize]

@@ -41,6 +41,10 @@ function endAnimations(root = document) {
     if (element instanceof SVGSVGElement) element.pauseAnimations();
     if (element instanceof HTMLMediaElement) element.pause();
     if (element instanceof HTMLMarqueeElement) element.stop();
+    // Once scripts are stopped, the browser would show these at the next change of style.
+    if (element instanceof HTMLElement && element.localName === "noscript") {
+      element.style.setProperty("display", "none", "important");
+    }
     if (element.shadowRoot) endAnimations(element.shadowRoot);
   }
 }

@@ -94,6 +94,7 @@ pub(super) fn merge(
             selector: "::before".into(),
             block: own,
             font: String::new(),
+            family: String::new(),
             size: 0.0,
             pin: Some(own),
         };

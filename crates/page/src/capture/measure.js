@@ -124,7 +124,10 @@ function controlWordsOf(element, style, box) {
   };
   const text = Object.hasOwn(shown, element.localName) ? transformed(shown[element.localName](), style, false) : "";
   if (!text.trim()) return [];
-  if (element.localName !== "textarea" && element.localName !== "img") return [[text, box]];
+  if (element.localName !== "textarea" && element.localName !== "img") {
+    const [left, right] = [style.paddingLeft, style.paddingRight].map(Number.parseFloat);
+    return [[text, [box[0] + left, box[1], box[2] - right, box[3]]]];
+  }
 
   const ruler = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext("2d"));
   ruler.font = `${style.fontStyle} ${style.fontWeight} ${style.fontSize} ${style.fontFamily}`;
@@ -145,6 +148,26 @@ function controlWordsOf(element, style, box) {
   return lines.map((line, row) => [line, [box[0], top + row * pitch, box[2], Math.min(box[3], top + (row + 1) * pitch)]]);
 }
 
+/** @type {Box} */
+var EVERYWHERE = [-1e6, -1e6, 1e6, 1e6];
+
+/** @param {Box} a @param {Box} b @returns {Box} */
+function overlap(a, b) {
+  return [Math.max(a[0], b[0]), Math.max(a[1], b[1]), Math.min(a[2], b[2]), Math.min(a[3], b[3])];
+}
+
+/**
+ * Where an element's content can show at most. Cutting words to it keeps clipped text from being
+ * credited with the ink of whatever lies there.
+ * @param {Element} element @param {CSSStyleDeclaration} style @param {Box} box @param {Box} inherited
+ */
+function windowOf(element, style, box, inherited) {
+  const outer = style.position === "absolute" || style.position === "fixed" ? EVERYWHERE : inherited;
+  const clips = style.overflowX !== "visible" && style.overflowY !== "visible";
+  const applies = !/^(html|body)$/.test(element.localName) && !/^(inline|contents|table-row)/.test(style.display.replace("inline-", ""));
+  return clips && applies ? overlap(box, outer) : outer;
+}
+
 /** @param {Element} element @param {CSSStyleDeclaration} style */
 function isPicture(element, style) {
   const drawn = /^(img|canvas|video|svg|object|embed)$/.test(element.localName);
@@ -157,7 +180,7 @@ function measure() {
   scrollTo({ left: 0, top: 0, behavior: "instant" });
   /** @type {Word[]} */
   const words = [];
-  /** @type {{ selector: string, block: number, font: string, size: number, pin: number | null }[]} */
+  /** @type {{ selector: string, block: number, font: string, family: string, size: number, pin: number | null }[]} */
   const styles = [];
   /** @type {{ selector: string, box: Box, picture: boolean }[]} */
   const elements = [];
@@ -168,8 +191,8 @@ function measure() {
   const numberOf = (/** @type {Element} */ element) => numbers.get(element) ?? numbers.set(element, numbers.size).size - 1;
   let inlineStyled = 0;
 
-  /** @param {Element} element @param {Tree} tree @param {number} block @param {number | null} pin */
-  function walk(element, tree, block, pin) {
+  /** @param {Element} element @param {Tree} tree @param {number} block @param {number | null} pin @param {Box} clip */
+  function walk(element, tree, block, pin, clip) {
     const style = getComputedStyle(element);
     if (element.localName === "img") pictureSources.push(/** @type {HTMLImageElement} */ (element).currentSrc);
     if (style.display === "none" || style.opacity === "0" || words.length + elements.length > MOST) return;
@@ -182,16 +205,17 @@ function measure() {
     const ownBlock = /^(inline|contents|ruby)$/.test(style.display) ? block : numberOf(element);
     // @ts-expect-error defined in pinning.js, which runs in the same world
     const ownPin = isPinned(element, style, parentOf(element)) ? numberOf(element) : pin;
+    const window = windowOf(element, style, box, clip);
     let holder = -1;
     const add = (/** @type {[string, Box][]} */ found) => {
       if (style.visibility !== "visible" || found.length === 0) return;
       if (holder < 0) {
         holder = holders.push(element) - 1;
-        const font = `${style.fontStyle} ${style.fontWeight} ${style.fontSize} ${style.fontFamily}`.slice(0, 120);
+        const font = (style.font || `${style.fontStyle} ${style.fontVariantCaps} ${style.fontWeight} ${style.fontSize} ${style.fontFamily}`).slice(0, 120);
         const size = Number.parseFloat(style.fontSize);
-        styles.push({ selector: selectorOf(element), block: ownBlock, font: font.toWellFormed(), size, pin: ownPin });
+        styles.push({ selector: selectorOf(element), block: ownBlock, font: font.toWellFormed(), family: style.fontFamily.slice(0, 120).toWellFormed(), size, pin: ownPin });
       }
-      for (const [text, box] of found) words.push({ text: text.slice(0, 2000).toWellFormed(), box, holder });
+      for (const [text, box] of found) words.push({ text: text.slice(0, 2000).toWellFormed(), box: overlap(box, window), holder });
     };
     add(controlWordsOf(element, style, box));
 
@@ -199,18 +223,18 @@ function measure() {
     if (element.localName === "iframe" && frame?.documentElement) {
       const inner = { root: frame, x: box[0] + element.clientLeft, y: box[1] + element.clientTop };
       trees.push(inner);
-      walk(frame.documentElement, inner, ownBlock, ownPin);
+      walk(frame.documentElement, inner, ownBlock, ownPin, overlap(box, window));
     }
     if (element.shadowRoot) trees.push({ ...tree, root: element.shadowRoot });
     const slotted = element.localName === "slot" ? /** @type {HTMLSlotElement} */ (element).assignedNodes?.() : [];
     for (const child of slotted?.length ? slotted : (element.shadowRoot ?? element).childNodes) {
       if (child.nodeType === Node.TEXT_NODE) add(wordsOf(/** @type {Text} */ (child), style, tree));
-      if (child.nodeType === Node.ELEMENT_NODE) walk(/** @type {Element} */ (child), tree, ownBlock, ownPin);
+      if (child.nodeType === Node.ELEMENT_NODE) walk(/** @type {Element} */ (child), tree, ownBlock, ownPin, window);
     }
   }
 
   trees.push({ root: document, x: 0, y: 0 });
-  if (document.documentElement) walk(document.documentElement, trees[0], 0, null);
+  if (document.documentElement) walk(document.documentElement, trees[0], 0, null, EVERYWHERE);
   if (words.length + elements.length > MOST) throw new Error(`it has more than ${MOST} words and elements`);
   const height = document.scrollingElement?.scrollHeight ?? 0;
   return { words, holders: styles, elements, pictureSources, inlineStyled, height };
@@ -220,7 +244,7 @@ function measure() {
 function restyle(/** @type {"text" | "pictures"} */ hidden) {
   const ink = "-webkit-text-fill-color: transparent !important; -webkit-text-stroke-color: transparent !important";
   const rules = {
-    text: `*, ::before, ::after, ::marker, ::placeholder, ::file-selector-button {
+    text: `*, ::before, ::after, ::marker,  ::file-selector-button {
         ${ink}; text-shadow: none !important; caret-color: transparent !important; transition: none !important }
       text, tspan, textPath { fill: transparent !important; stroke: transparent !important }`,
     pictures: `img, canvas, video, svg, object, embed { opacity: 0 !important }

@@ -54,7 +54,9 @@ pub(crate) struct Holder {
     pub(crate) selector: String,
     /// Numbers the block in which its text flows.
     pub(crate) block: usize,
+    /// Empty for generated text.
     pub(crate) font: String,
+    pub(crate) family: String,
     /// In CSS pixels.
     pub(crate) size: f32,
     /// Numbers the nearest box around it that is put at coordinates of its own.

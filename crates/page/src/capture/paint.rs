@@ -19,7 +19,13 @@ const MOST_GROUPS: usize = 4;
 pub(super) fn ink(word: &Word, shown: &RgbImage, textless: &RgbImage) -> Option<Bounds> {
     let pair = |x, y| (Colour::at(shown, x, y), Colour::at(textless, x, y));
     let ink = Ink::between(word.bounds.clip(Bounds::of(shown)), pair);
-    let tight = ink.tight().filter(|_| ink.peak >= FAINTEST)?;
+    let whole = ink.tight().filter(|_| ink.peak >= FAINTEST)?;
+    // A form control's box is wider than its text, and may have an icon over its far end.
+    let inked: Vec<i32> =
+        (whole.left..whole.right).filter(|&x| ink.strokes_in_column(x) > 0).collect();
+    let text = inked.chunk_by(|a, b| b - a <= 3 * whole.height()).max_by_key(|part| part.len())?;
+    let part = Bounds { left: text[0], right: text[text.len() - 1] + 1, ..whole };
+    let tight = if part == whole { whole } else { Ink::between(part, pair).tight()? };
     // A sliver of ink is a neighbour's, or all that a clip or a cover has left.
     let letters = word.text.chars().filter(|c| c.is_alphanumeric()).count() as i32;
     (letters == 0 || tight.height() >= 3 && tight.width() >= 3 * (letters - 1) / 2).then_some(tight)

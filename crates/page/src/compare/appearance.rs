@@ -8,14 +8,18 @@ use super::placement::{LAYOUT_PX, fault, name};
 use super::runs::Run;
 use crate::Match;
 use crate::bounds::{Bounds, Shift};
+use crate::capture::Holder;
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind};
 use crate::ink::{Ink, text_colour};
 
-/// The ratio of sizes that is a fault, and the ratio by which width and height must each bear it out.
-/// One font can be a tenth larger than another at the same nominal size.
-const EXACT_SIZE: (f32, f32) = (1.06, 1.03);
-const LAYOUT_SIZE: (f32, f32) = (1.18, 1.11);
+/// The ratio of apparent sizes that is a fault: in `exact`, in `layout` with the screenshot's
+/// typeface, and with another. DejaVu Serif looks a quarter larger than Times at the same size.
+const EXACT_SIZE: f32 = 1.06;
+const LAYOUT_SIZE: f32 = 1.15;
+const OTHER_TYPEFACE_SIZE: f32 = 1.36;
+/// With another typeface, the ratio by which one element may depart from the others set in it.
+const ODD_SIZE: f32 = 1.22;
 /// Differences in any channel, of 255: for text, and for backgrounds, which show far more.
 const EXACT_TEXT_COLOUR: u8 = 24;
 const LAYOUT_TEXT_COLOUR: u8 = 40;
@@ -41,10 +45,23 @@ pub(super) fn check(scene: &Scene, runs: &[Run]) -> Vec<Fault> {
     for run in runs.iter().filter(|run| run.agrees) {
         by_holder.entry(run.holder).or_default().push(run);
     }
+    let settings: Vec<Setting> =
+        by_holder.into_values().map(|runs| Setting::measure(scene, runs)).collect();
+    let mut families: BTreeMap<&str, Vec<&Setting>> = BTreeMap::new();
+    for setting in &settings {
+        families.entry(&setting.holder.family).or_default().push(setting);
+    }
+    let usual: BTreeMap<&str, Usual> =
+        families.iter().map(|(family, all)| (*family, Usual::of(all))).collect();
+    let all_identical =
+        settings.iter().filter(|setting| !setting.identical).count() * 10 <= settings.len();
     let mut groups: Vec<(Difference, Vec<&Run>)> = Vec::new();
-    for runs in by_holder.into_values() {
-        let shape = shape(scene, &runs).map(|difference| (difference, runs.clone()));
-        for (difference, runs) in shape.into_iter().chain(colours(scene, &runs)) {
+    for setting in &settings {
+        let runs = &setting.runs;
+        let shape =
+            setting.difference(scene.mode, usual[setting.holder.family.as_str()], all_identical);
+        let shape = shape.map(|difference| (difference, runs.clone()));
+        for (difference, runs) in shape.into_iter().chain(colours(scene, runs)) {
             match groups.iter_mut().rev().take(32).find(|group| same_cause(group.0, difference)) {
                 Some(group) => group.1.extend(runs),
                 None => groups.push((difference, runs)),
@@ -54,36 +71,84 @@ pub(super) fn check(scene: &Scene, runs: &[Run]) -> Vec<Fault> {
     groups.iter().map(|(difference, runs)| describe(scene, *difference, runs)).collect()
 }
 
-fn shape<'a>(scene: &'a Scene, runs: &[&Run]) -> Option<Difference<'a>> {
-    let total = |of: fn(&Run) -> i32| runs.iter().map(|run| of(run)).sum::<i32>() as f32;
-    let holder = &scene.page.holders[runs[0].holder];
-    if holder.font.is_empty()
-        || total(|run| run.identical_width) >= 0.5 * total(|run| run.words_width)
-    {
-        return None;
+/// How one element's text is set, against the screenshot.
+struct Setting<'a> {
+    holder: &'a Holder,
+    runs: Vec<&'a Run>,
+    identical: bool,
+    alike: bool,
+    /// How many times larger it looks.
+    ratio: f32,
+    /// Its width in the screenshot.
+    width: f32,
+}
+
+/// What is usual for the elements in one font family.
+#[derive(Clone, Copy)]
+struct Usual {
+    /// Whether it is the screenshot's typeface.
+    identical: bool,
+    /// The middle of their ratios, if there are enough of them.
+    ratio: Option<f32>,
+}
+
+impl Usual {
+    fn of(settings: &[&Setting]) -> Self {
+        let mut ratios: Vec<f32> = settings.iter().map(|setting| setting.ratio).collect();
+        ratios.sort_by(f32::total_cmp);
+        let identical = settings.iter().filter(|setting| setting.identical).count();
+        Self {
+            identical: identical > 0 && 4 * identical >= settings.len(),
+            ratio: (ratios.len() >= 3).then(|| ratios[ratios.len() / 2]),
+        }
     }
-    let stature = |image, bounds: Bounds| {
-        Ink::of(image, bounds.grow(0, 1), Colour::behind(image, bounds)).stature()
-    };
-    let taller = |run: &&Run| {
-        let ratio = stature(&scene.page.render, run.render)
-            / stature(&scene.source.pixels, run.source).max(0.1);
-        ratio * run.source.width() as f32
-    };
-    let width = total(|run| run.source.width());
-    let (wider, taller) =
-        (total(|run| run.render.width()) / width, runs.iter().map(taller).sum::<f32>() / width);
-    let ratio = (wider * taller).sqrt();
-    let (together, each) = if scene.mode == Match::Exact { EXACT_SIZE } else { LAYOUT_SIZE };
-    // In a word of a few letters one pixel is a large share.
-    let rounding = 1.0 + 1.0 / width;
-    let beyond =
-        |of: fn(f32) -> f32| of(ratio) > together * rounding && of(wider).min(of(taller)) > each;
-    if beyond(|ratio| ratio) || beyond(f32::recip) {
-        return Some(Difference::Size(&holder.font, ratio));
+}
+
+impl<'a> Setting<'a> {
+    fn measure(scene: &'a Scene, runs: Vec<&'a Run>) -> Self {
+        let total = |of: fn(&Run) -> i32| runs.iter().map(|run| of(run)).sum::<i32>() as f32;
+        let most = |of| 2.0 * total(of) >= total(|run| run.words_width);
+        let (identical, alike) = (most(|run| run.identical_width), most(|run| run.alike_width));
+        let stature = |image, bounds: Bounds| {
+            Ink::of(image, bounds.grow(0, 1), Colour::behind(image, bounds)).stature()
+        };
+        let taller = |run: &&Run| {
+            let ratio = stature(&scene.page.render, run.render)
+                / stature(&scene.source.pixels, run.source).max(0.1);
+            ratio * run.source.width() as f32
+        };
+        let width = total(|run| run.source.width());
+        let mut ratio = 1.0;
+        if !identical {
+            let wider = (total(|run| run.render.width()) / width).ln();
+            let taller = (runs.iter().map(taller).sum::<f32>() / width).max(0.1).ln();
+            // A change of size shows in both; weight, spacing or an underline show in only one.
+            let shared = if wider * taller > 0.0 { wider.abs().min(taller.abs()) } else { 0.0 };
+            ratio = wider.midpoint(taller).clamp(-1.3 * shared, 1.3 * shared).exp();
+        }
+        Self { holder: &scene.page.holders[runs[0].holder], runs, identical, alike, ratio, width }
     }
-    let other_font = total(|run| run.alike_width) < 0.5 * total(|run| run.words_width);
-    (scene.mode == Match::Exact && other_font).then_some(Difference::Font(&holder.font))
+
+    fn difference(&self, mode: Match, usual: Usual, all_identical: bool) -> Option<Difference<'a>> {
+        if self.identical || self.holder.font.is_empty() {
+            return None;
+        }
+        // In a word of a few letters one pixel is a large share.
+        let beyond =
+            |ratio: f32, limit: f32| ratio.max(ratio.recip()) > limit * (1.0 + 1.0 / self.width);
+        let wrong_size = match mode {
+            Match::Exact => beyond(self.ratio, EXACT_SIZE),
+            Match::Layout if usual.identical || all_identical => beyond(self.ratio, LAYOUT_SIZE),
+            Match::Layout => {
+                let odd = usual.ratio.is_some_and(|usual| beyond(self.ratio / usual, ODD_SIZE));
+                beyond(self.ratio, if odd { ODD_SIZE } else { OTHER_TYPEFACE_SIZE })
+            }
+        };
+        if wrong_size {
+            return Some(Difference::Size(&self.holder.font, self.ratio));
+        }
+        (mode == Match::Exact && !self.alike).then_some(Difference::Font(&self.holder.font))
+    }
 }
 
 /// Each run is judged alone, since one element may stand where the screenshot has several colours.

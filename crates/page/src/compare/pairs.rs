@@ -157,9 +157,15 @@ fn look(scene: &Scene, stretch: &Stretch, pairs: &mut [Pair]) {
             };
             let in_step = last.and_then(|shift| judge(own.bounds.shift(shift).grow(1, 0)));
             let best = in_step.filter(|it| it.0 == Likeness::Identical).or_else(|| {
-                let left = found.last().map_or(pair.bounds.left, |it: &Bounds| it.right) - height;
+                // OCR may have read a sign as a word of its own.
+                let slack = if word.text.chars().any(crate::spelling::counts) {
+                    height
+                } else {
+                    3 * height
+                };
+                let left = found.last().map_or(pair.bounds.left, |it: &Bounds| it.right) - slack;
                 let right =
-                    (left + 3 * height + word.bounds.width()).max(pair.bounds.right + height);
+                    (left + 3 * height + word.bounds.width()).max(pair.bounds.right + slack);
                 judge(Bounds { left, right, ..zone }).max(in_step)
             });
             let (likeness, shift) = best.unwrap_or((Likeness::Unlike, Shift::default()));
@@ -178,7 +184,8 @@ fn look(scene: &Scene, stretch: &Stretch, pairs: &mut [Pair]) {
         covered.extend(found);
     }
     let body =
-        Ink::of(&source.pixels, stretch.bounds, Colour::behind(&source.pixels, stretch.bounds));
+        Ink::of(&source.pixels, stretch.bounds, Colour::behind(&source.pixels, stretch.bounds))
+            .levelled();
     let least = source.px(3).max(height / 4) as usize;
     for (pair, read) in pairs.iter_mut().zip(as_read) {
         let uncovered = |x: &i32| !covered.iter().any(|it| (it.left - 1..=it.right).contains(x));

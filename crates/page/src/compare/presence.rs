@@ -255,9 +255,16 @@ fn extra_faults(comparison: &Comparison, accounted: &[Bounds]) -> Vec<Fault> {
                 Colour::behind(&source.pixels, own.bounds.shift(*shift)),
             );
             let free = dealt_with.touching(own.bounds.shift(*shift)).next().is_none();
-            let least = if free && scene.mode == crate::Match::Layout { 0.4 } else { SAME_PIXELS };
-            theirs.peak * 3.0 >= ink.peak
-                && ink.fit(&theirs, zone).is_some_and(|fit| fit.likeness >= least)
+            let stands_out =
+                |image, at: Bounds| Colour::behind(image, at).contrast(image, at) >= MARKED;
+            // In another font the shapes tell nothing, so ink that nothing else explains must do.
+            let unexplained = free
+                && scene.mode == crate::Match::Layout
+                && stands_out(&source.pixels, own.bounds.shift(*shift))
+                && !stands_out(&page.textless, own.bounds.grow(reach, reach / 2));
+            unexplained
+                || theirs.peak * 3.0 >= ink.peak
+                    && ink.fit(&theirs, zone).is_some_and(|fit| fit.likeness >= SAME_PIXELS)
         };
         let shadow = |other: usize| bound[other] && page.words[other].text == own.text;
         own.text.chars().any(counts)

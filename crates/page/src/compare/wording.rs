@@ -7,10 +7,11 @@ use super::bind::Stretch;
 use super::pairs::{Likeness, Pair, Standing};
 use super::{Comparison, Scene};
 use crate::bounds::Bounds;
+use crate::capture::Word;
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind};
 use crate::reading::{ReadWord, text_of};
-use crate::spelling::{folded, quoted, skeleton};
+use crate::spelling::{counts, folded, quoted, skeleton};
 
 /// The confidence, of 100, that both readings need: for a word that differs in several characters,
 /// for one that differs in one digit, and for one that differs in one letter, which is how OCR errs.
@@ -62,7 +63,10 @@ pub(super) fn examine(scene: &Scene, stretches: &[Stretch], pairs: &mut [Pair]) 
         let looks_right = pair.likeness >= Likeness::Close && pair.surplus.is_none();
         pair.standing = if looks_right && pair.likeness == Likeness::Identical {
             Standing::Agrees
-        } else if scene.lines[stretch.line].cut || is_icon(scene, stretch, pair, &expected, &seen) {
+        } else if scene.lines[stretch.line].cut
+            || !same_font && is_cut_short(&expected, &seen)
+            || is_icon(scene, stretch, pair, &expected, &seen)
+        {
             Standing::Excused
         } else if same_font
             && !looks_right
@@ -73,6 +77,12 @@ pub(super) fn examine(scene: &Scene, stretches: &[Stretch], pairs: &mut [Pair]) 
             Standing::Doubtful
         };
     }
+}
+
+/// Whether the screenshot ends a word with an ellipsis, which another font puts elsewhere.
+fn is_cut_short(expected: &str, seen: &str) -> bool {
+    (expected.ends_with("..") || expected.ends_with('…'))
+        && folded(seen).starts_with(&folded(expected))
 }
 
 /// Whether the reading only has a few more characters at one end, where the page paints an icon.
@@ -90,8 +100,11 @@ fn is_icon(scene: &Scene, stretch: &Stretch, pair: &Pair, expected: &str, seen: 
         _ => Bounds { left: pair.bounds.right - pair.bounds.height(), ..pair.bounds },
     };
     let Some(found) = scene.page.around(&stretch.words) else { return false };
-    let (first, last) = (stretch.words[0], stretch.words[stretch.words.len() - 1]);
-    let (first, last) = (scene.page.words[first].bounds, scene.page.words[last].bounds);
+    let is_sign = |word: &Word| !word.text.chars().any(counts);
+    let mut spelt =
+        stretch.words.iter().map(|&word| &scene.page.words[word]).filter(|word| !is_sign(word));
+    let first = spelt.next().map_or(found, |word| word.bounds);
+    let last = spelt.next_back().map_or(first, |word| word.bounds);
     let reach = spot.width() + spot.height();
     // Beside the words if the mark is at an end of the line, and otherwise anywhere among them.
     let there = match (spot.left <= stretch.bounds.left + 2, spot.right >= stretch.bounds.right - 2)
@@ -101,8 +114,16 @@ fn is_icon(scene: &Scene, stretch: &Stretch, pair: &Pair, expected: &str, seen: 
         _ => found,
     };
     let textless = &scene.page.textless;
+    let neighbours = scene
+        .page
+        .words
+        .iter()
+        .skip(stretch.words[0].saturating_sub(2))
+        .take(stretch.words.len() + 4);
+    let mut signs = neighbours.filter(|word| is_sign(word) && word.bounds.touches(there));
+    let has_sign = short && signs.any(|sign| 2 * sign.bounds.width() >= spot.width());
     spot.width() <= 3 * spot.height()
-        && Colour::behind(textless, first).contrast(textless, there) >= MARKED
+        && (has_sign || Colour::behind(textless, first).contrast(textless, there) >= MARKED)
 }
 
 pub(super) fn doubtful_lines(stretches: &[Stretch], pairs: &[Pair]) -> Vec<usize> {
@@ -134,7 +155,19 @@ pub(super) fn settle(
             Some(place) => {
                 let again: Vec<ReadWord> =
                     again.iter().filter(|it| place.holds_centre_of(it.bounds)).cloned().collect();
-                let needed = confidence_needed(&expected, &seen);
+                let small_capitals = pair
+                    .words
+                    .iter()
+                    .any(|&word| scene.page.holder(word).font.contains("small-caps"));
+                // OCR reads small capitals in either case, and often as other letters.
+                let needed = match (small_capitals, folded(&expected) == folded(&seen)) {
+                    (true, true) => u8::MAX,
+                    (true, false) => {
+                        confidence_needed(&expected.to_lowercase(), &seen.to_lowercase())
+                            .max(SURE_OF_A_DIGIT)
+                    }
+                    (false, _) => confidence_needed(&expected, &seen),
+                };
                 skeleton(&text_of(&again)) == expected
                     && !expected.is_empty()
                     && first

@@ -70,7 +70,8 @@ pub(super) fn letters(source: &Source) -> Vec<Bounds> {
 
 /// Whether a mark is a box, a rule or underlined text, given how many other marks lie within it.
 fn is_frame(mark: &Mark, holds: usize, source: &Source) -> bool {
-    let longest = mark.spans.iter().map(|span| span.right - span.left).max().unwrap_or(0);
+    let rules = mark.spans.iter().flat_map(|span| span.rules(source));
+    let longest = rules.map(|rule| rule.right - rule.left).max().unwrap_or(0);
     let (width, height) = (mark.bounds.width(), mark.bounds.height());
     longest >= source.px(RULE)
         && (longest * 100 >= height * 115 || holds >= 4 && 2 * longest >= width)
@@ -87,9 +88,9 @@ fn is_end_of(piece: Bounds, frame: Bounds) -> bool {
 fn without_rules(frame: &Mark, source: &Source) -> Vec<Mark> {
     let Bounds { left, top, .. } = frame.bounds;
     let (width, height) = (frame.bounds.width(), frame.bounds.height());
-    let is_rule = |span: &&Span| span.right - span.left >= source.px(RULE);
     // Underlined letters have stems as tall as the mark, but no rule along their top.
-    let boxed = frame.spans.iter().filter(is_rule).any(|span| span.y <= top + source.px(2));
+    let mut top_rows = frame.spans.iter().take_while(|span| span.y <= top + source.px(2));
+    let boxed = top_rows.any(|span| !span.rules(source).is_empty());
     let upright = if boxed { (height * 3 / 4).min(source.px(28)) } else { source.px(36) };
     // For each column, the rows from and to which its current stretch of edge runs.
     let mut open = vec![(top, top); width as usize];
@@ -106,17 +107,33 @@ fn without_rules(frame: &Mark, source: &Source) -> Vec<Mark> {
         }
     }
     let mut rest = Vec::new();
-    for span in frame.spans.iter().filter(|span| !is_rule(span)) {
+    for span in &frame.spans {
+        let rules = span.rules(source);
+        let in_rule = |x: i32| rules.iter().any(|rule| (rule.left - 1..=rule.right).contains(&x));
         let in_post = |x: i32| {
             let posts = &posts[(x - left) as usize];
             posts.get(posts.partition_point(|post| post.1 <= span.y)).is_some_and(|p| p.0 <= span.y)
         };
-        span.keep(|x| !in_post(x), &mut rest);
+        span.keep(|x| !in_rule(x) && !in_post(x), &mut rest);
     }
     connect(&rest)
 }
 
 impl Span {
+    /// Its long parts of even colour. The edges of letters that touch are long too, but not even.
+    fn rules(self, source: &Source) -> Vec<Self> {
+        let mut rules = Vec::new();
+        if self.right - self.left >= source.px(RULE) {
+            let at = |x| Colour::at(&source.pixels, x, self.y);
+            let above = |x| Colour::at(&source.pixels, x, self.y - 1);
+            let even =
+                |x| at(x).distance(at(x - 1)).max(above(x).distance(above(x - 1))) < NOISY_STEP;
+            self.keep(even, &mut rules);
+            rules.retain(|rule| rule.right - rule.left >= source.px(RULE));
+        }
+        rules
+    }
+
     /// Adds the parts of this span whose pixels pass a test.
     fn keep(self, wanted: impl Fn(i32) -> bool, kept: &mut Vec<Self>) {
         for x in (self.left..self.right).filter(|&x| wanted(x)) {

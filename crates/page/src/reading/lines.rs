@@ -27,14 +27,14 @@ pub(super) fn find(source: &Source) -> Vec<Line> {
     let shelves = Shelves::new(rows.iter().copied());
     let lines = rows.iter().filter_map(|&row| {
         let background = Colour::behind(&source.pixels, row);
-        let bounds = Ink::of(&source.pixels, row, background).tight()?;
+        let bounds = Ink::of(&source.pixels, row, background).levelled().tight()?;
         let contrast = background.contrast(&source.pixels, bounds);
         let ring = Colour::ring(&source.pixels, row);
         let calm = ring.iter().filter(|pixel| pixel.distance(background) <= contrast / 3).count();
         let could_be_text = bounds.height() >= source.px(SHORTEST_LINE)
             && bounds.width() >= source.px(2)
             && bounds.width() * 5 >= bounds.height()
-            && calm * 100 >= ring.len() * 60;
+            && calm * 100 >= ring.len() * 45;
         could_be_text.then(|| Line {
             bounds,
             words: Vec::new(),

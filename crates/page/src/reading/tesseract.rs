@@ -156,7 +156,8 @@ fn write(
     let folder = tempfile::tempdir()?;
     let (mut list, mut zooms) = (String::new(), Vec::new());
     for (index, line) in lines.iter().enumerate() {
-        let ink = Ink::of(&source.pixels, line.grow(1, 1), Colour::behind(&source.pixels, *line));
+        let ink = Ink::of(&source.pixels, line.grow(1, 1), Colour::behind(&source.pixels, *line))
+            .levelled();
         let Bounds { left, top, .. } = ink.bounds;
         let size = [ink.bounds.width(), ink.bounds.height()].map(i32::cast_unsigned);
         let grey = GrayImage::from_fn(size[0], size[1], |x, y| {
@@ -204,7 +205,7 @@ fn parse(table: &str, source: &Source, lines: &[Bounds], zooms: &[f32]) -> Vec<V
 /// Moves the boundaries between words, which Tesseract gives only roughly, to the gaps in the ink.
 fn snap(words: &mut [ReadWord], line: Bounds, source: &Source) {
     let background = Colour::behind(&source.pixels, line);
-    let ink = Ink::of(&source.pixels, line, background);
+    let ink = Ink::of(&source.pixels, line, background).levelled();
     let mut order: Vec<usize> = (0..words.len()).collect();
     order.sort_by_key(|&index| words[index].bounds.centre());
     let columns: Vec<usize> = (line.left..line.right).map(|x| ink.strokes_in_column(x)).collect();
