@@ -41,7 +41,7 @@ impl Project {
     }
 
     /// Runs `openai/agent` with the gate off.
-    fn ungated(&self, server: &ModelServer, more: &[&str]) -> Ran {
+    fn without_gate(&self, server: &ModelServer, more: &[&str]) -> Ran {
         Ran::of(self.using(server, "openai/agent", more).args(GATE_OFF))
     }
 }
