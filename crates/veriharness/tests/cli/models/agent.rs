@@ -35,9 +35,9 @@ fn a_turn_without_a_tool_call_finishes_and_giving_up_is_recorded() {
         Reply::text("Done."),
         finish().and_tool("give_up", json!({"reason": "No fonts"})),
     ]);
-    assert_eq!(project.ungated(&server, &[]).exits(0).json()["outcome"], "ungated");
+    assert_eq!(project.without_gate(&server, &[]).exits(0).json()["outcome"], "ungated");
     assert_eq!(
-        project.ungated(&server, &[]).exits(1).says("No fonts").json()["outcome"],
+        project.without_gate(&server, &[]).exits(1).says("No fonts").json()["outcome"],
         "gave_up"
     );
 }
@@ -55,7 +55,7 @@ fn a_bad_tool_call_comes_back_as_an_observation() {
         read("absent"),
         finish(),
     ]);
-    project.ungated(&server, &[]).exits(0);
+    project.without_gate(&server, &[]).exits(0);
     let expected = [
         "no tool",
         "field `content`",
@@ -87,7 +87,7 @@ fn no_path_or_link_leads_out_of_the_workspace() {
         read("inner"),
         finish(),
     ]);
-    project.ungated(&server, &[]).exits(0);
+    project.without_gate(&server, &[]).exits(0);
 
     let results = results(&server);
     assert_each_has(&results[1..7], &["outside the workspace"; 6]);
@@ -100,7 +100,7 @@ fn no_path_or_link_leads_out_of_the_workspace() {
 fn the_key_reaches_neither_the_shell_nor_the_record() {
     let project = Project::with_picture();
     let server = ModelServer::scripted([shell("env"), Reply::text(format!("Your key is {KEY}"))]);
-    let ran = project.ungated(&server, &[]).exits(0);
+    let ran = project.without_gate(&server, &[]).exits(0);
 
     assert!(results(&server)[0].contains("PATH=") && !results(&server)[0].contains(KEY));
     assert!(!ran.stderr.contains(KEY));
@@ -118,7 +118,7 @@ fn an_outage_is_ridden_out_and_a_cut_off_call_is_not_carried_out() {
         Reply::empty(),
         finish(),
     ]);
-    project.ungated(&server, &[]).exits(0).says("cut off").says("is empty");
+    project.without_gate(&server, &[]).exits(0).says("cut off").says("is empty");
     assert!(server.requests()[3].last_text().contains("smaller pieces"));
     assert!(!project.path("out/half.html").exists());
 }
@@ -127,7 +127,7 @@ fn an_outage_is_ridden_out_and_a_cut_off_call_is_not_carried_out() {
 fn a_model_that_only_refuses_or_says_nothing_is_a_failure_and_no_finish() {
     for (reply, calls) in [(Reply::empty(), 3), (Reply::refusal("No."), 1)] {
         let server = ModelServer::answering(move |_| reply.clone());
-        let ran = Project::with_picture().ungated(&server, &[]).exits(4);
+        let ran = Project::with_picture().without_gate(&server, &[]).exits(4);
         assert_eq!(ran.json()["outcome"], "infrastructure_failure");
         assert_eq!(server.requests().len(), calls);
     }
@@ -137,13 +137,14 @@ fn a_model_that_only_refuses_or_says_nothing_is_a_failure_and_no_finish() {
 fn the_budgets_and_the_guard_end_an_agent_that_never_stops() {
     let project = Project::with_picture();
     let server = ModelServer::answering(|_| read("absent").usage(1_000_000, 0));
-    let ran =
-        project.ungated(&server, &["--max-cost", "2.5", "--price", "openai/agent=1,4"]).exits(1);
+    let ran = project
+        .without_gate(&server, &["--max-cost", "2.5", "--price", "openai/agent=1,4"])
+        .exits(1);
     assert_eq!(ran.says("spent $3.0000").json()["outcome"], "budget_spent");
     assert_eq!(server.requests().len(), 3);
 
     let server = ModelServer::answering(|_| Reply::hang());
-    project.ungated(&server, &["--timeout", "1"]).exits(1).says("time limit");
+    project.without_gate(&server, &["--timeout", "1"]).exits(1).says("time limit");
 
     // A small context keeps the 500 requests short.
     let server = ModelServer::answering(|request| match request.tool_results().len() {
@@ -151,7 +152,7 @@ fn the_budgets_and_the_guard_end_an_agent_that_never_stops() {
         _ => read("absent"),
     });
 
-    project.ungated(&server, &[]).exits(1).says("guard of 500 turns");
+    project.without_gate(&server, &[]).exits(1).says("guard of 500 turns");
     assert_eq!(server.requests().len(), 501);
 }
 
@@ -161,7 +162,7 @@ fn a_long_run_drops_old_images_and_output_but_keeps_the_request() {
     let look = read("source.png").and_tool("read_file", json!({"path": "long.txt"}));
     let script = [vec![shell("seq 12000 > long.txt")], vec![look; 14], vec![finish()]].concat();
     let server = ModelServer::scripted(script);
-    project.ungated(&server, &[]).exits(0);
+    project.without_gate(&server, &[]).exits(0);
 
     let sent = server.requests();
     assert!(
@@ -184,7 +185,7 @@ fn a_model_with_a_small_context_is_shown_less() {
         turns += 1;
         if turns < 8 { write("a.txt", &"word ".repeat(3000)) } else { finish() }
     });
-    Project::with_picture().ungated(&server, &[]).exits(0).says("too long");
+    Project::with_picture().without_gate(&server, &[]).exits(0).says("too long");
     assert!(server.requests().last().unwrap().text().contains("earlier turns were dropped"));
 }
 

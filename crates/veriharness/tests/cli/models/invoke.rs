@@ -33,7 +33,7 @@ fn a_call_sees_its_labelled_images_and_nothing_of_the_conversation() {
         ("agent", vec![shell("echo private-remark"), compare.clone(), compare, finish()]),
         ("eye", vec![Reply::json(json!({"same": "yes"})), Reply::json(json!({"same": true}))]),
     ]);
-    project.ungated(&server, &EYE).exits(0);
+    project.without_gate(&server, &EYE).exits(0);
 
     let source = project.given_source();
     let sent = &server.requests_to("eye")[0];
@@ -93,7 +93,7 @@ fn what_is_not_understood_is_an_error_and_nothing_is_sent() {
     .into_iter()
     .unzip();
     let server = ModelServer::by_model([("agent", [script, vec![finish()]].concat())]);
-    Project::with_picture().ungated(&server, &EYE).exits(0);
+    Project::with_picture().without_gate(&server, &EYE).exits(0);
     assert_each_has(&results(&server), &expected);
     assert!(server.requests_to("eye").is_empty());
 }
@@ -127,7 +127,7 @@ fn every_recipe_and_capability_works() {
     let scripts =
         [("agent", agent), ("eye", eye.map(Reply::json).into()), ("brush", vec![picture; 2])];
     let server = ModelServer::by_model(scripts);
-    project.ungated(&server, &[EYE, ["--profile", "image=google/brush"]].concat()).exits(0);
+    project.without_gate(&server, &[EYE, ["--profile", "image=google/brush"]].concat()).exits(0);
 
     assert_each_has(&results(&server), &[&["admitted"; 6][..], &["not evidence"; 2]].concat());
     assert!(server.requests_to("eye")[0].text().contains("Transcribe the text"));
@@ -146,7 +146,7 @@ fn a_reply_that_does_not_answer_is_insufficient_and_is_not_reused() {
         [replies.map(Reply::text).to_vec(), vec![Reply::text("They match").cut_off()]].concat();
     let agent = [vec![invoke("visual_compare", json!({})); 4], vec![finish()]].concat();
     let server = ModelServer::by_model([("agent", agent), ("eye", eye)]);
-    project.ungated(&server, &EYE).exits(0);
+    project.without_gate(&server, &EYE).exits(0);
 
     assert_each_has(&results(&server), &["did not see", "only promised", "no verdict", "cut off"]);
     let calls = calls(&project);
@@ -159,7 +159,7 @@ fn a_profile_that_is_not_set_uses_the_agents_model_and_the_record_says_so() {
     let project = Project::with_picture();
     let ask = invoke("visual_inspect", json!({"model_profile": "vision_independent"}));
     let server = ModelServer::by_model([("agent", vec![ask, Reply::text("Harbour"), finish()])]);
-    project.ungated(&server, &[]).exits(0);
+    project.without_gate(&server, &[]).exits(0);
 
     assert_each_has(&results(&server), &["your own model"]);
     let call = &calls(&project)[0];

@@ -28,7 +28,7 @@ fn a_render_shows_the_state_after_a_click_or_typing_and_stays_out_of_the_result(
         render(json!([{"click": "#absent"}])),
         finish(),
     ]);
-    project.ungated(&server, &[]).exits(0);
+    project.without_gate(&server, &[]).exits(0);
 
     let expected = ["no answer.html", "Wrote", "320×200", "Saved", "Saved", "nothing visible"];
     assert_each_has(&results(&server), &expected);
@@ -50,7 +50,7 @@ fn a_crop_is_the_box_that_was_asked_for_or_an_error() {
         crop("source.png", [10, 20, 50, 40], json!({"save_as": "../logo.png"})),
         finish(),
     ]);
-    project.ungated(&server, &[]).exits(0);
+    project.without_gate(&server, &[]).exits(0);
 
     assert_each_has(
         &results(&server),
@@ -85,7 +85,9 @@ fn a_result_about_a_render_goes_stale_with_the_page_and_one_about_the_source_doe
             _ => finish(),
         }
     });
-    Project::with_picture().ungated(&server, &["--profile", "vision_primary=openai/eye"]).exits(0);
+    Project::with_picture()
+        .without_gate(&server, &["--profile", "vision_primary=openai/eye"])
+        .exits(0);
 
     assert_each_has(
         &results(&server)[3..],

@@ -34,7 +34,7 @@ fn a_bad_choice_of_model_exits_2_before_anything_starts() {
 #[test]
 fn a_rejected_key_exits_4_at_once_with_the_providers_message() {
     let server = ModelServer::answering(|_| Reply::error(401, "Incorrect API key provided"));
-    let ran = Project::with_picture().ungated(&server, &[]).exits(4);
+    let ran = Project::with_picture().without_gate(&server, &[]).exits(4);
     ran.says("Incorrect API key provided").says("OPENAI_API_KEY");
     assert_eq!(server.requests().len(), 1);
 }
@@ -44,7 +44,7 @@ fn flags_win_over_the_settings_one_profile_at_a_time_and_all_is_recorded() {
     let (project, server) = (Project::with_picture(), ModelServer::scripted([finish()]));
     project
         .write("veri.toml", "effort = 'low'\n[profiles]\njudge = 'google/a'\nimage = 'google/b'\n");
-    project.ungated(&server, &["--profile", "judge=openai/c"]).exits(0);
+    project.without_gate(&server, &["--profile", "judge=openai/c"]).exits(0);
 
     assert_eq!(server.requests()[0].body["reasoning_effort"], "low");
     let briefed =
