@@ -138,7 +138,7 @@ impl Reply {
         })
     }
 
-    /// Adds reasoning. Its signature is the same text after `signed:`.
+    /// Adds reasoning. Its signature is `signed:` and the same text, in base64.
     pub fn thinking(self, thought: &str) -> Self {
         self.with(|message| message.thinking = Some(thought.to_owned()))
     }

@@ -85,7 +85,7 @@ fn image(message: &Message) -> Option<String> {
 }
 
 fn signature(thought: &str) -> String {
-    format!("signed:{thought}")
+    BASE64_STANDARD.encode(format!("signed:{thought}"))
 }
 
 /// `value` with the fields of `changes` put in.
