@@ -158,12 +158,11 @@ pub(crate) async fn score(comparison: Comparison, format: Format) -> Result<Exit
     }
     let figures = &score.dimensions;
     for (name, figure) in [
-        ("canvas", figures.canvas.into()),
-        ("text geometry", figures.text_geometry.into()),
-        ("visual", figures.visual.into()),
-        ("structure", figures.structure.into()),
+        ("canvas", figures.canvas),
+        ("text geometry", figures.text_geometry),
+        ("visual", figures.visual),
+        ("structure", figures.structure),
     ] {
-        let figure: Option<f64> = figure;
         say(format!("{name:14} {}", figure.map_or("unavailable".into(), |it| format!("{it:.2}"))));
     }
     let [low, high] = score.bounds;
