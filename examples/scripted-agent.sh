@@ -5,7 +5,7 @@ set -eu
 right_page=$1
 
 if [ "$VERI_EPOCH" = 1 ]; then
-    sed -e '/id="guarantee"/d' -e 's/[$]29</\$49</' "$right_page" >answer.html
+    sed -e '/id="guarantee"/d' -e 's/\([$]\)29</\149</' "$right_page" >answer.html
 else
     cp "$right_page" answer.html
 fi
