@@ -14,6 +14,7 @@ mod kind;
 mod mcp;
 mod process;
 mod relay;
+mod scratch;
 mod setup;
 mod spec;
 

@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
 use veri_sandbox::{Command, Isolation, Sandbox};
 
 use super::relay::Relay;
+use super::scratch::Scratch;
 use super::setup::Setup;
 use crate::AgentError;
 
@@ -25,7 +25,7 @@ pub(super) struct Home {
     /// Before `scratch`, which holds their copies, so that they are dropped first.
     relays: Vec<Relay>,
     /// For this process alone. The CLI sees it read-only, at the same path.
-    scratch: TempDir,
+    scratch: Scratch,
     variables: BTreeMap<String, String>,
     /// Pairs of a path on the host and the path in the sandbox.
     mounts: Vec<(PathBuf, PathBuf)>,
@@ -45,12 +45,7 @@ impl Home {
         setup: &Setup,
     ) -> Result<Self, AgentError> {
         fs::create_dir_all(&folder).map_err(cannot)?;
-        let private = fs::Permissions::from_mode(0o700);
-        let scratch = tempfile::Builder::new()
-            .prefix("veri-agent-")
-            .permissions(private)
-            .tempdir()
-            .map_err(cannot)?;
+        let scratch = Scratch::new().map_err(cannot)?;
         let sandbox = setup
             .readable
             .iter()

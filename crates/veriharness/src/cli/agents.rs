@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Map, Value, json};
 use toml_edit::DocumentMut;
 use veri_agents::cli::{Feature, Kind, Status};
+use veri_sandbox::{Isolation, Sandbox};
 
 use crate::options::Options;
 use crate::problem::{Exit, Problem, Result};
@@ -122,10 +123,15 @@ fn edit(change: impl FnOnce(&mut DocumentMut)) -> Result<PathBuf> {
 
 async fn list(format: Format) -> Result<Exit> {
     let options = in_force()?;
-    let sandbox = options
-        .allow_read
-        .iter()
-        .fold(launch::sandbox(&options).await?, |all, path| all.with_readable(path));
+    let sandbox = match launch::sandbox(&options).await {
+        Ok(sandbox) => sandbox,
+        // Asking the user's own programs for their versions needs no isolation.
+        Err(problem) => {
+            warn(format!("{}; runs will need --no-sandbox", problem.message));
+            Sandbox::start(Isolation::None).await?
+        }
+    };
+    let sandbox = options.allow_read.iter().fold(sandbox, Sandbox::with_readable);
     let spec = options.agent.spec()?;
     let statuses =
         futures_util::future::join_all(Kind::ALL.map(|kind| Status::of(kind, &spec, &sandbox)))

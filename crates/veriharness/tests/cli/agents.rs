@@ -190,3 +190,22 @@ fn codex_is_denied_every_approval_and_input() {
     assert_eq!(answers[1]["result"], json!({"answers": {}}));
     assert_eq!(answers[2]["error"]["code"], -32601);
 }
+
+#[test]
+fn keys_that_a_killed_run_left_in_the_temporary_folder_are_swept_away() {
+    let project = Project::new();
+    let leave = |name: &str| {
+        let lock = std::fs::File::create(project.write(format!("tmp/{name}/veri-agent.lock"), ""))
+            .unwrap();
+        lock.set_modified(std::time::UNIX_EPOCH).unwrap();
+        lock
+    };
+    let (_, in_use) = (leave("veri-agent-left"), leave("veri-agent-busy"));
+    in_use.lock().unwrap();
+    project.script("bin/gemini", "echo 1.0");
+    Ran::of(project.with_own_path(&["agents"]).env("TMPDIR", project.path("tmp"))).exits(0);
+    assert!(
+        !project.path("tmp/veri-agent-left").exists()
+            && project.path("tmp/veri-agent-busy").exists()
+    );
+}

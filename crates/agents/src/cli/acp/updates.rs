@@ -93,14 +93,12 @@ impl Updates {
                 .get("rawInput")
                 .cloned()
                 .unwrap_or_else(|| json!({"title": update["title"]}));
-            match (input.as_object_mut(), &update["locations"][0]["path"]) {
-                (Some(input), path) if path.is_string() => {
-                    drop(input.entry("path").or_insert(path.clone()))
-                }
-                (Some(input), _) if update["kind"] == "execute" => {
-                    drop(input.entry("command").or_insert(update["title"].clone()))
-                }
-                _ => {}
+            let subject = match &update["locations"][0]["path"] {
+                _ if update["kind"] == "execute" => Some(("command", &update["title"])),
+                path => path.is_string().then_some(("path", path)),
+            };
+            if let (Some(input), Some((name, value))) = (input.as_object_mut(), subject) {
+                input.entry(name).or_insert_with(|| value.clone());
             }
             self.journal.call(id, self.name(update), input)?;
         }

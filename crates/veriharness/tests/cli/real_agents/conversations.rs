@@ -158,6 +158,7 @@ fn an_api_error_is_an_infrastructure_failure_that_can_be_resumed(cli: Cli) {
     let outage = model([cli.shell("echo first-half | tee answer.html")]);
     let failed = project.run_cli(cli, &outage, &[]).exits(4).says("the script is over").json();
     assert_eq!(failed["outcome"], "infrastructure_failure");
+    assert!(!project.has_stored(veri_testkit::KEY), "the CLI's own files hold the key");
     assert!(
         outage.requests().iter().all(|request| cli.using.ends_with(request.model())),
         "the model was switched"
@@ -210,4 +211,25 @@ fn any_acp_agent_can_be_named_by_its_command() {
     let mut run = project
         .ungated("acp", &["--pass-env", "GEMINI_API_KEY", "--pass-env", "GOOGLE_GEMINI_BASE_URL"]);
     Ran::of(run.envs(model.env())).exits(1).says("Over ACP.");
+}
+
+/// Codex's own models call tools from JavaScript, and their requests do not list MCP tools.
+#[test]
+fn codexs_default_model_reaches_the_tools() {
+    let project = Project::with_picture();
+    let code = r#"text(await tools.mcp__veri__give_up({reason: "From a script."}))"#;
+    let model = model([Reply::freeform_tool("exec", code), Reply::text("Sorry.")]);
+    Ran::of(project.ungated("codex", &[]).envs(model.env()))
+        .exits(1)
+        .says("it gave up: From a script.");
+}
+
+#[test]
+fn a_cli_that_drops_the_tools_in_silence_is_sent_no_task() {
+    let (project, model) = (Project::with_picture(), model([]));
+    project.write("veri.toml", "agent.command = 'gemini --acp --allowed-mcp-server-names another'");
+    let mut run = project
+        .ungated("acp", &["--pass-env", "GEMINI_API_KEY", "--pass-env", "GOOGLE_GEMINI_BASE_URL"]);
+    Ran::of(run.envs(model.env())).exits(4).says("tools did not arrive");
+    assert!(model.requests().is_empty());
 }

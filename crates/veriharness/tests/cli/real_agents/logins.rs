@@ -14,7 +14,7 @@ impl Project {
     }
 
     /// Whether any file of the store has these words.
-    fn has_stored(&self, words: &str) -> bool {
+    pub(super) fn has_stored(&self, words: &str) -> bool {
         self.program("grep").args(["-rqF", words, ".veri"]).status().unwrap().success()
     }
 }
