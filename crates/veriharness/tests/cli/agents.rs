@@ -42,7 +42,7 @@ impl Project {
 
 /// Claude Code's first message, with every tool that the harness may serve.
 fn init() -> String {
-    let names = ["propose_finish", "give_up", "invoke_model", "render_page", "crop_image"];
+    let names = ["propose_finish", "give_up", "invoke_model", "render", "crop"];
     let tools = names.map(|name| format!("mcp__veri__{name}"));
     format!(
         "echo '{}'",

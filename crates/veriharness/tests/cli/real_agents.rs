@@ -89,7 +89,7 @@ fn model(replies: impl IntoIterator<Item = Reply>) -> ModelServer {
 
 impl Project {
     /// `veri run` with the gate off, and no key or address.
-    fn ungated(&self, using: &str, more: &[&str]) -> Command {
+    fn ungated_cli(&self, using: &str, more: &[&str]) -> Command {
         let mut command =
             self.command(&["run", "shot.png", "--json", "--gate", "off", "--using", using]);
         command.args(more);
@@ -97,7 +97,7 @@ impl Project {
     }
 
     fn run_cli(&self, cli: Cli, model: &ModelServer, more: &[&str]) -> Ran {
-        Ran::of(self.ungated(cli.using, more).envs(model.env()))
+        Ran::of(self.ungated_cli(cli.using, more).envs(model.env()))
     }
 }
 

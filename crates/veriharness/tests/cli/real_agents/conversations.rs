@@ -180,7 +180,7 @@ fn a_killed_run_leaves_no_process_and_resumes_its_conversation(cli: Cli) {
             .into_iter()
             .chain([cli.shell("echo second-half >>answer.html"), Reply::text("Done.")]),
     );
-    let mut veri = project.ungated(cli.using, &[]).envs(model.env()).spawn().unwrap();
+    let mut veri = project.ungated_cli(cli.using, &[]).envs(model.env()).spawn().unwrap();
     model.wait_for(3);
     let tree = Tree::of(veri.id());
     send(Signal::KILL, veri.id());
@@ -208,9 +208,30 @@ fn any_acp_agent_can_be_named_by_its_command() {
         Cli::gemini().tool("give_up", json!({"reason": "Over ACP."})),
         Reply::text("Sorry."),
     ]);
-    let mut run = project
-        .ungated("acp", &["--pass-env", "GEMINI_API_KEY", "--pass-env", "GOOGLE_GEMINI_BASE_URL"]);
+    let mut run = project.ungated_cli(
+        "acp",
+        &["--pass-env", "GEMINI_API_KEY", "--pass-env", "GOOGLE_GEMINI_BASE_URL"],
+    );
     Ran::of(run.envs(model.env())).exits(1).says("Over ACP.");
+}
+
+for_each_cli!(the_tasks_tools_and_invoke_model_work_over_mcp: claude, codex, gemini);
+fn the_tasks_tools_and_invoke_model_work_over_mcp(cli: Cli) {
+    let project = Project::with_picture();
+    let inputs = json!([{"type": "image", "path": "source.png", "label": "reference"}]);
+    let question = json!({"capability": "vision", "instruction": "What is it?", "inputs": inputs, "output_kind": "text"});
+    let model = model([
+        cli.shell("echo Hello >answer.html"),
+        cli.tool("render", json!({})),
+        cli.tool("invoke_model", question),
+        Reply::text("A gradient."),
+        Reply::text("Done."),
+    ]);
+    project.run_cli(cli, &model, &["--profile", "vision_primary=openai/eyes"]).exits(0);
+    assert_eq!(model.requests_to("eyes").len(), 1);
+    let last = model.requests().pop().unwrap();
+    assert!(last.tool_results().concat().contains("A gradient."), "{:?}", last.tool_results());
+    assert!(last.images().len() > 1, "the render did not reach the model");
 }
 
 /// Codex's own models call tools from JavaScript, and their requests do not list MCP tools.
@@ -219,7 +240,7 @@ fn codexs_default_model_reaches_the_tools() {
     let project = Project::with_picture();
     let code = r#"text(await tools.mcp__veri__give_up({reason: "From a script."}))"#;
     let model = model([Reply::freeform_tool("exec", code), Reply::text("Sorry.")]);
-    Ran::of(project.ungated("codex", &[]).envs(model.env()))
+    Ran::of(project.ungated_cli("codex", &[]).envs(model.env()))
         .exits(1)
         .says("it gave up: From a script.");
 }
@@ -228,8 +249,10 @@ fn codexs_default_model_reaches_the_tools() {
 fn a_cli_that_drops_the_tools_in_silence_is_sent_no_task() {
     let (project, model) = (Project::with_picture(), model([]));
     project.write("veri.toml", "agent.command = 'gemini --acp --allowed-mcp-server-names another'");
-    let mut run = project
-        .ungated("acp", &["--pass-env", "GEMINI_API_KEY", "--pass-env", "GOOGLE_GEMINI_BASE_URL"]);
+    let mut run = project.ungated_cli(
+        "acp",
+        &["--pass-env", "GEMINI_API_KEY", "--pass-env", "GOOGLE_GEMINI_BASE_URL"],
+    );
     Ran::of(run.envs(model.env())).exits(4).says("tools did not arrive");
     assert!(model.requests().is_empty());
 }

@@ -25,7 +25,7 @@ fn a_cli_that_is_not_logged_in_gets_the_command_that_fixes_it() {
     for (using, fix) in
         [("claude", "claude auth login"), ("codex", "codex login"), ("gemini", "GEMINI_API_KEY")]
     {
-        Ran::of(&mut project.ungated(using, &[])).exits(2).says("is not logged in").says(fix);
+        Ran::of(&mut project.ungated_cli(using, &[])).exits(2).says("is not logged in").says(fix);
     }
     assert!(project.store().runs().unwrap().is_empty());
 
@@ -77,7 +77,7 @@ fn the_users_login_and_provider_are_used_but_not_their_hooks_or_servers(cli: Cli
         format!("// mine\n{}", json!({"mcpServers": servers, "hooks": hooks})),
     );
 
-    Ran::of(&mut project.ungated(cli.using, &[])).exits(0);
+    Ran::of(&mut project.ungated_cli(cli.using, &[])).exits(0);
     let last = model.requests().pop().unwrap();
     assert_eq!(last.key(), Some(SAVED_KEY));
     assert!(
@@ -96,7 +96,7 @@ fn claudes_key_helper_in_the_home_is_run() {
     let settings =
         json!({"apiKeyHelper": "sh ~/bin/key.sh", "env": {"ANTHROPIC_BASE_URL": model.url()}});
     project.in_home(".claude/settings.json", settings);
-    Ran::of(&mut project.ungated("claude", &[])).exits(0);
+    Ran::of(&mut project.ungated_cli("claude", &[])).exits(0);
     assert_eq!(model.requests()[0].key(), Some(SAVED_KEY));
 }
 
@@ -130,7 +130,7 @@ fn a_token_that_codex_renews_reaches_the_users_own_file() {
         let address = format!("{}/v1/responses", issuer.url());
         Ran::of(
             project
-                .ungated("codex-exec/scripted", isolation)
+                .ungated_cli("codex-exec/scripted", isolation)
                 .env("CODEX_REFRESH_TOKEN_URL_OVERRIDE", address),
         )
         .exits(0);

@@ -31,7 +31,7 @@ fn a_named_mcp_server_is_started_with_its_variables(cli: Cli) {
     );
     let model = model([(cli.mcp)("paints", "colour", json!({})), Reply::text("Done.")]);
     crate::project::Ran::of(
-        project.ungated(cli.using, &[]).envs(model.env()).env("COLOUR", "teal"),
+        project.ungated_cli(cli.using, &[]).envs(model.env()).env("COLOUR", "teal"),
     )
     .exits(0);
     assert!(model.requests()[1].tool_results().concat().contains("It is teal."));
