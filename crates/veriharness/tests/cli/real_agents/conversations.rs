@@ -219,7 +219,7 @@ for_each_cli!(the_tasks_tools_and_invoke_model_work_over_mcp: claude, codex, gem
 fn the_tasks_tools_and_invoke_model_work_over_mcp(cli: Cli) {
     let project = Project::with_picture();
     let inputs = json!([{"type": "image", "path": "source.png", "label": "reference"}]);
-    let question = json!({"capability": "vision", "instruction": "What is it?", "inputs": inputs, "output_kind": "text"});
+    let question = json!({"capability": "custom", "instruction": "What is it?", "inputs": inputs, "output_kind": "text"});
     let model = model([
         cli.shell("echo Hello >answer.html"),
         cli.tool("render", json!({})),
