@@ -25,6 +25,11 @@ impl Colour {
         a[0].abs_diff(b[0]).max(a[1].abs_diff(b[1])).max(a[2].abs_diff(b[2]))
     }
 
+    /// Like [`Colour::distance`], but hue counts for a `1 / smear` part, as it must after JPEG.
+    pub(crate) fn smeared_distance(self, other: Self, smear: u8) -> u8 {
+        (self.distance(other) / smear).max((self.luma() - other.luma()).abs() as u8)
+    }
+
     /// Brightness, which JPEG keeps sharp while it smears hue.
     #[inline]
     pub(crate) fn luma(self) -> f32 {

@@ -236,16 +236,18 @@ function measure() {
   trees.push({ root: document, x: 0, y: 0 });
   if (document.documentElement) walk(document.documentElement, trees[0], 0, null, EVERYWHERE);
   if (words.length + elements.length > MOST) throw new Error(`it has more than ${MOST} words and elements`);
+  restyle("motion");
   const height = document.scrollingElement?.scrollHeight ?? 0;
   return { words, holders: styles, elements, pictureSources, inlineStyled, height };
 }
 
-// biome-ignore lint/correctness/noUnusedVariables: called by the harness
-function restyle(/** @type {"text" | "pictures"} */ hidden) {
+function restyle(/** @type {"motion" | "text" | "pictures"} */ hidden) {
   const ink = "-webkit-text-fill-color: transparent !important; -webkit-text-stroke-color: transparent !important";
   const rules = {
+    // A screenshot below the window resizes it for a moment, which starts transitions.
+    motion: "*, ::before, ::after { transition: none !important; animation-duration: 0s !important; caret-color: transparent !important }",
     text: `*, ::before, ::after, ::marker,  ::file-selector-button {
-        ${ink}; text-shadow: none !important; caret-color: transparent !important; transition: none !important }
+        ${ink}; text-shadow: none !important }
       text, tspan, textPath { fill: transparent !important; stroke: transparent !important }`,
     pictures: `img, canvas, video, svg, object, embed { opacity: 0 !important }
       *, ::before, ::after { background-image: none !important; border-image: none !important }`,

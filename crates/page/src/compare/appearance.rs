@@ -188,14 +188,17 @@ fn colours<'a, 'r>(scene: &Scene, runs: &[&'r Run]) -> Vec<(Difference<'a>, Vec<
                         as u8
                 }))
             };
-            (0..=8).map(|step| faded(step).distance(weak)).min().unwrap_or(0)
+            (0..=8)
+                .map(|step| faded(step).smeared_distance(weak, if source.lossy { 2 } else { 1 }))
+                .min()
+                .unwrap_or(0)
         };
         let apart = gap(expected, observed, seen).min(gap(observed, expected, wanted));
         // The ink of a letter or two is too little to outweigh noise and neighbours.
         let little =
             run.source.width() < 2 * run.source.height() && (source.lossy || !same_strokes);
-        let limit = (text_limit + 2 * noise)
-            * if little || scene.lines[run.line].pictorial { 2 } else { 1 };
+        let limit =
+            (text_limit + noise) * if little || scene.lines[run.line].pictorial { 2 } else { 1 };
         (apart > limit).then(|| (Difference::Text(expected, observed), vec![*run]))
     };
     runs.iter().filter_map(differs).collect()

@@ -25,7 +25,7 @@ use self::drift::Drift;
 use self::pairs::Pair;
 use crate::bounds::Bounds;
 use crate::capture::Capture;
-use crate::fault::Fault;
+use crate::fault::{Fault, Kind};
 use crate::reading::{Line, ReadWord, text_of};
 use crate::{Match, Source};
 
@@ -100,6 +100,10 @@ impl Comparison {
             })
         });
         faults.extend(regions.faults);
+        // A blank screenshot is no ground for rejecting a page either.
+        if self.scene.lines.is_empty() && !regions.has_shapes {
+            faults.retain(|fault| fault.kind == Kind::OutsideResource);
+        }
         Outcome { faults, doubt, live_share: presence.live_share }
     }
 }

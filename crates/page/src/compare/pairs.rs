@@ -131,7 +131,7 @@ fn look(scene: &Scene, stretch: &Stretch, pairs: &mut [Pair]) {
     let line = scene.lines[stretch.line].bounds;
     // An underline may belong to a word's ink without being in the line's box.
     let zone = Bounds { top: line.top, bottom: line.bottom + source.px(3), ..stretch.bounds };
-    let zone = zone.grow(height + 2, 2 + height / 8);
+    let zone = zone.grow(3 * height, 2 + height / 8);
     let ink = Ink::of(&source.pixels, zone, Colour::behind(&source.pixels, stretch.bounds));
     let area = (source.scale * source.scale) as f32;
 
@@ -163,9 +163,10 @@ fn look(scene: &Scene, stretch: &Stretch, pairs: &mut [Pair]) {
                 } else {
                     3 * height
                 };
+                let slack = slack.max(word.bounds.width() - pair.bounds.width() + 3);
                 let left = found.last().map_or(pair.bounds.left, |it: &Bounds| it.right) - slack;
-                let right =
-                    (left + 3 * height + word.bounds.width()).max(pair.bounds.right + slack);
+                let right = (left + slack + 2 * height + word.bounds.width())
+                    .max(pair.bounds.right + slack);
                 judge(Bounds { left, right, ..zone }).max(in_step)
             });
             let (likeness, shift) = best.unwrap_or((Likeness::Unlike, Shift::default()));

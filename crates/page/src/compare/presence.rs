@@ -104,19 +104,27 @@ pub(super) fn check(comparison: &Comparison) -> Presence {
 /// Where an image has the very pixels of a stretch, near one of the places where it is expected.
 fn shown(scene: &Scene, stretch: &Stretch, image: &RgbImage, shifts: &[Shift]) -> Option<Bounds> {
     let Scene { source, page, .. } = scene;
-    // The start of a long line is proof enough.
-    let bounds = Bounds {
-        right: stretch.bounds.right.min(stretch.bounds.left + 12 * stretch.bounds.height()),
-        ..stretch.bounds
+    // Word by word, or an icon at the start of a line would vouch for all of it.
+    let ink_of =
+        |image, at: Bounds, reach| Ink::of(image, at.grow(reach, reach), Colour::behind(image, at));
+    let read = scene
+        .said(stretch)
+        .iter()
+        .filter(|word| word.length() >= SHORTEST_TEXT)
+        .map(|word| word.bounds);
+    let mut parts: Vec<Bounds> = read.collect();
+    parts.sort_by_key(|part| -part.width());
+    let bounds = parts.first().copied().unwrap_or(stretch.bounds);
+    let bounds = Bounds { right: bounds.right.min(bounds.left + 12 * bounds.height()), ..bounds };
+    let fit = |part: Bounds, shift: Shift, reach: i32| {
+        let (own, ink) = (ink_of(&source.pixels, part, 1), ink_of(image, part.shift(shift), reach));
+        let fit = (ink.peak * 4.0 >= own.peak).then(|| own.fit(&ink, ink.bounds))??;
+        (fit.likeness >= SAME_PIXELS).then_some(fit.shift)
     };
-    let own =
-        Ink::of(&source.pixels, bounds.grow(1, 1), Colour::behind(&source.pixels, stretch.bounds));
     let look = |shift: &Shift, reach: i32| {
-        let there = bounds.shift(*shift);
-        let zone = there.grow(reach, reach);
-        let ink = Ink::of(image, zone, Colour::behind(image, there));
-        let fit = (ink.peak * 4.0 >= own.peak).then(|| own.fit(&ink, zone))??;
-        (fit.likeness >= SAME_PIXELS).then(|| stretch.bounds.shift(fit.shift))
+        let shift = fit(bounds, *shift, reach)?;
+        let agreeing = parts.iter().filter(|&&part| fit(part, shift, 3).is_some()).count();
+        (4 * agreeing >= 3 * parts.len()).then(|| stretch.bounds.shift(shift))
     };
     let in_picture = |shift: &&Shift| {
         let there = bounds.shift(**shift);

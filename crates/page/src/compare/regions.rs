@@ -244,11 +244,19 @@ impl Search<'_> {
                 .points()
                 .map(|(x, y)| self.other.at(x, y))
         };
-        // Compression keeps brightness and smears hue.
-        let apart = |a: Colour, b: Colour| match source.lossy {
-            true => (a.distance(b) / 2).max((a.luma() - b.luma()).abs() as u8),
-            false => a.distance(b),
+        let flat = surface(tile, side);
+        // Compression smears hue, most of all along edges.
+        let near = Bounds::pixel(x, y).grow(1, 1).points();
+        let inside = source.lossy
+            && flat.is_some_and(|flat| {
+                near.clone().all(|(x, y)| self.own.at(x, y).mean.distance(flat) <= NOISE)
+            });
+        let (smear, noise) = match (source.lossy, inside) {
+            (false, _) => (1, 0),
+            (true, true) => (2, NOISE / 2),
+            (true, false) => (4, NOISE + NOISE / 2),
         };
+        let apart = |a: Colour, b: Colour| a.smeared_distance(b, smear);
         let found = |colour: Colour, limit: u8| {
             let has = |tile: &Tile| {
                 tile.colours()
@@ -258,9 +266,9 @@ impl Search<'_> {
             };
             shifts.iter().any(|shift| window(shift, reach).any(has))
         };
-        let plain = if *mode == Match::Exact { EXACT_BACKGROUND } else { LAYOUT_BACKGROUND }
-            + u8::from(source.lossy) * NOISE / 2;
-        if let Some(colour) = surface(tile, side) {
+        let plain =
+            if *mode == Match::Exact { EXACT_BACKGROUND } else { LAYOUT_BACKGROUND } + noise;
+        if let Some(colour) = flat {
             return (!found(colour, plain)).then_some(colour);
         }
         if 2 * tile.colours().map(|it| it.1).sum::<i32>() < side * side {
@@ -278,7 +286,10 @@ impl Search<'_> {
                 .then_some(tile.mean);
         }
         let lines = tile.colours().filter(|(_, count)| *count >= side).map(|it| it.0);
-        lines.clone().find(|&colour| {
+        // A page nudged by a pixel or two bares a strip at the canvas's edge.
+        let at_edge = !self.own.all().grow(-1, -1).contains(Bounds::pixel(x, y));
+        let least = if at_edge { source.px(3) * side } else { side };
+        tile.colours().filter(|(_, count)| *count >= least).map(|it| it.0).find(|&colour| {
             let contrast = lines.clone().map(|other| apart(other, colour)).max().unwrap_or(0);
             contrast >= FAINTEST_RULE && !found(colour, (contrast / 2).max(plain))
         })

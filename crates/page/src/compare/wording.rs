@@ -60,6 +60,8 @@ pub(super) fn examine(scene: &Scene, stretches: &[Stretch], pairs: &mut [Pair]) 
             .iter()
             .find_map(|it| tally.get(it))
             .is_some_and(|(same, all)| 4 * same >= 3 * all);
+        // Where nothing could be read, the line may be a frame that was bound only by its place.
+        let is_text = scene.lines[stretch.line].words.iter().any(|word| word.length() > 0);
         let looks_right = pair.likeness >= Likeness::Close && pair.surplus.is_none();
         pair.standing = if looks_right && pair.likeness == Likeness::Identical {
             Standing::Agrees
@@ -68,10 +70,7 @@ pub(super) fn examine(scene: &Scene, stretches: &[Stretch], pairs: &mut [Pair]) 
             || is_icon(scene, stretch, pair, &expected, &seen)
         {
             Standing::Excused
-        } else if same_font
-            && !looks_right
-            && (!folded(&expected).is_empty() || !folded(&seen).is_empty())
-        {
+        } else if same_font && !looks_right && is_text && !folded(&(expected + &seen)).is_empty() {
             Standing::Differs
         } else {
             Standing::Doubtful

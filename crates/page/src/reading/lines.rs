@@ -13,7 +13,8 @@ const SHORTEST_LINE: i32 = 5;
 const OTHER_BACKGROUND: u8 = 40;
 
 pub(super) fn find(source: &Source) -> Vec<Line> {
-    let letters = outermost(edges::letters(source));
+    let mut letters = outermost(edges::letters(source));
+    letters.retain(|&mark| !is_solid(mark, source));
     let (tall, small): (Vec<Bounds>, Vec<Bounds>) =
         letters.into_iter().partition(|letter| letter.height() > source.px(SHORTEST_LINE));
     let words: Vec<Bounds> =
@@ -49,6 +50,16 @@ pub(super) fn find(source: &Source) -> Vec<Line> {
         })
     });
     lines.collect()
+}
+
+/// Whether a mark is a block or disc, as a small picture or a bullet is and no letter.
+fn is_solid(mark: Bounds, source: &Source) -> bool {
+    if mark.width().min(mark.height()) < source.px(10) || 2 * mark.width() < mark.height() {
+        return false;
+    }
+    let core = mark.grow(-mark.width() / 5, -mark.height() / 5);
+    let middle = Colour::at(&source.pixels, core.centre(), core.middle());
+    middle.contrast(&source.pixels, core) < OTHER_BACKGROUND
 }
 
 /// Drops boxes that lie within others, such as the hole of an "o".

@@ -1,0 +1,152 @@
+use veri_page::Match;
+
+use crate::*;
+
+const OTHER_FONT: &str = r#"<style>body { font-family: "DejaVu Sans" }</style>"#;
+
+/// Each has the kind of finding that it must cause, and words of its message.
+fn defects() -> Vec<(Site, &'static str, &'static str)> {
+    let swapped = r#"<p id="note">Sailings may be cancelled during storms.</p>"#;
+    vec![
+        (
+            styled("#note { display: none }"),
+            "missing_text",
+            "Sailings may be cancelled during storms",
+        ),
+        (edited("dogs are welcome", "cats are welcome"), "changed_text", r#"reads "dogs""#),
+        (edited("may be cancelled", "may not be cancelled"), "extra_text", r#""not""#),
+        (edited("$38", "$33"), "changed_text", r#"yours reads "$33""#),
+        (edited("1.5 times", "15 times"), "changed_text", r#""1.5""#),
+        (edited("Your postcode", "Your surname"), "changed_text", "postcode"),
+        (
+            edited("<span>Contact</span>", "<span>Contact</span><span>Careers</span>"),
+            "extra_text",
+            "Careers",
+        ),
+        (styled("#fare { margin-left: 90px }"), "position", "px too far right"),
+        (styled("h1 { font-size: 22px }"), "size", "too small"),
+        (styled("#note { color: #c1121f }"), "colour", "Sailings"),
+        (styled("header { background: #457b9d }"), "background", "#1d3557"),
+        (styled("#photo { visibility: hidden }"), "region", "x=40"),
+        (styled("hr { border-color: transparent }"), "region", "line"),
+        (
+            Site::of(&PAGE.replace(swapped, "").replace("<h1>", &format!("{swapped}<h1>"))),
+            "position",
+            "Sailings",
+        ),
+    ]
+}
+
+async fn each_defect_is_found(reference: &str, mode: Match) {
+    let bench = Bench::new().await;
+    let task = bench.task(&Site::of(reference), mode).await;
+    let mut failures = Failures::default();
+    failures.unless_accepted("the true page", &decide(&task, &Site::of(PAGE)).await);
+    for (index, (site, kind, words)) in defects().into_iter().enumerate() {
+        let decision = decide(&task, &site).await;
+        let moved = kind == "position" && decision.findings.iter().any(|it| it.kind == "order");
+        failures.unless_found(index, &decision, if moved { "order" } else { kind }, words);
+        for finding in decision.findings.iter().filter(|it| it.kind == kind) {
+            assert!(finding.selector.is_some() && finding.boxes.len() == 2, "{finding:?}");
+        }
+    }
+    failures.assert_none();
+}
+
+#[tokio::test]
+async fn exact_finds_and_names_each_kind_of_defect() {
+    each_defect_is_found(PAGE, Match::Exact).await;
+}
+
+#[tokio::test]
+async fn layout_finds_and_names_each_kind_of_defect() {
+    each_defect_is_found(PAGE, Match::Layout).await;
+}
+
+#[tokio::test]
+async fn layout_finds_them_in_a_screenshot_with_other_fonts() {
+    each_defect_is_found(&format!("{PAGE}{OTHER_FONT}"), Match::Layout).await;
+}
+
+#[tokio::test]
+async fn only_exact_minds_the_font_and_a_small_shift() {
+    let bench = Bench::new().await;
+    let mut failures = Failures::default();
+    let exact = bench.task(&Site::of(PAGE), Match::Exact).await;
+    let layout = bench.task(&Site::of(PAGE), Match::Layout).await;
+    for (css, kind) in
+        [("#note { font-weight: bold }", "font"), ("main { padding-left: 54px }", "position")]
+    {
+        failures.unless_found(css, &decide(&exact, &styled(css)).await, kind, "");
+        failures.unless_accepted(css, &decide(&layout, &styled(css)).await);
+    }
+    failures.assert_none();
+}
+
+#[tokio::test]
+async fn one_shifted_section_is_one_finding() {
+    let bench = Bench::new().await;
+    for mode in BOTH {
+        let task = bench.task(&Site::of(PAGE), mode).await;
+        let findings = decide(&task, &styled("main { padding-top: 56px }")).await.findings;
+        assert_eq!(findings.len(), 1, "{mode:?}: {findings:#?}");
+        assert!(
+            findings[0].message.starts_with(r#""Winter crossings" is 40 px too low"#),
+            "{findings:#?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn harmless_rewrites_are_accepted() {
+    let bench = Bench::new().await;
+    let rewrites = [
+        styled("body { padding: 2px 0 0 2px }"),
+        edited("Winter crossings", "<span>Win</span><b>ter</b> <span>crossings</span>"),
+        Site::of(&format!(
+            "{}<style>#note::after {{ content: 'storms.' }}</style>",
+            PAGE.replace("storms.", "")
+        )),
+        edited(
+            "<main>",
+            r#"<main><noscript><p>Turn scripts on</p></noscript><p hidden>Old fares</p><p style="position: absolute; opacity: 0">A closed menu over the heading</p>"#,
+        ),
+        styled(
+            "main { animation: rise 30s both } @keyframes rise { from { opacity: 0; translate: 0 200px } }",
+        ),
+        Site::of(&format!(
+            "{}<script>alert('hello'); setTimeout(() => note.append('storms.'), 20)</script>",
+            PAGE.replace("storms.", "")
+        )),
+        styled("#note { background: url(../gone.png) }"),
+    ];
+    let mut failures = Failures::default();
+    for mode in BOTH {
+        let task = bench.task(&Site::of(PAGE), mode).await;
+        for (index, site) in rewrites.iter().enumerate() {
+            failures.unless_accepted((mode, index), &decide(&task, site).await);
+        }
+    }
+    failures.assert_none();
+}
+
+#[tokio::test]
+async fn the_evaluator_ranks_the_true_page_above_a_shifted_one_above_none() {
+    let bench = Bench::new().await;
+    let task = bench.task(&Site::of(PAGE), Match::Layout).await;
+    let score = async |site: Site| task.score(&site, ENTRY).await.unwrap();
+    let best = score(Site::of(PAGE)).await;
+    assert_eq!(
+        (best.total, best.bounds, best.passed, best.dimensions.visual),
+        (3.5, [3.5, 5.0], None, None)
+    );
+    let shifted = score(styled("main { padding-top: 30px }")).await.dimensions;
+    assert!(shifted.text_geometry.is_some_and(|it| it > 0.5 && it < 2.5), "{shifted:?}");
+    assert_eq!(shifted.structure, Some(5.0));
+    assert_eq!(score(Site(BTreeMap::new())).await.total, 0.0);
+
+    let inline = "<script>for (const it of document.querySelectorAll('body *')) it.style = 'top:0;left:0;right:0;bottom:0'</script>";
+    let inline = Site::of(&format!("{PAGE}{inline}"));
+    assert_eq!(decide(&task, &inline).await.verdict, Verdict::Accept);
+    assert!(score(inline).await.dimensions.structure.is_some_and(|it| it < 5.0));
+}

@@ -1,0 +1,95 @@
+use image::{DynamicImage, Rgb};
+
+use crate::*;
+
+#[tokio::test]
+async fn noise_density_and_a_dark_theme_change_no_verdict() {
+    let bench = Bench::new().await;
+    let dark = "<style>body { background: #15181e; color: #aab }</style>";
+    let mut failures = Failures::default();
+    for (theme, scale, format) in [
+        ("", 1.0, ImageFormat::Jpeg),
+        ("", 2.0, ImageFormat::WebP),
+        ("", 1.5, ImageFormat::Png),
+        (dark, 3.0, ImageFormat::Png),
+    ] {
+        let page = format!("{PAGE}{theme}");
+        let file = encoded(&bench.screenshot(&Site::of(&page), scale).await, format);
+        for mode in BOTH {
+            let task = bench.task_for(&file, scale, mode).await;
+            failures.unless_accepted((scale, mode), &decide(&task, &Site::of(&page)).await);
+            let changed = decide(&task, &Site::of(&page.replace("$38", "$58"))).await;
+            failures.unless_found((scale, mode), &changed, "changed_text", "$38");
+        }
+    }
+    failures.assert_none();
+}
+
+#[tokio::test]
+async fn a_screenshot_with_nothing_to_check_gives_unknown() {
+    let bench = Bench::new().await;
+    let blank = encoded(&RgbImage::from_pixel(400, 300, Rgb([255; 3])), ImageFormat::Png);
+    let mut state = 1_u32;
+    let noise = RgbImage::from_fn(400, 300, |_, _| {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        Rgb([(state >> 24) as u8; 3])
+    });
+    let noise = encoded(&noise, ImageFormat::Png);
+    let pasted =
+        Site::of("<body style='margin: 0'><img src=noise.png>").with("noise.png", noise.clone());
+    for mode in BOTH {
+        for (file, site) in [
+            (&blank, &Site::of("")),
+            (&blank, &Site::of("<h1>Anything at all</h1>")),
+            (&noise, &pasted),
+        ] {
+            let checked = bench.task_for(file, 1.0, mode).await.check(site, ENTRY).await.unwrap();
+            assert_eq!(
+                checked.decision.verdict,
+                Verdict::Unknown,
+                "{:?}",
+                checked.decision.findings
+            );
+            assert!(checked.doubts[0].contains("no readable text"), "{:?}", checked.doubts);
+        }
+    }
+}
+
+#[tokio::test]
+async fn text_in_an_unread_script_is_never_accepted_on_trust() {
+    let bench = Bench::new().await;
+    let page = |font: &str, text: &str| {
+        Site::of(&format!("<body style='font: 20px {font}'>{}", format!("<p>{text}</p>").repeat(4)))
+    };
+    let task = bench
+        .task(&page("DejaVu Serif", "Ψυχή και ξύλινο δάπεδο για την άνοιξη"), Match::Layout)
+        .await;
+    let decision =
+        decide(&task, &page("Liberation Sans", "Φθινόπωρο ζεστό δίπλα στη γέφυρα ψηλά")).await;
+    assert_ne!(decision.verdict, Verdict::Accept);
+}
+
+#[test]
+fn any_depth_or_alpha_gives_the_same_picture_and_a_cut_file_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = |bytes: &[u8]| {
+        std::fs::write(folder.path().join("shot.png"), bytes).unwrap();
+        Source::open(&folder.path().join("shot.png"), 1.0)
+    };
+    let picture =
+        RgbImage::from_fn(64, 48, |x, y| Rgb([if (x / 3 + y) % 5 == 0 { 0 } else { 255 }; 3]));
+    let plain = open(&encoded(&picture, ImageFormat::Png)).ok().unwrap();
+    let whole = DynamicImage::from(picture.clone());
+    let mut clear = whole.to_rgba8();
+    clear.pixels_mut().filter(|pixel| pixel.0[0] == 255).for_each(|pixel| pixel.0 = [9, 9, 9, 0]);
+    for variant in [whole.to_luma8().into(), whole.to_rgba16().into(), DynamicImage::from(clear)] {
+        let mut bytes = std::io::Cursor::new(Vec::new());
+        variant.write_to(&mut bytes, ImageFormat::Png).unwrap();
+        assert_eq!(open(bytes.get_ref()).ok().unwrap().png(), plain.png());
+    }
+    for format in [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::WebP] {
+        let bytes = encoded(&picture, format);
+        let error = open(&bytes[..bytes.len() * 3 / 4]).err().unwrap();
+        assert!(error.bad_input && error.problem.contains("truncated"), "{format:?}: {error}");
+    }
+}
