@@ -10,8 +10,12 @@
 /** Past this many words or elements a page is refused; the longest real ones have a tenth of it. */
 var MOST = 200000;
 /** A word ends at a space or wherever a line may break; scripts without spaces go by the character. */
-var UNSPACED = "\\p{Script=Han}\\p{Script=Hiragana}\\p{Script=Katakana}\\p{Script=Thai}\\p{Script=Hangul}ー\\u3001-\\u303f";
-var TOKEN = new RegExp(`[${UNSPACED}]\\p{M}*|[^\\s${UNSPACED}]+?(?:(?<=\\p{L})[-–—/?](?=\\p{L})|(?=[\\s${UNSPACED}]|$))`, "gu");
+var UNSPACED =
+  "\\p{Script=Han}\\p{Script=Hiragana}\\p{Script=Katakana}\\p{Script=Thai}\\p{Script=Hangul}ー\\u3001-\\u303f";
+var TOKEN = new RegExp(
+  `[${UNSPACED}]\\p{M}*|[^\\s${UNSPACED}]+?(?:(?<=\\p{L})[-–—/?](?=\\p{L})|(?=[\\s${UNSPACED}]|$))`,
+  "gu",
+);
 
 /** The document, its open shadow trees and its own frames. @type {Tree[]} */
 var trees = [];
@@ -21,7 +25,9 @@ var holders = [];
 /** @param {Element} element */
 function parentOf(element) {
   const parent = element.assignedSlot ?? element.parentNode;
-  return /** @type {Element | null} */ (parent && "host" in parent && parent.nodeType === 11 ? parent.host : parent?.nodeType === 1 ? parent : null);
+  return /** @type {Element | null} */ (
+    parent && "host" in parent && parent.nodeType === 11 ? parent.host : parent?.nodeType === 1 ? parent : null
+  );
 }
 
 /** @type {Map<Element, string>} */
@@ -133,7 +139,8 @@ function controlWordsOf(element, style, box) {
   ruler.font = `${style.fontStyle} ${style.fontWeight} ${style.fontSize} ${style.fontFamily}`;
   const { fontBoundingBoxAscent, fontBoundingBoxDescent } = ruler.measureText("x");
   const pitch = Number.parseFloat(style.lineHeight) || fontBoundingBoxAscent + fontBoundingBoxDescent;
-  const room = (element.clientWidth || Infinity) - Number.parseFloat(style.paddingLeft) - Number.parseFloat(style.paddingRight);
+  const room =
+    (element.clientWidth || Infinity) - Number.parseFloat(style.paddingLeft) - Number.parseFloat(style.paddingRight);
   const lines = text.split("\n").flatMap((paragraph) => {
     const wrapped = [""];
     for (const word of paragraph.split(/(?<= )/)) {
@@ -145,7 +152,10 @@ function controlWordsOf(element, style, box) {
   });
   if (lines.length === 1) return [[text, box]];
   const top = box[1] + element.clientTop + Number.parseFloat(style.paddingTop);
-  return lines.map((line, row) => [line, [box[0], top + row * pitch, box[2], Math.min(box[3], top + (row + 1) * pitch)]]);
+  return lines.map((line, row) => [
+    line,
+    [box[0], top + row * pitch, box[2], Math.min(box[3], top + (row + 1) * pitch)],
+  ]);
 }
 
 /** @type {Box} */
@@ -164,7 +174,9 @@ function overlap(a, b) {
 function windowOf(element, style, box, inherited) {
   const outer = style.position === "absolute" || style.position === "fixed" ? EVERYWHERE : inherited;
   const clips = style.overflowX !== "visible" && style.overflowY !== "visible";
-  const applies = !/^(html|body)$/.test(element.localName) && !/^(inline|contents|table-row)/.test(style.display.replace("inline-", ""));
+  const applies =
+    !/^(html|body)$/.test(element.localName) &&
+    !/^(inline|contents|table-row)/.test(style.display.replace("inline-", ""));
   return clips && applies ? overlap(box, outer) : outer;
 }
 
@@ -188,7 +200,8 @@ function measure() {
   const pictureSources = [];
   /** @type {Map<Element, number>} */
   const numbers = new Map();
-  const numberOf = (/** @type {Element} */ element) => numbers.get(element) ?? numbers.set(element, numbers.size).size - 1;
+  const numberOf = (/** @type {Element} */ element) =>
+    numbers.get(element) ?? numbers.set(element, numbers.size).size - 1;
   let inlineStyled = 0;
 
   /** @param {Element} element @param {Tree} tree @param {number} block @param {number | null} pin @param {Box} clip */
@@ -211,11 +224,22 @@ function measure() {
       if (style.visibility !== "visible" || found.length === 0) return;
       if (holder < 0) {
         holder = holders.push(element) - 1;
-        const font = (style.font || `${style.fontStyle} ${style.fontVariantCaps} ${style.fontWeight} ${style.fontSize} ${style.fontFamily}`).slice(0, 120);
+        const font = (
+          style.font ||
+          `${style.fontStyle} ${style.fontVariantCaps} ${style.fontWeight} ${style.fontSize} ${style.fontFamily}`
+        ).slice(0, 120);
         const size = Number.parseFloat(style.fontSize);
-        styles.push({ selector: selectorOf(element), block: ownBlock, font: font.toWellFormed(), family: style.fontFamily.slice(0, 120).toWellFormed(), size, pin: ownPin });
+        styles.push({
+          selector: selectorOf(element),
+          block: ownBlock,
+          font: font.toWellFormed(),
+          family: style.fontFamily.slice(0, 120).toWellFormed(),
+          size,
+          pin: ownPin,
+        });
       }
-      for (const [text, box] of found) words.push({ text: text.slice(0, 2000).toWellFormed(), box: overlap(box, window), holder });
+      for (const [text, box] of found)
+        words.push({ text: text.slice(0, 2000).toWellFormed(), box: overlap(box, window), holder });
     };
     add(controlWordsOf(element, style, box));
 
@@ -245,7 +269,8 @@ function restyle(/** @type {"motion" | "text" | "pictures"} */ hidden) {
   const ink = "-webkit-text-fill-color: transparent !important; -webkit-text-stroke-color: transparent !important";
   const rules = {
     // A screenshot below the window resizes it for a moment, which starts transitions.
-    motion: "*, ::before, ::after { transition: none !important; animation-duration: 0s !important; caret-color: transparent !important }",
+    motion:
+      "*, ::before, ::after { transition: none !important; animation-duration: 0s !important; caret-color: transparent !important }",
     text: `*, ::before, ::after, ::marker,  ::file-selector-button {
         ${ink}; text-shadow: none !important }
       text, tspan, textPath { fill: transparent !important; stroke: transparent !important }`,

@@ -34,7 +34,11 @@ function isPinned(element, style, parent) {
   const earlier = getComputedStyle(before);
   if (earlier.position === "absolute" || earlier.position === "fixed") return false;
   // A box without height holds nothing back, unless it only has floats in it.
-  if (before.getBoundingClientRect().height < 2) return !before.firstElementChild || earlier.height === "0px" && before.computedStyleMap().get("height")?.toString() !== "auto";
+  if (before.getBoundingClientRect().height < 2)
+    return (
+      !before.firstElementChild ||
+      (earlier.height === "0px" && before.computedStyleMap().get("height")?.toString() !== "auto")
+    );
   const [own, theirs] = [start(element), start(before)];
   const beside = earlier.float !== "none" && style.float === "none";
   return !beside && Math.abs(own[0] - theirs[0]) < 1 && Math.abs(own[1] - theirs[1]) < 1;
