@@ -129,7 +129,15 @@ fn off_their_neighbours<'a>(
             render.centre() - source.centre(),
             render.right - source.right,
         ];
-        let x = if edges.iter().any(|by| by.abs() <= leeway) { 0 } else { edges[0] };
+        // Text set flush left with the text above must not pass because its other edge happens to fit.
+        let flush = above.filter(|it| {
+            (it.source.left - source.left).abs() <= px(2)
+                && (it.source.right - source.right).abs() > px(LAYOUT_PX)
+        });
+        let adrift = flush.is_some_and(|it| {
+            (render.left - it.render.left).abs().min(edges[0].abs()) > px(2 * LAYOUT_PX) + pushed
+        });
+        let x = if !adrift && edges.iter().any(|by| by.abs() <= leeway) { 0 } else { edges[0] };
 
         let broken_alike =
             own.iter().all(|run| (run.shift().y - own[0].shift().y).abs() < run.source.height());

@@ -68,7 +68,14 @@ pub(super) fn check(comparison: &Comparison) -> Presence {
                 .iter()
                 .take_while(|it| it.stretch == index)
                 .all(|it| it.standing != super::pairs::Standing::Excused);
-            accounted.push(bounds);
+            // In `exact`, a check box or icon that was read as part of the line is left to the regions.
+            let own = pairs.iter().take_while(|it| it.stretch == index);
+            let spelt = own.filter(|it| {
+                !it.words.is_empty() || it.standing == super::pairs::Standing::Differs
+            });
+            let exact = Bounds::around(spelt.map(|it| it.bounds))
+                .filter(|_| scene.mode == crate::Match::Exact);
+            accounted.push(exact.unwrap_or(bounds));
         } else if shown(scene, stretch, &page.render, &shifts).is_some() {
             // The browser paints it as text, though we could not list it, as in some form controls.
             is_checked = true;
@@ -267,6 +274,7 @@ fn extra_faults(comparison: &Comparison, accounted: &[Bounds]) -> Vec<Fault> {
                 |image, at: Bounds| Colour::behind(image, at).contrast(image, at) >= MARKED;
             // In another font the shapes tell nothing, so ink that nothing else explains must do.
             let unexplained = free
+                && *shift == shifts[0]
                 && scene.mode == crate::Match::Layout
                 && stands_out(&source.pixels, own.bounds.shift(*shift))
                 && !stands_out(&page.textless, own.bounds.grow(reach, reach / 2));
@@ -279,7 +287,7 @@ fn extra_faults(comparison: &Comparison, accounted: &[Bounds]) -> Vec<Fault> {
             && there.bottom < source.bounds().bottom
             && own.bounds.right < source.bounds().right
             && !shelves.touching(own.bounds).any(shadow)
-            && !shifts.iter().any(unread)
+            && !shifts.iter().take(2).any(unread)
             && !shifts.iter().any(inked)
     };
     let free: Vec<usize> = (0..bound.len()).filter(|&word| !bound[word]).collect();

@@ -93,8 +93,15 @@ pub(super) fn check(
         seen.repaint(&page.render, word.bounds, noise);
     }
     let halo = source.px(3) + if source.lossy { 4 } else { 0 };
-    let text: Vec<Bounds> =
-        text.iter().map(|it| it.grow(halo + it.height() / 3, halo + it.height() / 6)).collect();
+    let text: Vec<Bounds> = text
+        .iter()
+        .map(|it| {
+            it.grow(
+                if *mode == Match::Exact { halo - 2 } else { halo + it.height() / 3 },
+                halo + it.height() / 6,
+            )
+        })
+        .collect();
     let lost =
         Search { scene, own: &wanted, other: &seen, drift: &drift, reach }.unexplained(&text);
 

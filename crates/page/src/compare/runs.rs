@@ -55,7 +55,7 @@ pub(super) fn runs(comparison: &Comparison) -> Vec<Run> {
             .any(|&it| !words[it].bounds.same_row(words[first].bounds));
         // Where the reading is unreliable and the pixels do not match, the box may hold an icon.
         let unsure = pair.standing == Standing::Excused || pair.said.is_empty();
-        if wraps || scene.lines[line].cut || unsure && !looks_right {
+        if wraps || (unsure || scene.lines[line].cut) && !looks_right {
             continue;
         }
         let width = |wanted: bool| if wanted { render.width() } else { 0 };

@@ -84,6 +84,18 @@ async fn only_exact_minds_the_font_and_a_small_shift() {
 }
 
 #[tokio::test]
+async fn exact_sees_an_unticked_check_box() {
+    let bench = Bench::new().await;
+    let ticked = edited("Sailings", "<input type=checkbox checked> Sailings");
+    let task = bench.task(&ticked, Match::Exact).await;
+    let mut failures = Failures::default();
+    failures.unless_accepted("ticked", &decide(&task, &ticked).await);
+    let unticked = decide(&task, &edited("Sailings", "<input type=checkbox> Sailings")).await;
+    assert_eq!(unticked.verdict, Verdict::Reject);
+    failures.assert_none();
+}
+
+#[tokio::test]
 async fn one_shifted_section_is_one_finding() {
     let bench = Bench::new().await;
     for mode in BOTH {
