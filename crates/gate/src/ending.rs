@@ -98,14 +98,18 @@ fn place(
     let folder = if is_free(out) { out.to_owned() } else { out.join(run.as_str()) };
     snapshot.write_to(&folder)?;
     if let Some(mark) = mark {
-        write_new(&folder.join(MARK), &mark).map_err(failed)?;
+        write_mark(&folder.join(MARK), &mark).map_err(failed)?;
     }
     Ok(folder)
 }
 
-fn write_new(path: &Path, text: &str) -> io::Result<()> {
-    match File::create_new(path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-        file => file?.write_all(text.as_bytes()),
+/// Whatever has the mark's name here came from the snapshot, and the agent must not word the mark.
+fn write_mark(path: &Path, text: &str) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(held) if held.is_dir() => fs::remove_dir_all(path)?,
+        Ok(_) => fs::remove_file(path)?,
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        Err(error) => return Err(error),
     }
+    File::create_new(path)?.write_all(text.as_bytes())
 }

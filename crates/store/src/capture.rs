@@ -91,7 +91,9 @@ impl Walk<'_> {
                 break;
             }
             self.left.items -= 1;
-            if name.to_str().is_ok() {
+            if self.secrets.appear_in(name.to_bytes()) {
+                tree.0.insert(self.secrets.redact_text(&shown), skipped(Skip::HoldsKey));
+            } else if name.to_str().is_ok() {
                 tree.0.insert(shown, self.item(folder, &name, kind, depth)?);
             } else {
                 tree.0.entry(shown).or_insert(skipped(Skip::Unreadable));

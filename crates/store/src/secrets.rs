@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::path::Path;
 
 use memchr::memmem;
 
@@ -18,12 +19,21 @@ impl Secrets {
     /// The values of this process's variables that are named like keys.
     pub fn from_environment() -> Self {
         let mut secrets = Self::default();
+        let here = std::env::current_dir().unwrap_or_default().display().to_string();
         for (name, value) in std::env::vars_os() {
             let name = name.to_string_lossy().to_uppercase();
             let is_key = name.split('_').any(|part| KEY_WORDS.iter().any(|w| part.ends_with(w)));
-            // A variable such as SSH_KEY_FILE holds a path, which the record may need.
-            if let Some(value) = value.to_str().filter(|value| is_key && !value.starts_with('/')) {
+            let Some(value) = value.to_str() else { continue };
+            // SSH_KEY_FILE holds a path and SONAR_PROJECT_KEY the project's name; the record needs both.
+            let is_place =
+                value.starts_with('/') && Path::new(value).exists() || here.contains(value);
+            if is_key && !is_place {
                 secrets.add(value);
+            }
+            if let Some((login, _)) = value.rsplit_once('@').filter(|_| name.ends_with("_PROXY")) {
+                secrets.add(
+                    login.rsplit(':').next().filter(|it| !it.contains("//")).unwrap_or_default(),
+                );
             }
         }
         secrets
@@ -75,7 +85,7 @@ impl Secrets {
         }
     }
 
-    fn redact_text(&self, text: &str) -> String {
+    pub(crate) fn redact_text(&self, text: &str) -> String {
         String::from_utf8_lossy(&self.redact(text.as_bytes())).into_owned()
     }
 

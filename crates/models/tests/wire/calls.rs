@@ -41,7 +41,11 @@ async fn a_conversation_with_tools_and_images_reaches_every_provider() {
         assert_eq!(sent.system(), "Be brief.");
         assert_eq!(sent.images(), [image.bytes()]);
         assert_eq!((sent.tools(), sent.tool_results()), (vec!["look".into()], vec!["seen".into()]));
-        assert!(sent.body.to_string().contains("c2lnbmVkOmhtbQ=="), "{} lost its reasoning", route.0);
+        assert!(
+            sent.body.to_string().contains("c2lnbmVkOmhtbQ=="),
+            "{} lost its reasoning",
+            route.0
+        );
     }
 }
 

@@ -70,7 +70,7 @@ impl Scene {
 impl Comparison {
     pub(crate) fn new(scene: Scene) -> Self {
         let (stretches, drift) = bind::bind(&scene);
-        let mut pairs = pairs::pair(&scene, &stretches);
+        let mut pairs = pairs::pair(&scene, &stretches, &drift);
         wording::examine(&scene, &stretches, &mut pairs);
         Self { scene, stretches, pairs, drift }
     }

@@ -7,6 +7,7 @@ use similar::{Algorithm, DiffOp};
 
 use super::Scene;
 use super::bind::Stretch;
+use super::drift::Drift;
 use crate::bounds::{Bounds, Shift};
 use crate::colour::Colour;
 use crate::ink::Ink;
@@ -55,11 +56,11 @@ pub(super) enum Standing {
     Differs,
 }
 
-pub(super) fn pair(scene: &Scene, stretches: &[Stretch]) -> Vec<Pair> {
+pub(super) fn pair(scene: &Scene, stretches: &[Stretch], drift: &Drift) -> Vec<Pair> {
     let mut all = Vec::new();
     for (index, stretch) in stretches.iter().enumerate().filter(|(_, it)| !it.words.is_empty()) {
         let mut pairs = align(scene, index, stretch);
-        look(scene, stretch, &mut pairs);
+        look(scene, stretch, &drift.around(stretch.bounds), &mut pairs);
         all.extend(pairs);
     }
     all
@@ -125,7 +126,7 @@ fn align(scene: &Scene, index: usize, stretch: &Stretch) -> Vec<Pair> {
     cuts.windows(2).map(pair).collect()
 }
 
-fn look(scene: &Scene, stretch: &Stretch, pairs: &mut [Pair]) {
+fn look(scene: &Scene, stretch: &Stretch, expected: &[Shift], pairs: &mut [Pair]) {
     let Scene { source, page, .. } = scene;
     let height = stretch.bounds.height();
     let line = scene.lines[stretch.line].bounds;
@@ -146,16 +147,16 @@ fn look(scene: &Scene, stretch: &Stretch, pairs: &mut [Pair]) {
                 word.bounds.grow(1, 1),
                 Colour::behind(&page.textless, word.bounds),
             );
-            let judge = |within: Bounds| {
-                let fit = own.fit(&ink, within).filter(|fit| fit.likeness >= SAME_FONT)?;
-                let likeness = match own.worst_difference(&ink, fit.shift) / area {
+            let judge = |ink: &Ink, within: Bounds| {
+                let fit = own.fit(ink, within).filter(|fit| fit.likeness >= SAME_FONT)?;
+                let likeness = match own.worst_difference(ink, fit.shift) / area {
                     ..=SAME_INK => Likeness::Identical,
                     ..=OTHER_INK_IF_NOISY if source.lossy => Likeness::Close,
                     _ => Likeness::Altered,
                 };
                 Some((likeness, fit.shift))
             };
-            let in_step = last.and_then(|shift| judge(own.bounds.shift(shift).grow(1, 0)));
+            let in_step = last.and_then(|shift| judge(&ink, own.bounds.shift(shift).grow(1, 0)));
             let best = in_step.filter(|it| it.0 == Likeness::Identical).or_else(|| {
                 // OCR may have read a sign as a word of its own.
                 let slack = if word.text.chars().any(crate::spelling::counts) {
@@ -167,8 +168,23 @@ fn look(scene: &Scene, stretch: &Stretch, pairs: &mut [Pair]) {
                 let left = found.last().map_or(pair.bounds.left, |it: &Bounds| it.right) - slack;
                 let right = (left + slack + 2 * height + word.bounds.width())
                     .max(pair.bounds.right + slack);
-                judge(Bounds { left, right, ..zone }).max(in_step)
+                judge(&ink, Bounds { left, right, ..zone }).max(in_step)
             });
+            // The line's box and background may be wrong for this word, as in a badge.
+            let in_place = |shift: &Shift| {
+                let there = word.bounds.shift(-*shift);
+                let ink = Ink::of(
+                    &source.pixels,
+                    there.grow(3, 3),
+                    Colour::behind(&source.pixels, there),
+                );
+                judge(&ink, ink.bounds)
+                    .filter(|it| it.0 == Likeness::Identical && zone.grow(height, 0).touches(there))
+            };
+            let best = best
+                .filter(|it| it.0 == Likeness::Identical)
+                .or_else(|| expected.iter().find_map(in_place))
+                .or(best);
             let (likeness, shift) = best.unwrap_or((Likeness::Unlike, Shift::default()));
             // A sign alone is too small to tell much, and OCR often leaves it out of the line.
             if word.text.chars().any(crate::spelling::counts) || likeness == Likeness::Identical {

@@ -10,7 +10,7 @@ use crate::bounds::Bounds;
 use crate::capture::Word;
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind};
-use crate::reading::{ReadWord, text_of};
+use crate::reading::{ReadWord, confident_length, text_of};
 use crate::spelling::{counts, folded, quoted, skeleton};
 
 /// The confidence, of 100, that both readings need: for a word that differs in several characters,
@@ -61,7 +61,9 @@ pub(super) fn examine(scene: &Scene, stretches: &[Stretch], pairs: &mut [Pair]) 
             .find_map(|it| tally.get(it))
             .is_some_and(|(same, all)| 4 * same >= 3 * all);
         // Where nothing could be read, the line may be a frame that was bound only by its place.
-        let is_text = scene.lines[stretch.line].words.iter().any(|word| word.length() > 0);
+        let is_text = scene.lines[stretch.line].words.iter().any(|word| word.length() > 0)
+            // Where every word of the page is there, unread ink between them may be a button's edge.
+            && (pair.likeness < Likeness::Close || confident_length(said(scene, stretches, pair)) > 0);
         let looks_right = pair.likeness >= Likeness::Close && pair.surplus.is_none();
         pair.standing = if looks_right && pair.likeness == Likeness::Identical {
             Standing::Agrees

@@ -170,8 +170,10 @@ fn conclude(recorder: &Recorder, ended: Result<(), StoreError>, format: Format) 
 
 /// The values from `--pass-env` that look like keys, whatever their names: long, and of one word.
 fn passed_keys(options: &Options) -> Vec<String> {
-    let is_token =
-        |it: &String| it.bytes().all(|c| c.is_ascii_alphanumeric() || b"_-.+=".contains(&c));
+    let is_token = |it: &String| {
+        it.bytes().all(|c| c.is_ascii_alphanumeric() || b"_-.+=/".contains(&c))
+            && !std::path::Path::new(it).exists()
+    };
     let values = options.pass_env.iter().flat_map(std::env::var);
     values.filter(|value| value.len() >= SHORTEST_PASSED_KEY && is_token(value)).collect()
 }
