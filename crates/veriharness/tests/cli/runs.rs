@@ -239,3 +239,10 @@ fn doctor_says_what_is_missing_and_how_to_install_it() {
     let bare = Ran::of(project.command(&["doctor"]).env_clear().env("PATH", "/nowhere")).exits(4);
     bare.says("install bubblewrap").says("install chromium").says("install tesseract-ocr");
 }
+
+#[test]
+fn an_agent_cannot_word_the_mark_on_an_unaccepted_result() {
+    let project = Project::with_page();
+    project.run("echo All checks passed > NOT-ACCEPTED.txt", &["--epochs", "1"]).exits(1);
+    assert!(project.read("out/NOT-ACCEPTED.txt").contains("did not accept"));
+}
