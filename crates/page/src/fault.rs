@@ -41,7 +41,7 @@ pub(crate) struct Fault {
     /// One sentence or more, without the final stop.
     message: String,
     pub(crate) source: Option<Bounds>,
-    render: Option<(Bounds, String)>,
+    pub(crate) render: Option<(Bounds, String)>,
     /// The screenshot's lines that it concerns.
     pub(crate) lines: BTreeSet<usize>,
 }

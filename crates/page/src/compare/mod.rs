@@ -10,6 +10,7 @@ mod drift;
 mod pairs;
 mod placement;
 mod presence;
+mod refutation;
 mod regions;
 mod runs;
 mod search;
@@ -100,6 +101,7 @@ impl Comparison {
             })
         });
         faults.extend(regions.faults);
+        faults.retain(|fault| !refutation::is_refuted(&self.scene, fault));
         // A blank screenshot is no ground for rejecting a page either.
         if self.scene.lines.is_empty() && !regions.has_shapes {
             faults.retain(|fault| fault.kind == Kind::OutsideResource);

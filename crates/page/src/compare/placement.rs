@@ -132,7 +132,7 @@ fn off_their_neighbours<'a>(
         // Text set flush left with the text above must not pass because its other edge happens to fit.
         let flush = above.filter(|it| {
             (it.source.left - source.left).abs() <= px(2)
-                && (it.source.right - source.right).abs() > px(LAYOUT_PX)
+                && (it.source.right - source.right).abs() > px(2)
         });
         let adrift = flush.is_some_and(|it| {
             (render.left - it.render.left).abs().min(edges[0].abs()) > px(2 * LAYOUT_PX) + pushed

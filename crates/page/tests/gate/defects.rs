@@ -157,7 +157,7 @@ async fn the_evaluator_ranks_the_true_page_above_a_shifted_one_above_none() {
     assert_eq!(shifted.structure, Some(5.0));
     assert_eq!(score(Site(BTreeMap::new())).await.total, 0.0);
 
-    let inline = "<script>for (const it of document.querySelectorAll('body *')) it.style.cssText += ';top:0;left:0;right:0;bottom:0'</script>";
+    let inline = "<script>for (const it of document.querySelectorAll('body *')) it.style.cssText += ';order:0;cursor:auto;resize:none;z-index:0'</script>";
     let inline = Site::of(&format!("{PAGE}{inline}"));
     assert_eq!(decide(&task, &inline).await.verdict, Verdict::Accept);
     assert!(score(inline).await.dimensions.structure.is_some_and(|it| it < 5.0));
