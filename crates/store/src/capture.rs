@@ -112,7 +112,10 @@ impl Walk<'_> {
             FileType::Symlink => readlinkat(at, name, Vec::new())
                 .ok()
                 .and_then(|target| target.into_string().ok())
-                .map(|target| Ok(Node::Link { target })),
+                .map(|target| match self.secrets.appear_in(target.as_bytes()) {
+                    true => Ok(skipped(Skip::HoldsKey)),
+                    false => Ok(Node::Link { target }),
+                }),
             _ => Some(Ok(skipped(Skip::NotAFile))),
         };
         node.unwrap_or(Ok(skipped(Skip::Unreadable)))
