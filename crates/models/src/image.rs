@@ -128,9 +128,8 @@ pub struct Fitted {
 impl Fitted {
     /// An image that already fits keeps its very bytes.
     pub(crate) fn new(image: &Image, model: &ModelSpec) -> Result<Self, BadImage> {
-        let (edge, area) = limits(model);
         let (width, height) = (f64::from(image.size.0), f64::from(image.size.1));
-        let mut scale = (edge / width.max(height)).min((area / (width * height)).sqrt()).min(1.0);
+        let mut scale = Limit::of(model).scale(width, height);
         if scale == 1.0 && image.upright && image.bytes.len() <= MOST_BYTES {
             return Ok(Self { sent: image.clone(), original: image.size });
         }
@@ -172,17 +171,56 @@ impl Fitted {
     }
 }
 
-/// The longest edge and the area, in pixels, past which the provider documents that it shrinks an
-/// image itself. We shrink it first, because then we know the scale that a box is given in.
-fn limits(model: &ModelSpec) -> (f64, f64) {
-    let name = model.name.as_str();
-    match model.provider {
-        _ if name.contains("claude") && claude_version(name) >= (4, 7) => (2576.0, 3_750_000.0),
-        _ if name.contains("claude") => (1568.0, 1_150_000.0),
-        Provider::Anthropic => (1568.0, 1_150_000.0),
-        Provider::Google => (3072.0, f64::INFINITY),
-        Provider::Ollama | Provider::OpenAi | Provider::OpenRouter => (2048.0, f64::INFINITY),
+/// The size, in pixels, past which a provider documents that it shrinks an image itself. We shrink it
+/// first, because then we know the scale that a box is given in.
+struct Limit {
+    long_side: f64,
+    short_side: f64,
+    /// The side of a square patch, and how many may cover the image.
+    patches: (f64, f64),
+}
+
+impl Limit {
+    fn of(model: &ModelSpec) -> Self {
+        let name = model.name.rsplit('/').next().unwrap_or_default();
+        let sides =
+            |long_side| Self { long_side, short_side: long_side, patches: (1.0, f64::INFINITY) };
+        let is_openais = ["gpt-", "o1", "o3", "o4"].iter().any(|start| name.starts_with(start));
+        match model.provider {
+            _ if name.contains("claude") && claude_version(name) >= (4, 7) => {
+                Self { patches: (28.0, 4784.0), ..sides(2576.0) }
+            }
+            provider if name.contains("claude") || provider == Provider::Anthropic => {
+                Self { patches: (1.0, 1_150_000.0), ..sides(1568.0) }
+            }
+            _ if is_openais && is_tiled(name) => Self { short_side: 768.0, ..sides(2048.0) },
+            _ if is_openais => Self { patches: (32.0, 1536.0), ..sides(2048.0) },
+            Provider::Google => sides(3072.0),
+            _ => sides(2048.0),
+        }
     }
+
+    /// The largest factor, up to 1, at which an image is within it.
+    fn scale(&self, width: f64, height: f64) -> f64 {
+        let (patch, most) = self.patches;
+        let count = |scale: f64| (width * scale / patch).ceil() * (height * scale / patch).ceil();
+        let by_area = (most * patch * patch / (width * height)).sqrt();
+        let by_sides =
+            (self.long_side / width.max(height)).min(self.short_side / width.min(height));
+        // Patches that are only partly covered count too.
+        let mut smaller =
+            std::iter::successors(Some(by_area.min(by_sides).min(1.0)), |it| Some(it * 0.999));
+        smaller.find(|&scale| count(scale) <= most).unwrap_or(1.0)
+    }
+}
+
+/// Whether one of OpenAI's models sees an image as 512 px tiles. The others see 32 px patches.
+fn is_tiled(name: &str) -> bool {
+    let small = name.contains("mini") || name.contains("nano");
+    name.starts_with("gpt-4o")
+        || !small
+            && (name == "gpt-5"
+                || ["gpt-4", "gpt-5-", "o1", "o3"].iter().any(|it| name.starts_with(it)))
 }
 
 /// `(4, 5)` for `claude-sonnet-4-5-20250929`. A date is too large to be read as a version.
@@ -209,6 +247,18 @@ mod tests {
             ("openrouter/anthropic/claude-opus-4.7", (257, 2576)),
         ] {
             assert_eq!(fit(&tall, model).sent().size(), size, "{model}");
+        }
+    }
+
+    #[test]
+    fn a_large_square_keeps_within_each_models_tiles_or_patches() {
+        for (model, side) in [
+            ("openai/gpt-4o", 768.0),
+            ("openrouter/openai/gpt-4.1-mini", 39.0 * 32.0),
+            ("anthropic/claude-opus-4-7", 69.0 * 28.0),
+        ] {
+            let fitted = 2400.0 * Limit::of(&model.parse().unwrap()).scale(2400.0, 2400.0);
+            assert!((side - 3.0..=side).contains(&fitted), "{model}: {fitted}");
         }
     }
 
