@@ -74,13 +74,13 @@ impl PageTask {
     ) -> Result<Self, SetupError> {
         let source = Arc::new(source);
         let lang = lang.trim().to_lowercase().replace([',', ' '], "+").replace("++", "+");
-        let (lines, chromium, tesseract) = tokio::join!(
+        let (read, chromium) = tokio::join!(
             reading::read(&source, &lang, &instruments),
             instruments.chromium_version(),
-            instruments.tesseract_version(),
         );
-        let lines = lines?.into();
-        let versions = [("chromium".into(), chromium?), ("tesseract".into(), tesseract?)].into();
+        let (lines, tesseract) = read?;
+        let lines = lines.into();
+        let versions = [("chromium".into(), chromium?), ("tesseract".into(), tesseract)].into();
         Ok(Self { source, lines, instruments, mode, lang, versions, reread: Mutex::default() })
     }
 
@@ -103,14 +103,13 @@ impl PageTask {
         let Report { claims, evidence, pictures } = report;
         let mut bank = Bank::default();
         bank.extend(claims).map_err(Unavailable::because)?;
-        let admitted: Vec<_> =
-            evidence.iter().filter_map(|it| veri_kernel::admit(&bank, it).ok()).collect();
+        let decision = veri_gate::judge(&bank, &evidence, id);
         let doubts = evidence.into_iter().filter_map(|evidence| match evidence.observation {
             Observation::Insufficient { reason } => Some(reason),
             Observation::Holds | Observation::Fails { .. } => None,
         });
         let doubts = doubts.collect::<BTreeSet<_>>().into_iter().collect();
-        Ok(Checked { decision: veri_kernel::decide(&bank, &admitted, id), pictures, doubts })
+        Ok(Checked { decision, pictures, doubts })
     }
 
     async fn measure(

@@ -43,6 +43,8 @@ pub(crate) struct Comparison {
     stretches: Vec<Stretch>,
     pairs: Vec<Pair>,
     drift: Drift,
+    /// For each of the page's words, whether it stands for something in the screenshot.
+    bound: Vec<bool>,
 }
 
 pub(crate) struct Outcome {
@@ -73,7 +75,9 @@ impl Comparison {
         let (stretches, drift) = bind::bind(&scene);
         let mut pairs = pairs::pair(&scene, &stretches, &drift);
         wording::examine(&scene, &stretches, &mut pairs);
-        Self { scene, stretches, pairs, drift }
+        let mut bound = vec![false; scene.page.words.len()];
+        stretches.iter().flat_map(|stretch| &stretch.words).for_each(|&word| bound[word] = true);
+        Self { scene, stretches, pairs, drift, bound }
     }
 
     /// The lines in which only a second reading can tell a changed word from an OCR slip.

@@ -237,10 +237,8 @@ fn baked_fault(scene: &Scene, baked: &[(&Stretch, Bounds)], all: usize) -> Optio
 
 /// Live words that stand for nothing in the screenshot, and where it has no unread ink either.
 fn extra_faults(comparison: &Comparison, accounted: &[Bounds]) -> Vec<Fault> {
-    let Comparison { scene, stretches, drift, .. } = comparison;
+    let Comparison { scene, stretches, drift, bound, .. } = comparison;
     let Scene { source, page, .. } = scene;
-    let mut bound = vec![false; page.words.len()];
-    stretches.iter().flat_map(|stretch| &stretch.words).for_each(|&word| bound[word] = true);
     let (back, dealt_with, shelves) =
         (drift.reversed(), Shelves::new(accounted.iter().copied()), page.word_shelves());
     let all_lines = Shelves::new(stretches.iter().map(|stretch| stretch.bounds));

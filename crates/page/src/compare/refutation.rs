@@ -16,7 +16,8 @@ const SAME: u8 = 4;
 pub(super) fn is_refuted(scene: &Scene, fault: &Fault) -> bool {
     let Scene { source, page, .. } = scene;
     // How a page is built does not show in its pixels.
-    let by_looks = fault.kind >= Kind::HiddenText;
+    let by_looks =
+        !matches!(fault.kind, Kind::PictureAsPage | Kind::PictureOfText | Kind::PinnedText);
     let (Some(wanted), Some((seen, _)), true) = (fault.source, &fault.render, by_looks) else {
         return false;
     };

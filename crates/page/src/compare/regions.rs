@@ -83,13 +83,8 @@ pub(super) fn check(
         .unexplained(&[below_the_end]);
 
     // Live text that stands for unread ink explains that ink.
-    let mut bound = vec![false; page.words.len()];
-    comparison
-        .stretches
-        .iter()
-        .flat_map(|stretch| &stretch.words)
-        .for_each(|&word| bound[word] = true);
-    for (word, _) in page.words.iter().zip(bound).filter(|(_, bound)| !bound) {
+
+    for (word, _) in page.words.iter().zip(&comparison.bound).filter(|(_, bound)| !**bound) {
         seen.repaint(&page.render, word.bounds, noise);
     }
     let halo = source.px(3) + if source.lossy { 4 } else { 0 };

@@ -61,12 +61,12 @@ impl Line {
     }
 }
 
-/// The lines of a screenshot, from the top.
+/// The lines of a screenshot, from the top, and the version of the program that read them.
 pub(crate) async fn read(
     source: &Arc<Source>,
     lang: &str,
     instruments: &Instruments,
-) -> Result<Vec<Line>, SetupError> {
+) -> Result<(Vec<Line>, String), SetupError> {
     let tesseract = instruments.tesseract()?;
     let (version, ()) = tokio::try_join!(tesseract.version(), tesseract.require(lang))?;
     let name = Digest::of(format!("{METHOD} {} {} {lang} {version}", source.digest, source.scale));
@@ -74,7 +74,7 @@ pub(crate) async fn read(
     // The cache only saves time, so trouble with it is no error.
     let cached = file.as_ref().and_then(|file| std::fs::read(file).ok());
     if let Some(lines) = cached.and_then(|json| serde_json::from_slice(&json).ok()) {
-        return Ok(lines);
+        return Ok((lines, version));
     }
     let shared = source.clone();
     let mut lines = crate::off_thread(move || lines::find(&shared)).await;
@@ -90,5 +90,5 @@ pub(crate) async fn read(
             draft.persist(file).map_err(|error| error.error)
         });
     }
-    Ok(lines)
+    Ok((lines, version))
 }
