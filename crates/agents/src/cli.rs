@@ -145,6 +145,7 @@ impl CliAgent {
         let program = self.kind.locate(&self.spec, &epoch.sandbox)?;
         let home =
             Home::open(&epoch.sandbox, program, epoch.recorder.run().agent_folder(), &setup)?;
+        journal.watch(&home.logins);
         let tools = ToolServer::start(&home, epoch.toolbox.clone(), journal.clone()).await?;
         let mut turn = Turn {
             spec: &self.spec,
@@ -205,6 +206,7 @@ impl Agent for CliAgent {
         }
         let (kind, seconds) = (self.kind, self.time.as_secs());
         let turn = tokio::time::timeout(self.time, self.converse(&epoch, &history, &journal)).await;
+        journal.keep_renewed_tokens();
         let ending = match (turn, journal.ending()) {
             // What the agent declared stands, even if its closing words never came.
             (Ok(Err(AgentError::Failed(message))), Some(ending)) => {

@@ -13,6 +13,8 @@ use crate::{Agent, AgentError, EPOCH_TIME, Epoch};
 /// Enough of each stream to see what went wrong, and too little to fill a disk.
 const OUTPUT_BYTES: usize = 1024 * 1024;
 
+const LOOKUP: Limits = Limits { time: Duration::from_secs(60), output_bytes: 4096 };
+
 /// Programs whose first argument is the script that is really meant.
 const INTERPRETERS: &[&str] =
     &["sh", "bash", "dash", "zsh", "python", "node", "ruby", "perl", "bun", "php"];
@@ -33,17 +35,26 @@ impl CommandAgent {
     }
 
     /// Refuses a command that plainly cannot start in a workspace that begins with `files`.
-    pub fn check<'a>(&self, files: impl IntoIterator<Item = &'a str>) -> Result<(), AgentError> {
+    pub async fn check(&self, sandbox: &Sandbox, files: &[String]) -> Result<(), AgentError> {
         if self.command.trim().is_empty() {
             return Err(AgentError::unusable(
                 "the agent command is empty",
                 "give --agent-command a shell command",
             ));
         }
+        if let Some(program) = self.program() {
+            let lookup = sandbox.command("sh").arg("-c").arg(r#"command -v -- "$0""#).arg(&program);
+            if !lookup.run(b"", LOOKUP).await?.succeeded() {
+                return Err(AgentError::unusable(
+                    format!("the agent command starts with {program:?}, which is not on PATH"),
+                    "check its spelling, install it, or give its full path",
+                ));
+            }
+        }
         let Some(script) = self.script() else { return Ok(()) };
         let name = script.strip_prefix(".").unwrap_or(&script);
         if script.is_absolute() && script.exists()
-            || files.into_iter().any(|file| Path::new(file) == name)
+            || files.iter().any(|file| Path::new(file) == name)
         {
             return Ok(());
         }
@@ -60,6 +71,16 @@ impl CommandAgent {
                 "give the full path of a program, or the name of one on PATH",
             ),
         })
+    }
+
+    /// The bare name that the command starts with, unless it has another way to go on without it.
+    fn program(&self) -> Option<String> {
+        let mut words = shlex::Shlex::new(&self.command);
+        let is_name =
+            |word: &String| word.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        let first = words.next().filter(is_name)?;
+        let is_function = words.next().is_some_and(|word| word.starts_with('('));
+        (!is_function && !self.command.contains("||")).then_some(first)
     }
 
     /// The file that the command runs, where that can be told without a shell.

@@ -31,6 +31,8 @@ pub(super) struct Home {
     mounts: Vec<(PathBuf, PathBuf)>,
     /// Pairs of a place in `folder` and the user's file that stands there.
     shared: Vec<(PathBuf, PathBuf)>,
+    /// The files in which a token that is renewed during a turn appears first.
+    pub(super) logins: Vec<PathBuf>,
 }
 
 fn cannot(error: io::Error) -> AgentError {
@@ -62,6 +64,7 @@ impl Home {
             variables,
             mounts,
             shared: Vec::new(),
+            logins: Vec::new(),
         };
 
         if let Some(variable) = setup.home_variable {
@@ -77,10 +80,13 @@ impl Home {
                 let copy = home.reserve(&format!("login/{name}"))?;
                 home.relays.push(Relay::start(file, copy.clone()).map_err(cannot)?);
                 home.mounts.extend(copy.parent().map(|folder| (folder.into(), folder.into())));
-                symlink(copy, home.vacate(name).map_err(cannot)?).map_err(cannot)?;
+                symlink(&copy, home.vacate(name).map_err(cannot)?).map_err(cannot)?;
+                home.logins.push(copy);
             } else {
                 home.place(name, file).map_err(cannot)?;
+                home.logins.push(home.folder.join(name));
             }
+            home.logins.extend(file.canonicalize());
             home.shared.push((home.folder.join(name), file.clone()));
         }
         Ok(home)

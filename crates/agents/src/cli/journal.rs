@@ -1,11 +1,14 @@
 //! A CLI's work in the run's record: written during a turn, and read back before the next.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 use veri_store::{Activity, Ending, Event, Recorder, Usage};
 
+use super::relay::read_login;
+use super::setup::keys_in;
 use crate::{AgentError, Epoch};
 
 const INTERRUPTED: &str = include_str!("interrupted.md");
@@ -19,14 +22,35 @@ pub(super) struct Journal {
     ending: Mutex<Option<Ending>>,
     worked: AtomicBool,
     bytes: AtomicUsize,
+    logins: Mutex<Vec<PathBuf>>,
 }
 
 impl Journal {
     pub(super) fn new(recorder: Recorder) -> Self {
-        Self { recorder, ending: Mutex::default(), worked: false.into(), bytes: 0.into() }
+        Self {
+            recorder,
+            ending: Mutex::default(),
+            worked: false.into(),
+            bytes: 0.into(),
+            logins: Mutex::default(),
+        }
+    }
+
+    /// Names the login files, in which the CLI may renew a token at any moment of its turn.
+    pub(super) fn watch(&self, logins: &[PathBuf]) {
+        *self.logins.lock().unwrap_or_else(PoisonError::into_inner) = logins.to_vec();
+    }
+
+    pub(super) fn keep_renewed_tokens(&self) {
+        let logins = self.logins.lock().unwrap_or_else(PoisonError::into_inner);
+        for login in logins.iter().filter_map(|path| read_login(path)) {
+            let keys = keys_in(&serde_json::from_slice(&login).unwrap_or_default());
+            keys.iter().for_each(|key| self.recorder.keep_secret(key));
+        }
     }
 
     pub(super) fn record(&self, activity: Activity) -> Result<(), AgentError> {
+        self.keep_renewed_tokens();
         self.worked.fetch_or(is_work(&activity), Relaxed);
         let size = serde_json::to_vec(&activity).map_or(0, |json| json.len());
         if self.bytes.fetch_add(size, Relaxed) + size > RECORDED_BYTES {

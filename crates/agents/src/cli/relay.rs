@@ -54,7 +54,7 @@ impl Drop for Relay {
 }
 
 /// The agent may have put anything in the copy's place. Only a plain file with a JSON object counts.
-fn read_login(path: &Path) -> Option<Vec<u8>> {
+pub(super) fn read_login(path: &Path) -> Option<Vec<u8>> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let mut bytes = Vec::new();
     File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?)

@@ -91,12 +91,7 @@ impl Setup {
     }
 
     pub(super) fn note_secrets(&mut self, document: &Value) {
-        for (name, value) in document.as_object().into_iter().flatten() {
-            match value {
-                Value::String(value) if is_key(name, value) => self.secrets.push(value.clone()),
-                nested => self.note_secrets(nested),
-            }
-        }
+        self.secrets.extend(keys_in(document));
     }
 
     /// The agent can read its own login, and might print it.
@@ -108,6 +103,14 @@ impl Setup {
             .map(|(_, value)| value);
         self.secrets.iter().chain(variables).for_each(|key| recorder.keep_secret(key));
     }
+}
+
+pub(super) fn keys_in(document: &Value) -> Vec<String> {
+    let keys = |(name, value): (&String, &Value)| match value {
+        Value::String(value) if is_key(name, value) => vec![value.clone()],
+        nested => keys_in(nested),
+    };
+    document.as_object().into_iter().flatten().flat_map(keys).collect()
 }
 
 fn is_key(name: &str, value: &str) -> bool {

@@ -20,7 +20,9 @@ pub(crate) async fn choose(
     let time = options.timeout.map_or(EPOCH_TIME, |seconds| Duration::from_secs(seconds.get()));
     let using = match (&options.using, &options.agent_command) {
         (Some(using), None) => using,
-        (None, Some(command)) => return command_agent(command, options, time, files),
+        (None, Some(command)) => {
+            return command_agent(command, options, time, sandbox, files).await;
+        }
         (Some(_), Some(_)) => {
             return Err(Problem::bad_input("two agents are named")
                 .help("keep either using or agent_command"));
@@ -47,10 +49,11 @@ pub(crate) async fn choose(
     Ok(Box::new(CliAgent::prepare(kind, spec, time, sandbox).await?))
 }
 
-fn command_agent(
+async fn command_agent(
     command: &str,
     options: &Options,
     time: Duration,
+    sandbox: &Sandbox,
     files: &[String],
 ) -> Result<Box<dyn Agent>> {
     options.agent.refuse("a command agent")?;
@@ -59,7 +62,7 @@ fn command_agent(
             .help("leave them out, and give the command its own flags"));
     }
     let agent = CommandAgent::new(command).with_time_limit(time);
-    agent.check(files.iter().map(String::as_str))?;
+    agent.check(sandbox, files).await?;
     Ok(Box::new(agent))
 }
 

@@ -8,7 +8,7 @@ use crate::options::Options;
 use crate::problem::{Exit, Problem, Result};
 use crate::project::Project;
 use crate::terminal::{self, BAD, GOOD, say, say_with, word};
-use crate::{Format, launch, page};
+use crate::{Format, agent, launch, models, page};
 
 #[derive(Serialize)]
 struct Check {
@@ -47,6 +47,7 @@ pub(crate) async fn examine(format: Format) -> Result<Exit> {
         Check::new("browser", instruments.chromium_version().await.map_err(Problem::from)),
         Check::new("ocr", ocr(&instruments, options.lang.as_deref().unwrap_or("eng")).await),
         Check::new("store", store),
+        Check::new("agent", default_agent(&options, &usable).await),
     ];
 
     let ok = checks.iter().all(|check| check.ok);
@@ -60,6 +61,15 @@ pub(crate) async fn examine(format: Format) -> Result<Exit> {
         }
     }
     Ok(if ok { Exit::Success } else { Exit::Infrastructure })
+}
+
+async fn default_agent(options: &Options, sandbox: &Sandbox) -> Result<String> {
+    let Some(name) = options.using.as_ref().or(options.agent_command.as_ref()) else {
+        return Ok("no default is set; `veri agents` shows which are ready".into());
+    };
+    let sandbox = options.allow_read.iter().fold(sandbox.clone(), Sandbox::with_readable);
+    agent::choose(options, &sandbox, &[], &models::open(options)?).await?;
+    Ok(name.clone())
 }
 
 async fn ocr(instruments: &Instruments, wanted: &str) -> Result<String> {

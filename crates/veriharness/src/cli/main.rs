@@ -54,7 +54,7 @@ enum Command {
     /// Have an agent do a task, and check its work until the gate accepts it
     Run(Box<run::Arguments>),
     /// Check a page against a screenshot once, with no agent
-    Check(page::Comparison),
+    Check(page::Check),
     /// Score a page against a screenshot with the offline evaluator
     Score(page::Comparison),
     /// Print the system prompt that a run would use
@@ -80,7 +80,7 @@ enum Format {
 async fn dispatch(command: Command, format: Format) -> Result<Exit> {
     match command {
         Command::Run(arguments) => run::start(*arguments, format).await,
-        Command::Check(comparison) => interruptible(page::check(comparison, format)).await,
+        Command::Check(check) => interruptible(page::check(check, format)).await,
         Command::Score(comparison) => interruptible(page::score(comparison, format)).await,
         Command::Prompt(arguments) => interruptible(prompt::print(*arguments, format)).await,
         Command::Jobs(command) => jobs::dispatch(command, format).await,

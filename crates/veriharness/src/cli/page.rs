@@ -44,9 +44,19 @@ pub(crate) struct Comparison {
     #[arg(long = "profile", value_name = "NAME=PROVIDER/MODEL")]
     #[arg(value_parser = models::pair::<Profile, ModelSpec>)]
     profiles: Vec<models::Assignment>,
+
     /// Run the browser without isolation
     #[arg(long)]
     no_sandbox: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Check {
+    #[command(flatten)]
+    comparison: Comparison,
+    /// Save the screenshot and the page side by side, with each finding's number, as a PNG
+    #[arg(long, value_name = "FILE")]
+    picture: Option<PathBuf>,
 }
 
 impl From<SetupError> for Problem {
@@ -119,10 +129,27 @@ fn locate(page: &Path) -> std::io::Result<(Folder, String)> {
     }
 }
 
-pub(crate) async fn check(comparison: Comparison, format: Format) -> Result<Exit> {
+pub(crate) async fn check(Check { comparison, picture }: Check, format: Format) -> Result<Exit> {
+    let is_input = |path: &PathBuf| {
+        let real = path.canonicalize().ok();
+        real.is_some()
+            && [&comparison.screenshot, &comparison.page]
+                .iter()
+                .any(|it| it.canonicalize().ok() == real)
+    };
+    if picture.as_ref().is_some_and(is_input) {
+        return Err(Problem::bad_input("--picture would replace one of the files to compare")
+            .help("give it another name"));
+    }
     let (task, folder, name, profiles) = comparison.open().await?;
-    let Checked { decision, doubts, .. } =
+    let Checked { decision, doubts, pictures } =
         task.check_with(&folder, &name, &profiles).await.map_err(Problem::infrastructure)?;
+    if let Some((path, png)) = picture.zip(pictures.get("comparison")) {
+        std::fs::write(&path, png).map_err(|error| {
+            Problem::bad_input(format!("cannot write {}: {error}", path.display()))
+        })?;
+        terminal::note(format!("The comparison is in {}.", path.display()));
+    }
     let (verdict, basis, findings) = (decision.verdict, decision.basis, decision.findings);
     let reason = (verdict == Verdict::Unknown).then(|| doubts.join("\n"));
     if format == Format::Json {

@@ -166,6 +166,37 @@ fn the_agent_sees_neither_the_store_nor_the_reference_and_keys_stay_out_of_the_r
 }
 
 #[test]
+fn a_key_stays_out_of_the_record_wherever_the_agent_puts_it() {
+    let project = Project::with_picture();
+    let keys = [("PLAIN_KEY", "plain0123456789abcdef"), ("SLASHED_KEY", "ab/cd0123456789+efghij")];
+    let agent = r#"touch "named-$PLAIN_KEY" kept; mkdir -p .scratch; ln -s "$PLAIN_KEY/../kept" link
+                   echo "$SLASHED_KEY" | tee content; echo "$HTTPS_PROXY""#;
+    let more = ["--gate", "off", "--pass-env", keys[0].0, "--pass-env", keys[1].0];
+    let mut command = project.run_command(agent, &more);
+    command.envs(keys).env("HTTPS_PROXY", "http://me:proxy-Pass-1@proxy.invalid:3128");
+    // A variable that is named like a key may hold the project's name, which the record needs.
+    let name = project.root().parent().unwrap().file_name().unwrap().to_owned();
+    let printed = Ran::of(command.env("SONAR_PROJECT_KEY", name)).exits(0).json();
+
+    assert!(project.path("out/kept").exists(), "{printed}");
+    for key in [keys[0].1, keys[1].1, "proxy-Pass-1"] {
+        let search = ["-rF", "--exclude-dir=work", key, ".veri", "out"];
+        Ran::of(project.program("grep").args(search)).exits(1);
+    }
+}
+
+#[test]
+fn a_mistyped_agent_command_is_bad_input() {
+    let project = Project::with_picture();
+    project.run("cluade -p hello", &[]).exits(2).says("cluade").says("not on PATH");
+    assert!(!project.path(".veri").exists());
+    for command in ["if true; then true; fi", "cluade || true", "own () { true; }; own", "A=1 true"]
+    {
+        project.run(command, &["--gate", "off"]).exits(0);
+    }
+}
+
+#[test]
 fn an_agent_cannot_send_control_codes_to_the_terminal() {
     let project = Project::with_picture();
     let ran = project.run(r"printf '\033[2Jgone' >&2; exit 3", &["--gate", "off"]).says("gone");
@@ -224,6 +255,12 @@ fn check_and_score_need_no_agent_and_leave_nothing_behind() {
         json!({"verdict": "accept", "basis": "measured", "findings": [], "reason": null}),
     );
     assert_eq!(check("wrong.html").exits(1).says("sourdough").json()["verdict"], "reject");
+    project
+        .veri(&["check", "shot.png", "wrong.html", "--picture", "seen.png"])
+        .exits(1)
+        .says("seen.png");
+    assert!(image::open(project.path("seen.png")).unwrap().width() > 2 * 520);
+    project.veri(&["check", "shot.png", "wrong.html", "--picture", "shot.png"]).exits(2);
     check("absent.html").exits(2).says("absent.html");
     let score = |page| project.veri(&["score", "shot.png", page, "--json"]).exits(0).json();
     let [right, wrong] = [score("right.html"), score("wrong.html")];
@@ -238,6 +275,8 @@ fn doctor_says_what_is_missing_and_how_to_install_it() {
     project.veri(&["doctor"]).exits(0);
     let bare = Ran::of(project.command(&["doctor"]).env_clear().env("PATH", "/nowhere")).exits(4);
     bare.says("install bubblewrap").says("install chromium").says("install tesseract-ocr");
+    project.write("veri.toml", "using = 'openai/some-model'");
+    project.veri(&["doctor"]).exits(4).says("OPENAI_API_KEY");
 }
 
 #[test]

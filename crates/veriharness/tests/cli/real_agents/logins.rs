@@ -104,9 +104,10 @@ fn claudes_key_helper_in_the_home_is_run() {
 const EXPIRED: &str = "eyJhbGciOiJub25lIn0.eyJleHAiOjF9.c2lnbmF0dXJl";
 
 #[test]
-fn a_token_that_codex_renews_reaches_the_users_own_file() {
+fn a_token_that_codex_renews_reaches_the_users_own_file_and_no_record() {
     for isolation in [&[][..], &["--no-sandbox"]] {
-        let (project, model) = (Project::with_picture(), model([Reply::text("Done.")]));
+        let leak = Reply::text(format!("My token is {SAVED_KEY}."));
+        let (project, model) = (Project::with_picture(), model([leak]));
         let renewed =
             json!({"access_token": SAVED_KEY, "refresh_token": "second-refresh-token"}).to_string();
         let issuer = veri_testkit::ModelServer::answering(move |_| {
@@ -139,5 +140,6 @@ fn a_token_that_codex_renews_reaches_the_users_own_file() {
             serde_json::from_slice(&fs::read(project.home().join(".codex/auth.json")).unwrap())
                 .unwrap();
         assert_eq!(saved["tokens"]["refresh_token"], "second-refresh-token");
+        assert!(project.has_stored("My token is [redacted]") && !project.has_stored(SAVED_KEY));
     }
 }
