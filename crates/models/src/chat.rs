@@ -3,7 +3,7 @@
 use genai::adapter::AdapterKind;
 use genai::chat::{
     self as lib, CacheControl, ChatMessage, ChatOptions, ChatRequest, ChatResponse, ContentPart,
-    JsonSpec, ReasoningEffort, StopReason,
+    JsonSpec, ReasoningEffort, StopReason, ToolChoice,
 };
 use genai::resolver::AuthData;
 use genai::{ModelIden, ServiceTarget};
@@ -35,7 +35,8 @@ pub(crate) fn request(request: &Request, api: Api) -> ChatRequest {
         system.chain(request.messages.iter().map(message)).collect();
     if request.cache && api == Api::Anthropic {
         // The first outlives the dropping of old turns; the last serves the very next turn.
-        for index in [0, messages.len().saturating_sub(1)] {
+        let once = request.repeated.map_or(0, |count| request.messages.len().saturating_sub(count));
+        for index in [0, messages.len().saturating_sub(1 + once)] {
             if let Some(message) = messages.get_mut(index) {
                 message.options = Some(CacheControl::Ephemeral.into());
             }
@@ -124,7 +125,13 @@ pub(crate) fn options(
     // Without a key the library turns automatic caching off for OpenAI's newer models.
     let is_openai = api == Api::Responses || model.provider == Provider::OpenAi && named(&["gpt-"]);
     let cache_key = || Digest::of(request.system.as_deref().unwrap_or_default()).to_string();
+    // Anthropic rejects a forced call from a model that thinks, and so do some hosts of OpenRouter.
+    let can_force = match model.provider {
+        Provider::Anthropic | Provider::OpenRouter => effort == Some(Effort::None),
+        Provider::Google | Provider::Ollama | Provider::OpenAi => true,
+    };
     ChatOptions {
+        tool_choice: (request.must_call && can_force).then_some(ToolChoice::Required),
         reasoning_effort,
         extra_body,
         prompt_cache_key: (request.cache && is_openai).then(cache_key),

@@ -12,6 +12,10 @@ pub struct Request {
     pub schema: Option<Value>,
     /// Says that the next request will start with all of this one, so that caching it pays.
     pub cache: bool,
+    /// With `cache`: later requests will repeat only this many messages, and then go another way.
+    pub repeated: Option<usize>,
+    /// Has the provider hold the reply to a call of one of the tools, where it can.
+    pub must_call: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -118,8 +118,8 @@ impl Session<'_> {
             system: Some(self.epoch.instructions.clone()).filter(|text| !text.is_empty()),
             messages: self.context.messages(self.model, self.recorder.blobs())?,
             tools: tools.collect(),
-            schema: None,
             cache: true,
+            ..Request::default()
         };
         let reply = match self.model.call(&request).await {
             Ok(reply) => reply,

@@ -101,6 +101,17 @@ async fn caching_is_asked_for_where_a_provider_needs_that() {
 }
 
 #[tokio::test]
+async fn only_the_messages_that_will_be_repeated_are_marked_for_caching() {
+    let server = ModelServer::answering(|_| Reply::text("Hi"));
+    let messages = [hello().messages, hello().messages].concat();
+    let request = Request { messages, cache: true, repeated: Some(1), ..Request::default() };
+    open(&server, ANTHROPIC).call(&request).await.unwrap();
+    let sent = server.requests().pop().unwrap().body;
+    let marked = |index: usize| sent["messages"][index].to_string().contains("cache_control");
+    assert_eq!((marked(0), marked(1)), (true, false));
+}
+
+#[tokio::test]
 async fn a_cost_is_reported_or_listed_or_unknown() {
     let server = ModelServer::answering(|request| match request.model() {
         "anthropic/m" => Reply::text("Hi").cost(0.25),
