@@ -11,7 +11,7 @@ mod toolbox;
 mod workspace;
 
 pub use agent::{Agent, AgentError, EPOCH_TIME, Epoch, Image};
-pub use builtin::BuiltinAgent;
+pub use builtin::{BuiltinAgent, Picture, Turn};
 pub use command::CommandAgent;
 pub use toolbox::{ToolOutput, ToolSpec, Toolbox, arguments};
 pub use veri_store::Ending;

@@ -1,4 +1,4 @@
-use veri_store::{Activity, Event, Recorder};
+use veri_store::Recorder;
 
 /// The most that a run may spend on models, in dollars. It is read against the run's record, so
 /// it covers the agent and every isolated call, before a resume as well as after.
@@ -10,12 +10,7 @@ impl Budget {
     pub fn check(self, recorder: &Recorder) -> Result<(), String> {
         let Some(limit) = self.0 else { return Ok(()) };
         let mut spent = 0.0;
-        for event in recorder.events() {
-            let usage = match event {
-                Event::Agent { activity: Activity::Usage(usage) } => usage,
-                Event::ModelCall(call) => call.usage,
-                _ => continue,
-            };
+        for usage in recorder.spending() {
             match usage.cost_usd {
                 Some(cost) => spent += cost,
                 None if usage.input_tokens + usage.output_tokens == 0 => {}

@@ -23,6 +23,8 @@ pub enum BadSetup {
     BadPrice(String),
     #[error("a cost limit needs the price of {0}, which is not known")]
     NoPrice(ModelSpec),
+    #[error("{0} cannot take a seed: its API has none")]
+    NoSeed(ModelSpec),
     #[error("cannot set up an HTTP client: {0}")]
     Client(String),
 }

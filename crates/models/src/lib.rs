@@ -28,7 +28,7 @@ pub use budget::Budget;
 pub use consultant::{Answer, ConsultError, Consultant, Occasion};
 pub use error::{BadSetup, Flaw, ModelError};
 pub use image::{BadImage, Fitted, Image};
-pub use model::{Model, Models};
+pub use model::{Model, Models, Sampling};
 pub use price::Price;
 pub use profile::{Profile, Profiles};
 pub use question::{Capability, Content, Contract, Input, Question};

@@ -7,7 +7,7 @@ use genai::webc;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use crate::endpoint::{Endpoint, Variables};
+use crate::endpoint::{Api, Endpoint, Variables};
 use crate::price::{self, Tiers};
 use crate::retry::{Triage, persist};
 use crate::{
@@ -22,6 +22,13 @@ const RETRIES: (&str, usize) = ("VERI_MODEL_RETRIES", 5);
 /// Calls in flight at once, over all models.
 const CONCURRENCY: (&str, usize) = ("VERI_MODEL_CONCURRENCY", 16);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// How a model draws its reply. What is absent is left to the provider.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sampling {
+    pub temperature: Option<f64>,
+    pub seed: Option<u64>,
+}
 
 /// Opens models, which then share one limit on the calls in flight.
 #[derive(Clone)]
@@ -66,7 +73,19 @@ impl Models {
 
     /// Checks the key and the address without calling anything.
     pub fn open(&self, spec: &ModelSpec, effort: Option<Effort>) -> Result<Model, BadSetup> {
+        self.open_with(spec, effort, Sampling::default())
+    }
+
+    pub fn open_with(
+        &self,
+        spec: &ModelSpec,
+        effort: Option<Effort>,
+        sampling: Sampling,
+    ) -> Result<Model, BadSetup> {
         let endpoint = Endpoint::of(spec, &*self.variable)?;
+        if sampling.seed.is_some() && !matches!(endpoint.api, Api::Chat | Api::Gemini) {
+            return Err(BadSetup::NoSeed(spec.clone()));
+        }
         // It fails only when a provider is installed already, which serves as well.
         #[expect(deprecated, reason = "ring lacks post-quantum keys, but builds far quicker")]
         let _ = rustls::crypto::ring::default_provider().install_default();
@@ -92,6 +111,7 @@ impl Models {
             retries: self.retries,
             slots: Arc::clone(&self.slots),
             effort,
+            sampling,
             endpoint,
             http,
         })))
@@ -108,6 +128,7 @@ pub(crate) struct Inner {
     pub http: reqwest::Client,
     pub tiers: Tiers,
     effort: Option<Effort>,
+    sampling: Sampling,
     client: genai::Client,
     retries: usize,
     slots: Arc<Semaphore>,
@@ -120,7 +141,11 @@ impl Model {
 
     /// For the record. A null effort is the provider's default.
     pub fn describe(&self) -> Value {
-        json!({"model": self.0.spec, "effort": self.0.effort, "address": self.0.endpoint.shown()})
+        let Inner { spec, effort, endpoint, sampling, .. } = &*self.0;
+        let mut about = json!({"model": spec, "effort": effort, "address": endpoint.shown()});
+        sampling.temperature.into_iter().for_each(|it| about["temperature"] = it.into());
+        sampling.seed.into_iter().for_each(|it| about["seed"] = it.into());
+        about
     }
 
     /// Whether its replies will come with a cost. OpenRouter reports its own.
@@ -147,7 +172,9 @@ impl Model {
     }
 
     pub(crate) fn options(&self, request: &Request) -> ChatOptions {
-        chat::options(request, &self.0.spec, self.0.endpoint.api, self.0.effort)
+        let Sampling { temperature, seed } = self.0.sampling;
+        let options = chat::options(request, &self.0.spec, self.0.endpoint.api, self.0.effort);
+        ChatOptions { temperature, seed, ..options }
     }
 
     /// The body of a whole reply, and what the client library made of it.

@@ -26,7 +26,7 @@ pub use error::SetupError;
 pub use evaluator::{Dimensions, Score};
 pub use instruments::Instruments;
 pub use source::Source;
-pub use task::{Checked, ENTRY, PageTask};
+pub use task::{Checked, ENTRY, INSTRUCTIONS, PageTask, SnapshotFiles};
 pub use veri_browser::{Files, Folder};
 pub use visual::bank::{Evaluation, Examiner, Visual};
 

@@ -24,6 +24,7 @@ use crate::{Instruments, Match, SetupError, Source, annotation, claims, off_thre
 
 pub(crate) const SOURCE: &str = "source.png";
 pub const ENTRY: &str = "answer.html";
+pub const INSTRUCTIONS: &str = include_str!("../prompts/task_v1.md");
 
 /// Rebuild one screenshot as a page.
 pub struct PageTask {
@@ -56,7 +57,8 @@ pub(crate) struct Examined {
     pub(crate) page: Option<Capture>,
 }
 
-pub(crate) struct SnapshotFiles<'a>(pub(crate) &'a Snapshot);
+/// A snapshot as the files that the browser may load.
+pub struct SnapshotFiles<'a>(pub &'a Snapshot);
 
 impl Files for SnapshotFiles<'_> {
     fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
@@ -207,7 +209,7 @@ impl PageTask {
 #[async_trait]
 impl Task for PageTask {
     fn instructions(&self) -> &str {
-        include_str!("../prompts/task_v1.md")
+        INSTRUCTIONS
     }
 
     fn instructions_name(&self) -> &str {

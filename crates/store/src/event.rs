@@ -77,6 +77,16 @@ pub enum Event {
         error: String,
     },
     Attempt(Attempt),
+    /// One step of a task package's own loop, such as a frame that was staged.
+    Step {
+        /// Names the shape of `data` within the package.
+        name: String,
+        /// Anything large is a blob, named here by its hash.
+        data: Value,
+        /// What its model calls used, unless another event already says so.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        usage: Option<Usage>,
+    },
     /// Always the last event.
     Ended {
         outcome: Outcome,
@@ -88,6 +98,18 @@ pub enum Event {
     /// An event from a later version.
     #[serde(other)]
     Unknown,
+}
+
+impl Event {
+    /// What this event says was spent.
+    pub fn usage(&self) -> Option<Usage> {
+        match self {
+            Self::Agent { activity: Activity::Usage(usage) } => Some(*usage),
+            Self::ModelCall(call) => Some(call.usage),
+            Self::Step { usage, .. } => *usage,
+            _ => None,
+        }
+    }
 }
 
 /// All that is needed to carry out a run, or to take it up again.
@@ -117,6 +139,9 @@ pub struct TaskRecord {
     pub inputs: BTreeMap<String, Digest>,
     /// The main file of the result, if it has one.
     pub output: Option<String>,
+    /// What the task says besides its files, in its kind's own form. It holds no truth.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub definition: Value,
 }
 
 /// The attempt of an earlier run whose snapshot and feedback a run starts from.
@@ -184,6 +209,21 @@ pub struct Usage {
     pub output_tokens: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_usd: Option<f64>,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+        self.cost_usd = self.cost_usd.into_iter().chain(more.cost_usd).reduce(|a, b| a + b);
+    }
+}
+
+impl Usage {
+    /// Whether tokens were used at a cost that nobody knows.
+    pub fn is_unpriced(&self) -> bool {
+        self.cost_usd.is_none() && (self.input_tokens > 0 || self.output_tokens > 0)
+    }
 }
 
 /// How an agent ended an epoch.

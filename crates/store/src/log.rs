@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::error::At;
-use crate::{Entry, Event, Result, StoreError};
+use crate::{Entry, Result, StoreError};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -108,16 +108,15 @@ impl LogWriter {
 
     /// Appends one entry's JSON. What counts is what a reader finds afterwards, even on an error:
     /// a full disk can cut a write at any byte.
-    pub(crate) fn append(&mut self, json: &[u8], event: &Event) -> Result<()> {
+    pub(crate) fn append(&mut self, json: &[u8]) -> Result<()> {
         let start: &[u8] = if self.torn { b"\n" } else { b"" };
         let written = self.file.write_all(&[start, json, b"\n"].concat());
         self.torn = written.is_err();
         self.entries.append(&mut self.reader.read()?);
-        written.at("write", &self.reader.path)?;
-        // An agent's activity is frequent, and a resume does not depend on it.
-        if !matches!(event, Event::Agent { .. }) {
-            self.file.sync_data().at("write", &self.reader.path)?;
-        }
-        Ok(())
+        written.at("write", &self.reader.path)
+    }
+
+    pub(crate) fn sync(&self) -> Result<()> {
+        self.file.sync_data().at("write", &self.reader.path)
     }
 }

@@ -9,9 +9,10 @@ use veri_kernel::Digest;
 
 use crate::error::At;
 use crate::log::LogWriter;
+use crate::run::steps_in;
 use crate::{
     Activity, Blobs, Entry, Event, FORMAT_VERSION, Limits, Result, Run, Secrets, Snapshot,
-    StoreError, capture,
+    StoreError, Usage, capture,
 };
 
 type Observer = Box<dyn FnMut(&Entry) + Send>;
@@ -76,18 +77,52 @@ impl Recorder {
         self.append_at(Timestamp::now(), event)
     }
 
+    /// Appends several events, and waits for the disk once.
+    pub fn append_all(&self, events: impl IntoIterator<Item = Event>) -> Result<()> {
+        self.write(Timestamp::now(), events)
+    }
+
     pub(crate) fn append_at(&self, at: Timestamp, event: Event) -> Result<()> {
+        self.write(at, [event])
+    }
+
+    fn write(&self, at: Timestamp, events: impl IntoIterator<Item = Event>) -> Result<()> {
         let mut log = hold(&self.0.log);
-        if let Some(Entry { event: Event::Ended { .. }, .. }) = log.entries().last() {
-            return Err(StoreError::Ended(self.0.run.id().clone()));
+        let mut written = Vec::new();
+        for event in events {
+            if let Some(Entry { event: Event::Ended { .. }, .. }) = log.entries().last() {
+                return Err(StoreError::Ended(self.0.run.id().clone()));
+            }
+            let mut json = serde_json::to_value(&event)?;
+            hold(&self.0.secrets).redact_json(&mut json);
+            let event = serde_json::from_value(json)?;
+            let entry = Entry { v: FORMAT_VERSION, seq: log.next_seq(), at, event };
+            log.append(&serde_json::to_vec(&entry)?)?;
+            written.push(entry);
         }
-        let mut json = serde_json::to_value(&event)?;
-        hold(&self.0.secrets).redact_json(&mut json);
-        let event = serde_json::from_value(json)?;
-        let entry = Entry { v: FORMAT_VERSION, seq: log.next_seq(), at, event };
-        log.append(&serde_json::to_vec(&entry)?, &entry.event)?;
-        hold(&self.0.observers).iter_mut().for_each(|observer| observer(&entry));
+        // An agent's activity is frequent, and a resume does not depend on it.
+        if written.iter().any(|entry| !matches!(entry.event, Event::Agent { .. })) {
+            log.sync()?;
+        }
+        for entry in &written {
+            hold(&self.0.observers).iter_mut().for_each(|observer| observer(entry));
+        }
         Ok(())
+    }
+
+    /// Records one step of a task package's own loop. It is on the disk when this returns.
+    pub fn step(&self, name: &str, data: &impl Serialize, usage: Option<Usage>) -> Result<()> {
+        self.append(Event::Step { name: name.into(), data: serde_json::to_value(data)?, usage })
+    }
+
+    /// The steps of this name so far: what a loop resumes from.
+    pub fn steps<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
+        steps_in(hold(&self.0.log).entries(), name)
+    }
+
+    /// What each event so far says was spent.
+    pub fn spending(&self) -> Vec<Usage> {
+        hold(&self.0.log).entries().iter().filter_map(|entry| entry.event.usage()).collect()
     }
 
     pub fn activity(&self, activity: Activity) -> Result<()> {

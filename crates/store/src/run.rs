@@ -3,6 +3,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::At;
@@ -35,6 +36,14 @@ impl fmt::Display for RunId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
     }
+}
+
+pub(crate) fn steps_in<T: DeserializeOwned>(entries: &[Entry], wanted: &str) -> Result<Vec<T>> {
+    let steps = entries.iter().filter_map(|entry| match &entry.event {
+        Event::Step { name, data, .. } if name == wanted => Some(T::deserialize(data)),
+        _ => None,
+    });
+    Ok(steps.collect::<Result<_, _>>()?)
 }
 
 /// One run in a store, for reading.
@@ -82,6 +91,11 @@ impl Run {
 
     pub fn entries(&self) -> Result<Vec<Entry>> {
         self.reader().read()
+    }
+
+    /// The steps of this name that the task package recorded.
+    pub fn steps<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
+        steps_in(&self.entries()?, name)
     }
 
     pub fn spec(&self) -> Result<RunSpec> {

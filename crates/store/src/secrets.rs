@@ -70,7 +70,7 @@ impl Secrets {
     }
 
     /// Redacts the strings of a document, which keeps it valid whatever the keys look like.
-    pub(crate) fn redact_json(&self, value: &mut serde_json::Value) {
+    pub fn redact_json(&self, value: &mut serde_json::Value) {
         use serde_json::Value;
         match value {
             Value::String(text) => *text = self.redact_text(text),
@@ -85,7 +85,7 @@ impl Secrets {
         }
     }
 
-    pub(crate) fn redact_text(&self, text: &str) -> String {
+    pub fn redact_text(&self, text: &str) -> String {
         String::from_utf8_lossy(&self.redact(text.as_bytes())).into_owned()
     }
 

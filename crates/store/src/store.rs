@@ -55,15 +55,22 @@ impl Store {
         self.create_named(RunId::fresh)
     }
 
-    fn create_named(&self, name: impl Fn() -> RunId) -> Result<Recorder> {
+    /// Makes a folder of the store, and with it the store itself.
+    pub fn make_folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
+        let folder = self.root.join(name);
         // A folder that the user already had is not ours to hide from git.
         let is_new = fs::read_dir(&self.root)
             .map_or(true, |held| held.flatten().all(|item| item.path() == self.cache()));
-        fs::create_dir_all(self.runs_folder()).at("create", &self.runs_folder())?;
+        fs::create_dir_all(&folder).at("create", &folder)?;
         let ignore = self.root.join(".gitignore");
         if (is_new || self.root.ends_with(".veri")) && !ignore.exists() {
             fs::write(&ignore, "*\n").at("write", &ignore)?;
         }
+        Ok(folder)
+    }
+
+    fn create_named(&self, name: impl Fn() -> RunId) -> Result<Recorder> {
+        self.make_folder(self.runs_folder())?;
         let _in_use = self.share()?;
         loop {
             let run = Run::new(self, name());
@@ -109,6 +116,11 @@ impl Store {
         let mut runs = self.run_folders()?;
         runs.retain(Run::has_begun);
         Ok(runs)
+    }
+
+    /// The run with exactly this id, if it is still there.
+    pub fn existing(&self, id: &RunId) -> Option<Run> {
+        Some(Run::new(self, id.clone())).filter(|run| !id.0.contains('/') && run.has_begun())
     }
 
     /// The run with this id, or the only one whose id starts or ends so.

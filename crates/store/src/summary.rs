@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use veri_kernel::{Basis, Finding, SnapshotId, Verdict};
 
-use crate::{Activity, Attempt, Entry, Event, Fork, Outcome, RunId, Usage};
+use crate::{Attempt, Entry, Event, Fork, Outcome, RunId, Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -76,23 +76,17 @@ impl Summary {
         Some(summary)
     }
 
-    fn spend(&mut self, used: &Usage) {
-        let total = self.usage.get_or_insert_default();
-        total.input_tokens = total.input_tokens.saturating_add(used.input_tokens);
-        total.output_tokens = total.output_tokens.saturating_add(used.output_tokens);
-        total.cost_usd = total.cost_usd.into_iter().chain(used.cost_usd).reduce(|a, b| a + b);
-    }
-
     fn apply(&mut self, event: &Event) {
         if self.outcome.is_some() {
             return;
+        }
+        if let Some(used) = event.usage() {
+            *self.usage.get_or_insert_default() += used;
         }
         match event {
             Event::Started { .. } => self.status = Status::Running,
             Event::EpochStarted { epoch, .. } => self.epochs = *epoch,
             Event::EpochEnded { snapshot, .. } => self.snapshot = Some(*snapshot),
-            Event::Agent { activity: Activity::Usage(used) } => self.spend(used),
-            Event::ModelCall(call) => self.spend(&call.usage),
             Event::Attempt(attempt) => {
                 self.verdict = Some(attempt.decision.verdict);
                 self.basis = Some(attempt.decision.basis);

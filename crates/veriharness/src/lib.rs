@@ -48,7 +48,7 @@ impl Harness {
         let recorder = self.store.create()?;
         let (kind, title, inputs) = ("library".into(), title.into(), Default::default());
         recorder.append(Event::Queued(RunSpec {
-            task: TaskRecord { kind, title, inputs, output: None },
+            task: TaskRecord { kind, title, inputs, output: None, definition: Default::default() },
             gate: true,
             policy: false,
             epochs: self.epochs,

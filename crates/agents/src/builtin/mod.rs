@@ -10,13 +10,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde_json::Value;
+use serde_json::{Value, json};
 use veri_models::{Budget, Flaw, Model, ModelError, Request, Tool, ToolCall};
 use veri_store::{Activity, Ending, Event, Recorder};
 
 use self::context::Context;
 use self::tools::{SHELL, WorkspaceTools};
-use self::turn::{Picture, Step, Turn};
+use self::turn::Step;
+pub use self::turn::{Picture, Turn};
 use crate::{Agent, AgentError, EPOCH_TIME, Epoch, Image, ToolOutput, Toolbox};
 
 /// Replies in one epoch. This is a guard against a runaway, far past any real piece of work.
@@ -87,7 +88,11 @@ impl Session<'_> {
                 Step::Open => {
                     let (epoch, text) = (self.epoch.number, self.epoch.message.clone());
                     let pictures = self.keep(&self.epoch.images)?;
-                    self.add(Turn::Message { epoch, text, pictures })?;
+                    let offered = self.toolbox.specs().into_iter().map(|it| {
+                        json!({"name": it.name, "description": it.description, "parameters": it.schema})
+                    });
+                    let tools = Some(self.recorder.put_json(&offered.collect::<Vec<_>>())?);
+                    self.add(Turn::Message { epoch, text, pictures, tools })?;
                 }
                 Step::Ask { replies } if replies >= MOST_TURNS => {
                     let reason = format!("the epoch reached the guard of {MOST_TURNS} turns");

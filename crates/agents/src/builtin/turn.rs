@@ -8,12 +8,15 @@ use veri_store::Ending;
 /// One piece of the transcript. This is a stored format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "turn", rename_all = "snake_case")]
-pub(super) enum Turn {
+pub enum Turn {
     /// What opens an epoch: the request, or feedback.
     Message {
         epoch: u32,
         text: String,
         pictures: Vec<Picture>,
+        /// A JSON blob: the name, description and schema of each tool that was offered.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tools: Option<Digest>,
     },
     Model {
         said: Said,
@@ -35,7 +38,7 @@ pub(super) enum Turn {
 
 /// An image's blob, with its width and height as it is and as the model gets it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Picture {
+pub struct Picture {
     pub digest: Digest,
     pub size: (u32, u32),
     pub sent_size: (u32, u32),

@@ -15,6 +15,7 @@ fn store() -> (TempDir, Store) {
 
 fn queued(store: &Store) -> Recorder {
     let task = TaskRecord {
+        definition: Default::default(),
         kind: "test".into(),
         title: "a test".into(),
         inputs: BTreeMap::new(),

@@ -11,10 +11,10 @@ use std::process::{Command, Stdio};
 use rustix::process::{Pid, Signal, kill_process, setsid};
 use veri_store::{Event, Recorder, Run};
 
-use crate::launch::{self, Prepared};
+use crate::prepared::Prepared;
 use crate::problem::{Exit, Problem, Result};
 use crate::project::Project;
-use crate::{Format, report};
+use crate::{Format, launch, report};
 
 /// Starts the child, and reports the run as it stands.
 pub(crate) fn detach(recorder: Recorder, format: Format) -> Result<Exit> {
@@ -26,7 +26,7 @@ pub(crate) fn detach(recorder: Recorder, format: Format) -> Result<Exit> {
     }
     let summary = run.summary()?;
     drop(recorder);
-    report::run(summary, format);
+    report::run(&run, summary, format);
     Ok(Exit::Success)
 }
 

@@ -11,7 +11,7 @@ use crate::problem::{Exit, Problem, Result};
 use crate::progress::{Detail, Narrator};
 use crate::project::Project;
 use crate::terminal::{self, count, excerpt, note, say, warn, word};
-use crate::{Format, background, report, restart};
+use crate::{Format, background, report, restart, tasks};
 
 /// How often a run of another process is looked at.
 const POLL: Duration = Duration::from_millis(100);
@@ -134,7 +134,7 @@ fn show(run: &Run, format: Format) -> Result<Exit> {
             ));
         }
     }
-    report::run(summary, format);
+    report::run(run, summary, format);
     Ok(Exit::Success)
 }
 
@@ -160,7 +160,7 @@ async fn attach(run: &Run, format: Format) -> Result<Exit> {
         let alive = run.is_alive();
         reader.read()?.iter().flat_map(|entry| narrator.tell(&entry.event)).for_each(note);
         if !alive {
-            return Ok(report::run(run.summary()?, format));
+            return Ok(report::run(run, run.summary()?, format));
         }
         tokio::time::sleep(POLL).await;
     }
@@ -186,18 +186,21 @@ async fn cancel(run: &Run, format: Format) -> Result<Exit> {
     if summary.status != Status::Cancelled {
         note("The run had already ended, and stays as it is.");
     }
-    report::run(summary, format);
+    report::run(run, summary, format);
     Ok(Exit::Success)
 }
 
 fn replay(run: &Run, format: Format) -> Result<Exit> {
-    let summary = veri_gate::replay(run)
-        .map_err(|error| Problem::infrastructure(format!("the run does not replay: {error}")))?;
-    note(format!(
-        "Replayed {}, with the same decisions.",
-        count(summary.attempts.len(), "attempt")
-    ));
-    Ok(report::run(summary, format))
+    let summary = run.summary()?;
+    let replayed = match tasks::kind(&summary.kind) {
+        Some(kind) => kind.replay(run),
+        None => tasks::replay_gated(run),
+    };
+    let replayed = replayed.map_err(|problem| {
+        Problem::infrastructure(format!("the run does not replay: {}", problem.message))
+    })?;
+    note(format!("Replayed {replayed}, with the same decisions."));
+    Ok(report::run(run, summary, format))
 }
 
 fn prune(store: &Store, days: u16, format: Format) -> Result<Exit> {

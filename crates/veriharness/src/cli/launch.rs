@@ -4,18 +4,17 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
-use veri_agents::Agent;
-use veri_gate::{Gate, Task};
 use veri_models::Profiles;
 use veri_sandbox::{Isolation, Sandbox};
-use veri_store::{Event, Fork, Outcome, Recorder, Run, RunSpec, StoreError};
+use veri_store::{Event, Fork, Outcome, Recorder, Run, RunSpec, Store, StoreError};
 use veriharness::DEFAULT_EPOCHS;
 
 use crate::options::Options;
+use crate::prepared::{Parts, Prepared};
 use crate::problem::{Exit, Problem, Result};
 use crate::progress::{Detail, Narrator};
 use crate::project::{Project, stores_above};
-use crate::tasks::Input;
+use crate::tasks::{Context, Input, Sandboxes, Work};
 use crate::terminal::{nearby, note, warn};
 use crate::{Format, agent, background, models, report};
 
@@ -23,12 +22,15 @@ use crate::{Format, agent, background, models, report};
 const SHORTEST_PASSED_KEY: usize = 20;
 
 /// The command line's part of a run's record.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Settings {
     pub(crate) options: Options,
     pub(crate) project: PathBuf,
     /// What the sandbox hides, besides the stores.
     pub(crate) hidden: Vec<PathBuf>,
+    /// The experiment that the run is a part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) experiment: Option<String>,
 }
 
 pub(crate) struct Plan {
@@ -37,22 +39,51 @@ pub(crate) struct Plan {
     pub(crate) fork: Option<Fork>,
 }
 
-/// The parts of a run, each found to be usable.
-pub(crate) struct Prepared {
-    task: Box<dyn Task>,
-    agent: Box<dyn Agent>,
-    sandbox: Sandbox,
-    profiles: Profiles,
-    keys: Vec<String>,
-}
-
 /// A sandbox that shows nothing of the user's.
 pub(crate) async fn sandbox(options: &Options) -> Result<Sandbox> {
     let isolated = options.no_sandbox != Some(true);
     Ok(Sandbox::start(if isolated { Isolation::Bubblewrap } else { Isolation::None }).await?)
 }
 
+impl Settings {
+    pub(crate) fn context<'a>(&'a self, store: &'a Store, profiles: &'a Profiles) -> Context<'a> {
+        let Self { options, project, experiment, .. } = self;
+        Context { options, project, store, profiles, in_experiment: experiment.is_some() }
+    }
+
+    pub(crate) async fn sandboxes(&self, store: &Store) -> Result<Sandboxes> {
+        let Self { options, project, hidden, .. } = self;
+        let bare = sandbox(options).await?;
+        let mut agent = bare.clone().with_project(project).with_hidden(store.root());
+        for path in stores_above(project).chain(hidden.iter().cloned()) {
+            agent = agent.with_hidden(path);
+        }
+        for path in &options.allow_read {
+            if !path.exists() {
+                let message = format!("--allow-read: {} does not exist", nearby(path).display());
+                return Err(Problem::bad_input(message));
+            }
+            agent = agent.with_readable(path);
+        }
+        for name in &options.pass_env {
+            check_variable(name)?;
+            agent = agent.with_variable(name);
+        }
+        Ok(Sandboxes { bare, agent })
+    }
+}
+
 impl Plan {
+    /// A new run in this project. `options` are all those in force.
+    pub(crate) fn new(project: &Project, input: Input, options: Options) -> Self {
+        let (project, hidden) = (project.root.clone(), input.out_of_sight());
+        Self {
+            input,
+            settings: Settings { options, project, hidden, experiment: None },
+            fork: None,
+        }
+    }
+
     /// The plan of an earlier run, with `flags` and the environment winning over its options.
     pub(crate) fn recorded(project: &Project, run: &Run, flags: &Options) -> Result<Self> {
         let spec = run.spec()?;
@@ -80,7 +111,17 @@ impl Plan {
             Err(problem) if problem.exit == Exit::BadInput => return Err(problem),
             prepared => prepared,
         };
-        let recorder = project.store.create()?;
+        let recorder = self.queue(&project.store, out)?;
+        match prepared {
+            Err(problem) => fail(&recorder, &problem, format),
+            Ok(_) if detach => background::detach(recorder, format),
+            Ok(prepared) => prepared.carry_out(recorder, format).await,
+        }
+    }
+
+    /// Creates the run's record.
+    pub(crate) fn queue(&self, store: &Store, out: PathBuf) -> Result<Recorder> {
+        let recorder = store.create()?;
         let options = &self.settings.options;
         passed_keys(options).iter().for_each(|key| recorder.keep_secret(key));
         recorder.append(Event::Queued(RunSpec {
@@ -90,40 +131,28 @@ impl Plan {
             epochs: options.epochs.map_or(DEFAULT_EPOCHS, u32::from),
             out,
             settings: serde_json::to_value(&self.settings).map_err(Problem::bad_input)?,
-            fork: self.fork,
+            fork: self.fork.clone(),
             continues: None,
         }))?;
-        match prepared {
-            Err(problem) => fail(&recorder, &problem, format),
-            Ok(_) if detach => background::detach(recorder, format),
-            Ok(prepared) => prepared.carry_out(recorder, format).await,
-        }
+        Ok(recorder)
     }
 
-    async fn prepare(&self, project: &Project) -> Result<Prepared> {
-        let Settings { options, project: root, hidden } = &self.settings;
-        let input = self.input.open(options)?;
-        let profiles = models::open(options)?;
-        let bare = sandbox(options).await?;
-        let mut sandbox = bare.clone().with_project(root).with_hidden(project.store.root());
-        for path in stores_above(root).chain(hidden.iter().cloned()) {
-            sandbox = sandbox.with_hidden(path);
-        }
-        for path in &options.allow_read {
-            if !path.exists() {
-                let message = format!("--allow-read: {} does not exist", nearby(path).display());
-                return Err(Problem::bad_input(message));
+    pub(crate) async fn prepare(&self, project: &Project) -> Result<Prepared> {
+        self.prepare_with(&project.store, models::open(&self.settings.options)?).await
+    }
+
+    pub(crate) async fn prepare_with(&self, store: &Store, profiles: Profiles) -> Result<Prepared> {
+        let (options, context) = (&self.settings.options, self.settings.context(store, &profiles));
+        let parts = match self.input.kind.open(&self.input, context).await? {
+            Work::Looped(work) => Parts::Looped(work),
+            Work::Gated(work) => {
+                let (sandboxes, files) = (self.settings.sandboxes(store).await?, work.files());
+                let agent = agent::choose(options, &sandboxes.agent, &files, &profiles).await?;
+                let task = work.task(context, &sandboxes).await?;
+                Parts::Gated { task, agent, sandbox: Box::new(sandboxes.agent) }
             }
-            sandbox = sandbox.with_readable(path);
-        }
-        for name in &options.pass_env {
-            check_variable(name)?;
-            sandbox = sandbox.with_variable(name);
-        }
-        let files = input.files();
-        let agent = agent::choose(options, &sandbox, &files, &profiles).await?;
-        let task = input.task(options, &bare, &project.store).await?;
-        Ok(Prepared { task, agent, sandbox, profiles, keys: passed_keys(options) })
+        };
+        Ok(Prepared { parts, profiles, keys: passed_keys(options) })
     }
 }
 
@@ -132,22 +161,17 @@ impl Prepared {
         Plan::recorded(project, run, &Options::default())?.prepare(project).await
     }
 
-    /// Runs the gate in this process, with progress on stderr, and prints the result.
+    /// Carries the run out in this process, with progress on stderr, and prints the result.
     pub(crate) async fn carry_out(self, recorder: Recorder, format: Format) -> Result<Exit> {
         // Any other signal, such as a reboot sends, leaves the run stale, so that it can be resumed.
         let mut ctrl_c = signal(SignalKind::interrupt()).map_err(Problem::infrastructure)?;
         let mut narrator = Narrator::new(recorder.run(), Detail::Brief);
         recorder.events().iter().flat_map(|event| narrator.tell(event)).for_each(note);
         recorder.observe(move |entry| narrator.tell(&entry.event).into_iter().for_each(note));
-        if self.sandbox.isolation() == Isolation::None {
+        if self.is_unconfined() {
             warn("there is no sandbox: the agent can read and change all that you can");
         }
-
-        let Self { task, agent, sandbox, profiles, keys } = self;
-        keys.iter().for_each(|key| recorder.keep_secret(key));
-        let gate =
-            Gate { task: &*task, sandbox: &sandbox, recorder: &recorder, profiles: &profiles };
-        let ended = gate.run(agent, async { ctrl_c.recv().await.unwrap_or(()) }).await;
+        let ended = self.drive(&recorder, async { ctrl_c.recv().await.unwrap_or(()) }).await;
         conclude(&recorder, ended, format)
     }
 }
@@ -165,7 +189,7 @@ fn conclude(recorder: &Recorder, ended: Result<(), StoreError>, format: Format) 
         summary.status = veri_store::Status::Stale;
         summary.reason = Some(error.to_string());
     }
-    Ok(report::run(summary, format))
+    Ok(report::run(recorder.run(), summary, format))
 }
 
 /// The values from `--pass-env` that look like keys, whatever their names: long, and of one word.

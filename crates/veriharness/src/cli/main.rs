@@ -13,6 +13,7 @@ mod launch;
 mod models;
 mod options;
 mod page;
+mod prepared;
 mod problem;
 mod progress;
 mod project;

@@ -3,6 +3,7 @@ use std::fmt::Display;
 use veri_kernel::Verdict;
 use veri_sandbox::SandboxError;
 use veri_store::{Outcome, StoreError};
+use veri_table::TableError;
 
 /// The process's exit codes. Scripts rely on them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +91,12 @@ impl From<StoreError> for Problem {
             _ => return Self::infrastructure(error),
         };
         Self::new(exit, error).help(help)
+    }
+}
+
+impl From<TableError> for Problem {
+    fn from(error: TableError) -> Self {
+        Self { place: Some(error.place()), help: error.help, ..Self::bad_input(error.message) }
     }
 }
 

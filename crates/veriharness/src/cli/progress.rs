@@ -4,6 +4,7 @@ use serde_json::Value;
 use veri_kernel::{Digest, Verdict};
 use veri_store::{Activity, Blobs, CallResult, Caller, Ending, Event, Run};
 
+use crate::tasks::{self, Kind};
 use crate::terminal::{count, excerpt, word};
 
 /// Findings shown for each rejection while a run goes on. The summary and the log have more.
@@ -22,12 +23,13 @@ pub(crate) struct Narrator {
     epochs: u32,
     gate: bool,
     has_started: bool,
+    kind: Option<&'static dyn Kind>,
 }
 
 impl Narrator {
     pub(crate) fn new(run: &Run, detail: Detail) -> Self {
         let (blobs, run) = (run.store().blobs().clone(), run.id().to_string());
-        Self { run, blobs, detail, epochs: 0, gate: true, has_started: false }
+        Self { run, blobs, detail, epochs: 0, gate: true, has_started: false, kind: None }
     }
 
     /// The lines for the next event. Most events have none in brief.
@@ -36,6 +38,7 @@ impl Narrator {
         match event {
             Event::Queued(spec) => {
                 (self.epochs, self.gate) = (spec.epochs, spec.gate);
+                self.kind = tasks::kind(&spec.task.kind);
                 let origin = match (&spec.continues, &spec.fork) {
                     (Some(run), _) => format!(", carrying on {run}"),
                     (_, Some(fork)) => format!(", from attempt {} of {}", fork.attempt, fork.run),
@@ -87,6 +90,13 @@ impl Narrator {
                     CallResult::Failed { error } => format!("failed: {error}"),
                 };
                 self.quote(&format!("{} ({}) ", call.profile, call.id), &result)
+            }
+            Event::Step { name, data, .. } => {
+                let mut lines = self.kind.map(|kind| kind.narrate(name, data)).unwrap_or_default();
+                if full {
+                    lines.extend(self.quote(&format!("{name}: "), &data.to_string()));
+                }
+                lines
             }
             Event::Attempt(attempt) => self.attempt(attempt),
             Event::Ended { outcome, reason, .. } if full => {

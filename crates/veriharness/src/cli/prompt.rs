@@ -6,10 +6,12 @@ use serde_json::json;
 use veri_gate::Prompt;
 use veri_kernel::Digest;
 
+use crate::launch::Plan;
 use crate::options::Options;
-use crate::problem::{Exit, Result};
+use crate::problem::{Exit, Problem, Result};
 use crate::project::Project;
-use crate::{Format, launch, models, tasks, terminal};
+use crate::tasks::Work;
+use crate::{Format, models, tasks, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -24,10 +26,13 @@ pub(crate) async fn print(arguments: Arguments, format: Format) -> Result<Exit> 
     let (input, file_options) = tasks::read(&arguments.task)?;
     let options = project.options(&arguments.options, &file_options)?;
     let profiles = models::open(&options)?;
-    let task = input
-        .open(&options)?
-        .task(&options, &launch::sandbox(&options).await?, &project.store)
-        .await?;
+    let Plan { input, settings, .. } = Plan::new(&project, input, options.clone());
+    let context = settings.context(&project.store, &profiles);
+    let Work::Gated(work) = input.kind.open(&input, context).await? else {
+        let message = format!("a {} task has no agent, and so no system prompt", input.kind.name());
+        return Err(Problem::bad_input(message));
+    };
+    let task = work.task(context, &settings.sandboxes(&project.store).await?).await?;
     let with_tools = options.agent_command.is_none().then_some(&profiles);
     let prompt = Prompt::assemble(with_tools, options.policy.unwrap_or(false), &*task);
     if format == Format::Json {

@@ -1,21 +1,38 @@
 //! Where a run stands, for a person or as JSON.
 
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 use veri_kernel::Finding;
-use veri_store::{Outcome, Status, Summary};
+use veri_store::{Outcome, Run, Status, Summary};
 
-use crate::Format;
 use crate::problem::Exit;
-use crate::terminal::{self, BAD, GOOD, UNSURE, count, nearby, say, say_with, word};
+use crate::tasks::Account;
+use crate::terminal::{self, BAD, GOOD, UNSURE, count, nearby, say, say_with, warn, word};
+use crate::{Format, tasks};
 
 /// Findings in a run's summary, so that it fits on a screen.
 const FINDINGS_IN_SUMMARY: usize = 10;
 
 /// Prints a run, and returns the exit code that its state stands for.
-pub(crate) fn run(summary: Summary, format: Format) -> Exit {
+pub(crate) fn run(run: &Run, summary: Summary, format: Format) -> Exit {
+    #[derive(Serialize)]
+    struct Document<'a> {
+        #[serde(flatten)]
+        summary: &'a Summary,
+        #[serde(flatten)]
+        fields: &'a Map<String, Value>,
+    }
+
     let summary = localised(summary);
+    let account = tasks::kind(&summary.kind).map(|kind| kind.account(run, &summary));
+    let account = account.and_then(|it| it.map_err(|it| warn(it.message)).ok()).unwrap_or_default();
     match format {
-        Format::Json => terminal::json(&summary),
-        Format::Text => describe(&summary),
+        Format::Json if account.fields.is_empty() => terminal::json(&summary),
+        // Through a value, so that a field of the kind's replaces its namesake.
+        Format::Json => {
+            terminal::json(&json!(Document { summary: &summary, fields: &account.fields }))
+        }
+        Format::Text => describe(&summary, &account),
     }
     match (summary.outcome, summary.status) {
         (Some(outcome), _) => outcome.into(),
@@ -29,7 +46,7 @@ pub(crate) fn localised(summary: Summary) -> Summary {
     Summary { output: summary.output.as_deref().map(nearby), ..summary }
 }
 
-fn describe(summary: &Summary) {
+fn describe(summary: &Summary, account: &Account) {
     let Summary { id, epochs, .. } = summary;
     let basis = summary.basis.map(word).unwrap_or_default();
     let (style, headline, rest) = match summary.outcome {
@@ -53,15 +70,21 @@ fn describe(summary: &Summary) {
         None if *epochs == 0 => (UNSURE, "Started", format!(" run {id}.")),
         None => (UNSURE, "Running", format!(" epoch {epochs}.")),
     };
-    say_with(style, headline, rest);
+    let own = account.headline.as_ref().filter(|_| summary.status == Status::Done);
+    match own {
+        Some(headline) => say(headline),
+        None => say_with(style, headline, rest),
+    }
     summary.reason.iter().flat_map(|reason| reason.lines()).for_each(|it| say(format!("  {it}")));
     findings(summary.findings.iter().take(FINDINGS_IN_SUMMARY));
     if summary.findings.len() > FINDINGS_IN_SUMMARY {
         let more = summary.findings.len() - FINDINGS_IN_SUMMARY;
         say(format!("  and {more} more: veri jobs show {id} --json"));
     }
+    account.lines.iter().for_each(say);
     if let Some(output) = &summary.output {
         let mark = match summary.outcome {
+            _ if own.is_some() => "",
             Some(Outcome::Accepted) => "",
             Some(Outcome::Ungated) => " (not checked)",
             _ => " (the last snapshot, NOT accepted)",

@@ -2,8 +2,9 @@
 
 use veri_store::{Fork, Outcome, Run};
 
-use crate::launch::{Plan, Prepared};
+use crate::launch::Plan;
 use crate::options::Options;
+use crate::prepared::Prepared;
 use crate::problem::{Exit, Problem, Result};
 use crate::project::Project;
 use crate::terminal::{count, note};
@@ -32,7 +33,7 @@ pub(crate) async fn resume(
         if summary.outcome != Some(Outcome::InfrastructureFailure) {
             let id = run.id();
             note(format!("Run {id} has ended. `veri jobs fork {id}` starts a new one from it."));
-            return Ok(report::run(summary, format));
+            return Ok(report::run(&run, summary, format));
         }
         // While the cause of the failure remains, no new run is made.
         prepared = Some(ready(prepared, project, &run).await?);
@@ -55,6 +56,11 @@ pub(crate) async fn fork(
     detach: bool,
     format: Format,
 ) -> Result<Exit> {
+    let plan = Plan::recorded(project, run, flags)?;
+    Plan { fork: plan.input.kind.fork(run, number)?, ..plan }.start(project, detach, format).await
+}
+
+pub(crate) fn from_attempt(run: &Run, number: Option<u32>) -> Result<Fork> {
     let attempts = run.summary()?.attempts;
     let chosen = attempts.iter().rfind(|attempt| number.is_none_or(|it| attempt.number == it));
     let Some(attempt) = chosen else {
@@ -64,12 +70,10 @@ pub(crate) async fn fork(
             last => format!("give --attempt a number from 1 to {last}"),
         }));
     };
-    let fork = Fork {
+    Ok(Fork {
         run: run.id().clone(),
         attempt: attempt.number,
         snapshot: attempt.snapshot,
         feedback: attempt.feedback.clone(),
-    };
-    let plan = Plan { fork: Some(fork), ..Plan::recorded(project, run, flags)? };
-    plan.start(project, detach, format).await
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::launch::{Plan, Settings};
+use crate::launch::Plan;
 use crate::options::Options;
 use crate::problem::{Exit, Result};
 use crate::project::Project;
@@ -22,10 +22,6 @@ pub(crate) struct Arguments {
 pub(crate) async fn start(arguments: Arguments, format: Format) -> Result<Exit> {
     let project = Project::find()?;
     let (input, file_options) = tasks::read(&arguments.task)?;
-    let settings = Settings {
-        options: project.options(&arguments.options, &file_options)?,
-        project: project.root.clone(),
-        hidden: input.truth(),
-    };
-    Plan { input, settings, fork: None }.start(&project, arguments.background, format).await
+    let options = project.options(&arguments.options, &file_options)?;
+    Plan::new(&project, input, options).start(&project, arguments.background, format).await
 }

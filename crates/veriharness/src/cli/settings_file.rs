@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use toml::Spanned;
-use toml::de::{DeTable, Deserializer};
+use toml::de::{DeTable, DeValue, Deserializer};
 
 use crate::options::Options;
 use crate::problem::{Problem, Result};
@@ -32,6 +32,10 @@ impl SettingsFile {
         let text = String::from_utf8(bytes)
             .map_err(|_| unreadable(&"it is not UTF-8").help("save it again as UTF-8"))?;
         Ok(Self { path: std::path::absolute(path).map_err(|error| unreadable(&error))?, text })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     /// What the file's paths are relative to.
@@ -74,14 +78,34 @@ impl SettingsFile {
             .map_err(|error| self.problem(&error))
     }
 
-    fn problem(&self, error: &toml::de::Error) -> Problem {
-        let before = self.text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+    /// `file:line:column` of the value that `keys` lead to, or of the nearest thing above it. An
+    /// item of an array is named by its number.
+    pub(crate) fn place(&self, keys: &[&str]) -> String {
+        let whole = DeTable::parse(&self.text).map(|it| DeValue::Table(it.into_inner()));
+        let (mut value, mut start) = (whole.as_ref().ok(), 0);
+        for key in keys {
+            let inner = value.and_then(|value| match value {
+                DeValue::Array(items) => items.get(key.parse::<usize>().ok()?),
+                other => other.get(*key),
+            });
+            start = inner.map_or(start, |it| it.span().start);
+            value = inner.map(Spanned::get_ref);
+        }
+        self.place_of(start)
+    }
+
+    fn place_of(&self, offset: usize) -> String {
+        let before = self.text.get(..offset).unwrap_or_default();
         let line = before.matches('\n').count() + 1;
         let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+        format!("{}:{line}:{column}", nearby(&self.path).display())
+    }
+
+    fn problem(&self, error: &toml::de::Error) -> Problem {
         let problem = match error.message().split_once(", expected one of ") {
             Some((what, known)) => Problem::bad_input(what).help(format!("use one of {known}")),
             None => Problem::bad_input(error.message()),
         };
-        problem.at(format!("{}:{line}:{column}", nearby(&self.path).display()))
+        problem.at(self.place_of(error.span().map_or(0, |span| span.start)))
     }
 }

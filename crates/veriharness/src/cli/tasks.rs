@@ -1,134 +1,190 @@
-//! The kinds of task. A task package is registered here, as a variant of [`Kind`].
+//! The kinds of task. Each has a module under `tasks/`, and one line in [`KINDS`].
+
+mod input;
+mod page;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Map, Value};
 use veri_gate::Task;
+use veri_kernel::Digest;
+use veri_lab::Score;
+use veri_models::Profiles;
 use veri_sandbox::Sandbox;
-use veri_store::{Recorder, Store, TaskRecord};
+use veri_store::{Fork, Outcome, Recorder, Run, Snapshot, Store, Summary};
 
+pub(crate) use self::input::Input;
 use crate::options::Options;
-use crate::page;
 use crate::problem::{Problem, Result};
 use crate::settings_file::SettingsFile;
-use crate::terminal::word;
+use crate::terminal::count;
 
-/// The name of the one input that a page task has.
-const SOURCE: &str = "source";
+#[rustfmt::skip]
+const KINDS: &[&dyn Kind] = &[
+    &page::Page,
+];
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Kind {
-    Page,
+/// One kind of task: how it is read, carried out, shown and scored.
+#[async_trait]
+pub(crate) trait Kind: Sync {
+    /// Its `kind` in a task file and in the record.
+    fn name(&self) -> &'static str;
+
+    /// The keys of a task file that are its own. The others are options.
+    fn keys(&self) -> &'static [&'static str];
+
+    fn read(&self, file: &SettingsFile) -> Result<Input>;
+
+    /// Finds bad input. It is quick and calls no model, since an experiment opens every case first.
+    async fn open(&self, input: &Input, context: Context<'_>) -> Result<Work>;
+
+    /// The highest score. The lowest is 0.
+    fn best(&self) -> f64 {
+        1.0
+    }
+
+    /// The offline evaluator, for a run that has ended without an infrastructure failure. An error
+    /// makes the score unavailable; bad work is a low score, never an error.
+    async fn score(&self, scoring: Scoring<'_>) -> Result<Score>;
+
+    /// The hashes of what a result depends on besides the input and the options: the kind's prompts,
+    /// and files that are used in place. An experiment runs a case again when one of them changes.
+    async fn fingerprint(&self, input: &Input, context: Context<'_>) -> Result<Fingerprint>;
+
+    /// What is printed for a run, besides what is printed for every run.
+    fn account(&self, _run: &Run, _summary: &Summary) -> Result<Account> {
+        Ok(Account::default())
+    }
+
+    /// The lines of progress for one of its steps.
+    fn narrate(&self, _name: &str, _data: &Value) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Derives the result again from the record alone, and says what it went through.
+    fn replay(&self, run: &Run) -> Result<String> {
+        replay_gated(run)
+    }
+
+    /// Where a fork starts: attempt `number`, or else the last. With `None` it starts afresh.
+    fn fork(&self, run: &Run, number: Option<u32>) -> Result<Option<Fork>> {
+        crate::restart::from_attempt(run, number).map(Some)
+    }
 }
 
-/// What a task is made from: the user's files at first, and the store's copies of them later.
-pub(crate) struct Input {
-    kind: Kind,
-    title: String,
-    files: BTreeMap<String, PathBuf>,
+pub(crate) type Fingerprint = BTreeMap<String, Digest>;
+
+/// What a kind is given besides its input.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub(crate) options: &'a Options,
+    /// The root of the project in which the run was started.
+    pub(crate) project: &'a Path,
+    pub(crate) store: &'a Store,
+    /// `profiles.agent()` is the model of `using`, where that is an API.
+    pub(crate) profiles: &'a Profiles,
+    /// The run is one of an experiment's many, and must change nothing of the user's.
+    pub(crate) in_experiment: bool,
+}
+
+/// Input that was found to be good.
+pub(crate) enum Work {
+    Gated(Box<dyn Gated>),
+    Looped(Box<dyn Loop>),
+}
+
+/// Work for an agent under the gate.
+#[async_trait]
+pub(crate) trait Gated: Send {
+    /// The files that the workspace will start with.
+    fn files(&self) -> Vec<String>;
+
+    /// Makes the task, and with it starts what its verifiers need.
+    async fn task(
+        self: Box<Self>,
+        context: Context<'_>,
+        sandboxes: &Sandboxes,
+    ) -> Result<Box<dyn Task>>;
+}
+
+pub(crate) struct Sandboxes {
+    /// It shows nothing of the user's.
+    pub(crate) bare: Sandbox,
+    /// It shows the project and what the options allow, and hides the stores and the truth.
+    pub(crate) agent: Sandbox,
+}
+
+/// Work that has a loop of its own. The launch records its start and its end, and cancels it.
+#[async_trait]
+pub(crate) trait Loop: Send + Sync {
+    /// What answers, for the record: usually `Model::describe`.
+    fn describe(&self) -> Value;
+
+    /// Starts, or resumes from the recorder's steps. An error is an infrastructure failure.
+    async fn run(&self, recorder: &Recorder) -> Result<Conclusion>;
+}
+
+/// How a loop ended. The outcome gives the exit code.
+pub(crate) struct Conclusion {
+    pub(crate) outcome: Outcome,
+    pub(crate) reason: Option<String>,
+    pub(crate) output: Option<PathBuf>,
+}
+
+/// What an evaluator is given.
+#[derive(Clone, Copy)]
+pub(crate) struct Scoring<'a> {
+    /// As it was read from the user's files, with its truth.
+    pub(crate) input: &'a Input,
+    pub(crate) context: Context<'a>,
+    pub(crate) run: &'a Run,
+    /// The run's last, if it has one.
+    pub(crate) snapshot: Option<&'a Snapshot>,
+}
+
+/// A kind's own part of a run's report.
+#[derive(Default)]
+pub(crate) struct Account {
+    /// Takes the place of the line about the outcome, once the run is done.
+    pub(crate) headline: Option<String>,
+    pub(crate) lines: Vec<String>,
+    /// Added to the run's JSON, over any field of the same name.
+    pub(crate) fields: Map<String, Value>,
+}
+
+pub(crate) fn replay_gated(run: &Run) -> Result<String> {
+    let summary = veri_gate::replay(run).map_err(Problem::infrastructure)?;
+    Ok(count(summary.attempts.len(), "attempt"))
+}
+
+pub(crate) fn kind(name: &str) -> Option<&'static dyn Kind> {
+    KINDS.iter().copied().find(|kind| kind.name() == name)
 }
 
 /// Reads what `veri run` was given. A task file may bring options too.
 pub(crate) fn read(path: &Path) -> Result<(Input, Options)> {
+    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+        return Ok((page::input(path.to_owned()), Options::default()));
+    }
+    read_file(&SettingsFile::read(path)?)
+}
+
+pub(crate) fn read_file(file: &SettingsFile) -> Result<(Input, Options)> {
     #[derive(Deserialize)]
     struct Head {
-        kind: Kind,
-    }
-    #[derive(Deserialize)]
-    struct Page {
-        source: PathBuf,
+        kind: String,
     }
 
-    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-        return Ok((Input::page(path.to_owned()), Options::default()));
-    }
-    let file = SettingsFile::read(path)?;
-    match file.part::<Head>(&["kind"])?.kind {
-        Kind::Page => {
-            let options = file.sandboxed_options(&["kind", SOURCE])?;
-            Ok((Input::page(file.folder().join(file.part::<Page>(&[SOURCE])?.source)), options))
-        }
-    }
-}
-
-impl Input {
-    fn page(source: PathBuf) -> Self {
-        let title = source.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Self { kind: Kind::Page, title, files: [(SOURCE.to_owned(), source)].into() }
-    }
-
-    pub(crate) fn recorded(record: &TaskRecord, store: &Store) -> Result<Self> {
-        let kind = serde_json::from_value(record.kind.as_str().into()).map_err(|_| {
-            Problem::bad_input(format!("this veri has no task of kind {:?}", record.kind))
-        })?;
-        let mut files = BTreeMap::new();
-        for (name, blob) in &record.inputs {
-            store.blobs().get(*blob)?;
-            files.insert(name.clone(), store.blobs().path(*blob));
-        }
-        Ok(Self { kind, title: record.title.clone(), files })
-    }
-
-    /// Copies the files into the store, so that the run no longer depends on them.
-    pub(crate) fn record(&self, recorder: &Recorder) -> Result<TaskRecord> {
-        let mut inputs = BTreeMap::new();
-        for (name, path) in &self.files {
-            let bytes = std::fs::read(path).map_err(|error| {
-                Problem::bad_input(format!("cannot read {}: {error}", path.display()))
-            })?;
-            inputs.insert(name.clone(), recorder.put_exact(&bytes)?);
-        }
-        let output = match self.kind {
-            Kind::Page => Some(veri_page::ENTRY.into()),
-        };
-        Ok(TaskRecord { kind: word(self.kind), title: self.title.clone(), inputs, output })
-    }
-
-    /// What the agent must not see: a `.reference` folder beside an input holds its solution.
-    pub(crate) fn truth(&self) -> Vec<PathBuf> {
-        let paths = self.files.values().flat_map(|it| [std::path::absolute(it), it.canonicalize()]);
-        paths.flatten().flat_map(|path| path.with_file_name(".reference").canonicalize()).collect()
-    }
-
-    /// Finds bad input. This is quick, and starts no program.
-    pub(crate) fn open(&self, options: &Options) -> Result<Opened> {
-        match self.kind {
-            Kind::Page => Ok(Opened::Page(page::source(self.file(SOURCE)?, options)?)),
-        }
-    }
-
-    fn file(&self, name: &str) -> Result<&Path> {
-        let missing = || Problem::infrastructure(format!("the record has no input {name:?}"));
-        self.files.get(name).map(PathBuf::as_path).ok_or_else(missing)
-    }
-}
-
-/// Input that was found to be good.
-pub(crate) enum Opened {
-    Page(veri_page::Source),
-}
-
-impl Opened {
-    /// The files that the workspace will start with.
-    pub(crate) fn files(&self) -> Vec<String> {
-        match self {
-            Self::Page(_) => vec!["source.png".into()],
-        }
-    }
-
-    /// Makes the task, and with it starts what its verifiers need.
-    pub(crate) async fn task(
-        self,
-        options: &Options,
-        sandbox: &Sandbox,
-        store: &Store,
-    ) -> Result<Box<dyn Task>> {
-        match self {
-            Self::Page(source) => {
-                Ok(Box::new(page::task(source, options, sandbox, Some(store.cache())).await?))
-            }
-        }
-    }
+    let Head { kind: name } = file.part(&["kind"])?;
+    let kind = kind(&name).ok_or_else(|| {
+        let names: Vec<_> = KINDS.iter().map(|kind| kind.name()).collect();
+        Problem::bad_input(format!("unknown kind {name:?}"))
+            .at(file.place(&["kind"]))
+            .help(format!("use one of {}", names.join(", ")))
+    })?;
+    let options = file.sandboxed_options(&[&["kind"], kind.keys()].concat())?;
+    Ok((kind.read(file)?, options))
 }

@@ -1,0 +1,102 @@
+//! What a task is made from: the user's files at first, and the store's copies of them later.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use veri_store::{Recorder, Store, TaskRecord};
+
+use super::Kind;
+use crate::problem::{Problem, Result};
+
+#[derive(Clone)]
+pub(crate) struct Input {
+    pub(crate) kind: &'static dyn Kind,
+    pub(crate) title: String,
+    /// What the task says, in the kind's own form. It is recorded.
+    pub(crate) definition: Value,
+    /// By name. They are copied into the store, so that the run no longer depends on them.
+    pub(crate) files: BTreeMap<String, PathBuf>,
+    /// The main file of the result.
+    pub(crate) output: Option<String>,
+    /// For the evaluator alone. It is never recorded, so an input read from a record has none.
+    pub(crate) truth: Value,
+    /// The files and folders that hold truth. The sandbox hides them, and an experiment scores a
+    /// case anew when one changes.
+    pub(crate) hidden: Vec<PathBuf>,
+}
+
+impl Input {
+    pub(crate) fn new(kind: &'static dyn Kind, title: impl Into<String>) -> Self {
+        Self {
+            kind,
+            title: title.into(),
+            definition: Value::Null,
+            files: BTreeMap::new(),
+            output: None,
+            truth: Value::Null,
+            hidden: Vec::new(),
+        }
+    }
+
+    pub(crate) fn with_definition(self, definition: &impl Serialize) -> Result<Self> {
+        Ok(Self {
+            definition: serde_json::to_value(definition).map_err(Problem::bad_input)?,
+            ..self
+        })
+    }
+
+    pub(crate) fn with_file(mut self, name: impl Into<String>, path: impl Into<PathBuf>) -> Self {
+        self.files.insert(name.into(), path.into());
+        self
+    }
+
+    pub(crate) fn definition<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(&self.definition).map_err(|error| {
+            Problem::bad_input(format!("this veri cannot use the run's task: {error}"))
+        })
+    }
+
+    /// A copy in the store has no extension, and a hash for its name.
+    pub(crate) fn file(&self, name: &str) -> Result<&Path> {
+        let missing = || Problem::infrastructure(format!("the record has no input {name:?}"));
+        self.files.get(name).map(PathBuf::as_path).ok_or_else(missing)
+    }
+
+    pub(crate) fn recorded(record: &TaskRecord, store: &Store) -> Result<Self> {
+        let kind = super::kind(&record.kind).ok_or_else(|| {
+            Problem::bad_input(format!("this veri has no task of kind {:?}", record.kind))
+        })?;
+        let mut input = Self::new(kind, &record.title).with_definition(&record.definition)?;
+        for (name, blob) in &record.inputs {
+            store.blobs().get(*blob)?;
+            input = input.with_file(name, store.blobs().path(*blob));
+        }
+        Ok(Self { output: record.output.clone(), ..input })
+    }
+
+    pub(crate) fn record(&self, recorder: &Recorder) -> Result<TaskRecord> {
+        let mut inputs = BTreeMap::new();
+        for (name, path) in &self.files {
+            let bytes = std::fs::read(path).map_err(|error| {
+                Problem::bad_input(format!("cannot read {}: {error}", path.display()))
+            })?;
+            inputs.insert(name.clone(), recorder.put_exact(&bytes)?);
+        }
+        let Self { kind, title, definition, output, .. } = self.clone();
+        Ok(TaskRecord { kind: kind.name().into(), title, inputs, output, definition })
+    }
+
+    /// What the agent must not see. A `.reference` folder beside an input holds its solution.
+    pub(crate) fn out_of_sight(&self) -> Vec<PathBuf> {
+        let paths = self.files.values().flat_map(|it| [std::path::absolute(it), it.canonicalize()]);
+        let references = paths.flatten().map(|path| path.with_file_name(".reference"));
+        let all = references.chain(self.hidden.iter().cloned());
+        let mut real: Vec<PathBuf> = all.flat_map(|path| path.canonicalize()).collect();
+        real.sort();
+        real.dedup();
+        real
+    }
+}
