@@ -42,7 +42,11 @@ pub(crate) async fn make(
     for (name, png) in report.pictures {
         pictures.insert(name, recorder.put_exact(&png)?);
     }
-    let rejected = decision.verdict == Verdict::Reject;
+    let mut exhibits = BTreeMap::new();
+    for (title, exhibit) in report.exhibits {
+        exhibits.insert(title, recorder.put_json(&exhibit)?);
+    }
+    let rejected = decision.verdict == Verdict::Reject && !report.confidential;
     Ok(recorder.append(Event::Attempt(veri_store::Attempt {
         number,
         snapshot: snapshot.id(),
@@ -50,6 +54,8 @@ pub(crate) async fn make(
         new_claims,
         evidence: recorder.put_json(&report.evidence)?,
         pictures,
+        exhibits,
+        notes: report.notes,
         doubts: doubts(&report.evidence),
         feedback: rejected.then(|| feedback::write(&decision.findings, &snapshot.skipped())),
         decision,
@@ -123,5 +129,5 @@ fn about_limits(snapshot: &Snapshot, observation: Observation) -> Report {
     let verifier = Verifier::new("workspace", Basis::Measured);
     let claim = Claim::new(WITHIN_LIMITS, "The workspace fits in a snapshot.", verifier.id.clone());
     let evidence = verifier.report(claim.id.clone(), snapshot.id(), [], observation);
-    Report { claims: vec![claim], evidence: vec![evidence], pictures: BTreeMap::new() }
+    Report { claims: vec![claim], evidence: vec![evidence], ..Report::default() }
 }

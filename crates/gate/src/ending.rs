@@ -8,6 +8,7 @@ use std::time::Duration;
 use veri_store::{Event, Outcome, Recorder, Run, RunId, Snapshot, StoreError, remove_tree};
 
 use crate::epochs::Failure;
+use crate::{Delivery, Workplace};
 
 /// Lies beside every result that the gate did not accept.
 const MARK: &str = "NOT-ACCEPTED.txt";
@@ -29,6 +30,15 @@ pub fn end(
     outcome: Outcome,
     reason: Option<String>,
 ) -> Result<(), StoreError> {
+    end_at(None, recorder, outcome, reason)
+}
+
+pub(crate) fn end_at(
+    workplace: Option<&dyn Workplace>,
+    recorder: &Recorder,
+    outcome: Outcome,
+    reason: Option<String>,
+) -> Result<(), StoreError> {
     let run = recorder.run();
     let summary = run.summary()?;
     if summary.outcome.is_some() {
@@ -37,9 +47,15 @@ pub fn end(
     let (outcome, reason) =
         if run.cancel_requested() { (Outcome::Cancelled, None) } else { (outcome, reason) };
     let snapshot = summary.snapshot.map(|id| Snapshot::load(recorder.blobs(), id)).transpose()?;
-    let delivered = snapshot.as_ref().map(|snapshot| deliver(snapshot, run, outcome)).transpose();
+    let delivered = match (&snapshot, workplace) {
+        (None, _) => Ok(Delivery::default()),
+        (Some(it), Some(own)) => own.deliver(run, it, outcome).map_err(Failure::Workplace),
+        (Some(it), None) => deliver(it, run, outcome),
+    };
     let (outcome, reason, output) = match delivered {
-        Ok(output) => (outcome, reason, output),
+        Ok(Delivery { output, remark }) => {
+            (outcome, reason.into_iter().chain(remark).reduce(|a, b| format!("{a}\n{b}")), output)
+        }
         Err(failure) if matches!(outcome, Outcome::Cancelled | Outcome::InfrastructureFailure) => {
             (outcome, reason.or(Some(failure.to_string())), None)
         }
@@ -59,11 +75,18 @@ pub fn end(
 }
 
 /// Returns the path of the main file or, without one, of the folder.
-fn deliver(snapshot: &Snapshot, run: &Run, outcome: Outcome) -> Result<PathBuf, Failure> {
+fn deliver(snapshot: &Snapshot, run: &Run, outcome: Outcome) -> Result<Delivery, Failure> {
     let spec = run.spec()?;
+    // Only its workplace can deliver a change to the user's own folder.
+    if spec.task.inputs.contains_key(veri_store::ORIGINAL) {
+        return Ok(Delivery::default());
+    }
     let folder = place(snapshot, &spec.out, run.id(), outcome)?;
     let main = spec.task.output.filter(|name| snapshot.digest(name).is_some());
-    Ok(main.map(|name| folder.join(name)).unwrap_or(folder))
+    Ok(Delivery {
+        output: Some(main.map(|name| folder.join(name)).unwrap_or(folder)),
+        remark: None,
+    })
 }
 
 /// Writes the snapshot into `out` or, where something is in the way, into a new folder inside it.

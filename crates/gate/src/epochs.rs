@@ -13,7 +13,7 @@ use veri_sandbox::{Isolation, Sandbox};
 use veri_store::{Event, Fork, Outcome, Recorder, RunSpec, Snapshot, StoreError, remove_tree};
 
 use crate::step::Step;
-use crate::{Prompt, Task, Unavailable, attempt, ending, tools};
+use crate::{Prompt, Task, Unavailable, Workplace, attempt, ending, tools};
 
 /// Why a run cannot go on. None of these is the artifact's fault, and the agent hears of none.
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +22,8 @@ pub(crate) enum Failure {
     Agent(#[from] AgentError),
     #[error("the check could not run: {0}")]
     Verifier(#[from] Unavailable),
+    #[error(transparent)]
+    Workplace(Unavailable),
     #[error("the task broke a rule of the gate: {0}")]
     Task(#[from] Redefined),
     #[error(transparent)]
@@ -60,7 +62,7 @@ impl Gate<'_> {
                 Err(_) => (Outcome::InfrastructureFailure, Some("an agent or a verifier panicked".into())),
             },
         };
-        ending::end(self.recorder, outcome, reason)
+        ending::end_at(self.task.workplace().as_deref(), self.recorder, outcome, reason)
     }
 
     async fn epochs(
@@ -75,7 +77,7 @@ impl Gate<'_> {
                 Step::Work { epoch, feedback } => {
                     let begun = self.begin(&spec, epoch, instructions.clone(), feedback)?;
                     let ending = agent.work(begun).await?;
-                    let snapshot = self.recorder.snapshot(&self.recorder.run().workspace())?.id();
+                    let snapshot = snapshot(self.task.workplace().as_deref(), self.recorder)?.id();
                     self.recorder.append(Event::EpochEnded { epoch, ending, snapshot })?;
                 }
                 Step::Verify { epoch, snapshot } => {
@@ -135,8 +137,11 @@ impl Gate<'_> {
             })?;
         }
         let mut files = if number == 1 { self.task.files() } else { BTreeMap::new() };
-        let sandbox =
-            self.sandbox.clone().with_hidden(run.store().root()).with_workspace(run.workspace());
+        let sandbox = self.sandbox.clone().with_hidden(run.store().root());
+        let sandbox = match self.task.workplace() {
+            Some(workplace) => workplace.mount(run, sandbox),
+            None => sandbox.with_workspace(run.workspace()),
+        };
         Ok(Epoch {
             number,
             instructions,
@@ -167,8 +172,13 @@ impl Gate<'_> {
     fn lay_out(&self, spec: &RunSpec, workspace: &Path) -> Result<(), Failure> {
         let run = self.recorder.run();
         remove_tree(workspace)?;
-        if let Some(id) = run.summary()?.snapshot.or(spec.fork.as_ref().map(|fork| fork.snapshot)) {
-            return Ok(Snapshot::load(self.recorder.blobs(), id)?.write_to(workspace)?);
+        let latest = run.summary()?.snapshot.or(spec.fork.as_ref().map(|fork| fork.snapshot));
+        let latest = latest.map(|id| Snapshot::load(self.recorder.blobs(), id)).transpose()?;
+        if let Some(workplace) = self.task.workplace() {
+            return workplace.lay_out(run, latest.as_ref()).map_err(Failure::Workplace);
+        }
+        if let Some(snapshot) = latest {
+            return Ok(snapshot.write_to(workspace)?);
         }
         fs::create_dir(workspace).map_err(|cause| Failure::Folder(workspace.into(), cause))?;
         for (name, bytes) in self.task.files() {
@@ -178,5 +188,16 @@ impl Gate<'_> {
                 .map_err(|cause| Failure::Folder(path, cause))?;
         }
         Ok(())
+    }
+}
+
+/// The workspace as it now stands.
+pub(crate) fn snapshot(
+    workplace: Option<&dyn Workplace>,
+    recorder: &Recorder,
+) -> Result<Snapshot, Failure> {
+    match workplace {
+        Some(workplace) => workplace.snapshot(recorder).map_err(Failure::Workplace),
+        None => Ok(recorder.snapshot(&recorder.run().workspace())?),
     }
 }

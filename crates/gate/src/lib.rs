@@ -13,6 +13,7 @@ mod replay;
 mod step;
 mod task;
 mod tools;
+mod workplace;
 
 pub use attempt::judge;
 pub use ending::{cancelled, end};
@@ -21,3 +22,4 @@ pub use prompt::{Module, Prompt};
 pub use replay::{ReplayError, replay};
 pub use task::{Attempt, Report, Task, Unavailable};
 pub use tools::files_shown_by;
+pub use workplace::{Delivery, Workplace};

@@ -41,7 +41,9 @@ impl Step {
                 Verdict::Unknown => {
                     end(Outcome::Unknown, Some(&crate::feedback::why_unknown(attempt)))
                 }
-                Verdict::Reject if attempt.number >= spec.epochs => end(Outcome::Exhausted, None),
+                Verdict::Reject if attempt.number >= spec.epochs || attempt.feedback.is_none() => {
+                    end(Outcome::Exhausted, None)
+                }
                 Verdict::Reject => {
                     Self::Work { epoch: attempt.number + 1, feedback: attempt.feedback.clone() }
                 }

@@ -3,10 +3,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use veri_agents::Toolbox;
-use veri_kernel::{Bank, Claim, Evidence};
+use veri_kernel::{Bank, Claim, Digest, Evidence};
 use veri_models::Profiles;
 use veri_sandbox::Sandbox;
-use veri_store::{Recorder, Snapshot};
+use veri_store::{Exhibit, Recorder, Snapshot};
+
+use crate::Workplace;
 
 /// What to do, and how to tell that it is done.
 #[async_trait]
@@ -27,6 +29,16 @@ pub trait Task: Send + Sync {
     /// The files that the workspace starts with, by relative path.
     fn files(&self) -> BTreeMap<String, Vec<u8>> {
         BTreeMap::new()
+    }
+
+    /// What it stored while it was made, for the run's record. A resume gets these back as inputs.
+    fn inputs(&self) -> BTreeMap<String, Digest> {
+        BTreeMap::new()
+    }
+
+    /// Takes the place of [`files`](Self::files), and of the gate's own snapshots and delivery.
+    fn workplace(&self) -> Option<Arc<dyn Workplace>> {
+        None
     }
 
     /// Those of [`files`](Self::files) that are PNG images to show with the request.
@@ -68,6 +80,12 @@ pub struct Report {
     pub evidence: Vec<Evidence>,
     /// PNG images, by the names that the findings' boxes use.
     pub pictures: BTreeMap<String, Vec<u8>>,
+    /// What else there is to look at, by title.
+    pub exhibits: BTreeMap<String, Exhibit>,
+    /// What the user should know about the verdict, such as what was not checked.
+    pub notes: Vec<String>,
+    /// The agent must not learn these findings, so a rejection ends the run.
+    pub confidential: bool,
 }
 
 /// A verifier could not run. This says nothing about the artifact, and the agent is never told.

@@ -102,7 +102,7 @@ impl PageTask {
         let mut report = self.measure(files, entry, id).await?;
         let sitting = Sitting { number: 1, snapshot: id, profiles, record: None };
         visual::claims::add(&mut report, &self.source, sitting).await?;
-        let Report { claims, evidence, pictures } = report;
+        let Report { claims, evidence, pictures, .. } = report;
         let mut bank = Bank::default();
         bank.extend(claims).map_err(Unavailable::because)?;
         let decision = veri_gate::judge(&bank, &evidence, id);

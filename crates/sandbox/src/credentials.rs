@@ -53,6 +53,15 @@ pub(crate) fn in_project(project: &Path) -> Vec<PathBuf> {
     found
 }
 
+/// As [`in_project`], for one of the project's folders.
+pub(crate) fn in_folder(folder: &Path) -> Vec<PathBuf> {
+    match folder.file_name().and_then(|name| name.to_str()) {
+        Some(".git") => [folder.join("config")].into_iter().filter(|it| holds_token(it)).collect(),
+        Some(name) if NOT_SEARCHED.contains(&name) => Vec::new(),
+        _ => in_project(folder),
+    }
+}
+
 pub(crate) fn in_toolchain(root: &Path) -> impl Iterator<Item = PathBuf> {
     IN_TOOLCHAINS.iter().map(|name| root.join(name)).filter(|path| path.is_file())
 }

@@ -8,6 +8,7 @@ mod child;
 mod command;
 mod credentials;
 mod host;
+mod layer;
 mod mounts;
 mod output;
 mod sandbox;
@@ -18,6 +19,7 @@ use std::path::PathBuf;
 
 pub use child::{Child, Pipes};
 pub use command::{Command, Limits};
+pub use layer::Layer;
 pub use output::{Captured, Exit, Output};
 pub use sandbox::{Isolation, Sandbox};
 

@@ -5,6 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::Layer;
+
 /// The kernel's own limit on the links that one path may pass through.
 const MAX_LINKS: usize = 40;
 
@@ -13,6 +15,8 @@ enum Mount {
     Blank,
     Read(PathBuf),
     Write(PathBuf),
+    /// Sources, and the folder for changes.
+    Overlay(Vec<PathBuf>, PathBuf),
     Link(PathBuf),
     /// Reads as empty, and nothing below it can be shown again.
     Mask,
@@ -51,7 +55,32 @@ impl Mounts {
         self.0.insert(inside.to_owned(), Mount::Write(source.to_owned()));
     }
 
-    /// Call this last.
+    /// Mounts a workspace over whatever was at `inside`. Only masks within its layers remain.
+    pub(crate) fn workspace(&mut self, folder: &Path, inside: &Path, layers: &[Layer]) {
+        // The workspace is untrusted, and bubblewrap would follow a link on the way to a layer.
+        let is_plain = |path: &Path| {
+            path.ancestors().all(|part| !folder.join(part).is_symlink())
+                && path.parent().is_some_and(|parent| folder.join(parent).is_dir())
+        };
+        let layers: Vec<&Layer> = layers.iter().filter(|layer| is_plain(&layer.path)).collect();
+        let is_layered = |path: &Path| layers.iter().any(|layer| path.starts_with(&layer.path));
+        self.0.retain(|path, mount| {
+            path.strip_prefix(inside)
+                .map_or(true, |it| matches!(mount, Mount::Mask) && is_layered(it))
+        });
+        self.write(folder, inside);
+        for Layer { path, sources, changes } in layers {
+            let mount = match (changes, sources.last()) {
+                (Some(changes), Some(_)) => Mount::Overlay(sources.clone(), changes.clone()),
+                (Some(changes), None) => Mount::Write(changes.join(Layer::UPPER)),
+                (None, Some(source)) => Mount::Read(source.clone()),
+                (None, None) => continue,
+            };
+            self.0.entry(inside.join(path)).or_insert(mount);
+        }
+    }
+
+    /// Call this after all that shows the user's files.
     pub(crate) fn mask(&mut self, path: &Path) {
         let Ok(real) = path.canonicalize() else { return };
         if matches!(self.around(&real), Some(Mount::Mask)) {
@@ -71,6 +100,11 @@ impl Mounts {
                 Mount::Blank => ("--tmpfs", None),
                 Mount::Read(source) => ("--ro-bind-try", Some(source)),
                 Mount::Write(source) => ("--bind", Some(source)),
+                Mount::Overlay(sources, changes) => {
+                    arguments.extend(overlay(sources, changes));
+                    arguments.push(inside.into());
+                    continue;
+                }
                 Mount::Link(target) if self.is_blanked(inside) => ("--symlink", Some(target)),
                 Mount::Link(_) => continue,
                 Mount::Mask if inside.is_dir() => ("--tmpfs", None),
@@ -114,4 +148,11 @@ impl Mounts {
         }
         Some(real)
     }
+}
+
+/// All the arguments of an overlay but its place.
+fn overlay(sources: &[PathBuf], changes: &Path) -> impl Iterator<Item = OsString> {
+    let sources = sources.iter().flat_map(|source| ["--overlay-src".into(), source.into()]);
+    let [upper, work] = [Layer::UPPER, Layer::WORK].map(|name| changes.join(name).into());
+    sources.chain(["--overlay".into(), upper, work])
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::host::{CERTIFICATES, Host, Variables};
 use crate::mounts::Mounts;
-use crate::{Command, Exit, Limits, SandboxError, credentials, toolchains};
+use crate::{Command, Exit, Layer, Limits, SandboxError, credentials, toolchains};
 
 /// The same in every run, so that a path in a conversation is still right after a resume or a fork.
 const WORKSPACE: &str = "/run/veri/workspace";
@@ -33,6 +33,8 @@ pub struct Sandbox {
     toolchains: Arc<[PathBuf]>,
     project: Option<PathBuf>,
     workspace: Option<PathBuf>,
+    /// Present when the workspace stands in for the project.
+    layers: Option<Arc<[Layer]>>,
     readable: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
     passed: Vec<String>,
@@ -41,7 +43,7 @@ pub struct Sandbox {
 impl Sandbox {
     /// Checks that the isolation really works on this machine.
     pub async fn start(isolation: Isolation) -> Result<Self, SandboxError> {
-        Self::start_with(isolation, std::env::vars_os()).await
+        Self::start_with(isolation, std::env::vars_os().collect::<Vec<_>>()).await
     }
 
     /// Like [`Sandbox::start`], for a user whose environment is `variables`.
@@ -64,6 +66,7 @@ impl Sandbox {
             bubblewrap,
             project: None,
             workspace: None,
+            layers: None,
             readable: Vec::new(),
             hidden: Vec::new(),
             passed: Vec::new(),
@@ -81,7 +84,52 @@ impl Sandbox {
     /// The one folder that processes may change, and the one that they start in.
     pub fn with_workspace(mut self, folder: impl AsRef<Path>) -> Self {
         self.workspace = Some(absolute(folder.as_ref()));
+        self.layers = None;
         self
+    }
+
+    /// A workspace that takes the project's place, at the project's own path, with `layers` inside
+    /// it. Without isolation it is a workspace like any other, and has no layers.
+    pub fn with_copy_of_project(self, folder: impl AsRef<Path>, layers: Vec<Layer>) -> Self {
+        Self { layers: Some(layers.into()), ..self.with_workspace(folder) }
+    }
+
+    /// Whether layers can take changes here. That needs bubblewrap 0.10, Linux 5.11, and a file
+    /// system at the empty folder `scratch` that can hold them.
+    pub async fn can_overlay(&self, scratch: &Path) -> bool {
+        let [project, copy, changes] = ["project", "copy", "changes"].map(|it| scratch.join(it));
+        let folders = [&project, &copy, &changes.join(Layer::UPPER), &changes.join(Layer::WORK)];
+        if self.bubblewrap.is_none()
+            || folders.into_iter().try_for_each(std::fs::create_dir_all).is_err()
+        {
+            return false;
+        }
+        let layer =
+            Layer { path: "layer".into(), sources: vec![project.clone()], changes: Some(changes) };
+        let probe = Self { hidden: Vec::new(), ..self.clone() }.with_project(project);
+        let probe = probe.with_copy_of_project(copy, vec![layer]).shell(": >layer/file");
+        probe.run(b"", PROBE).await.is_ok_and(|output| output.succeeded())
+    }
+
+    /// The project's real path.
+    pub fn project(&self) -> Option<&Path> {
+        self.project.as_deref()
+    }
+
+    /// The real paths of what was hidden by name.
+    pub fn hidden(&self) -> impl Iterator<Item = PathBuf> {
+        self.hidden.iter().flat_map(|path| path.canonicalize())
+    }
+
+    /// The project's credential files, except those that were asked for.
+    pub fn credentials(&self) -> Vec<PathBuf> {
+        let found = self.project.iter().flat_map(|project| credentials::in_project(project));
+        found.filter(|secret| !self.is_asked_for(secret)).collect()
+    }
+
+    fn is_asked_for(&self, path: &Path) -> bool {
+        let mut asked_for = self.readable.iter().flat_map(|path| path.canonicalize());
+        path.canonicalize().is_ok_and(|real| asked_for.any(|it| it == real))
     }
 
     /// Shows the user's project read-only, without its credential files, and names it in `VERI_PROJECT`.
@@ -136,7 +184,9 @@ impl Sandbox {
     /// The folder that a process starts in, as the process sees it: the workspace, if there is one.
     pub fn working_folder(&self) -> &Path {
         match (&self.workspace, &self.bubblewrap) {
-            (Some(_), Some(_)) => Path::new(WORKSPACE),
+            (Some(_), Some(_)) => {
+                self.layers.as_ref().and(self.project()).unwrap_or(Path::new(WORKSPACE))
+            }
             (Some(workspace), None) => workspace,
             (None, _) => Path::new("/tmp"),
         }
@@ -150,6 +200,11 @@ impl Sandbox {
     /// One of the user's variables, whether or not processes inherit it. An empty one counts as unset.
     pub fn user_variable(&self, name: &str) -> Option<&OsStr> {
         self.host.variable(name)
+    }
+
+    /// The value that a process gets for a variable.
+    pub fn inherited(&self, name: &str) -> Option<OsString> {
+        self.environment(false).remove(OsStr::new(name)).filter(|value| !value.is_empty())
     }
 
     /// All of the user's variables that are text and not empty.
@@ -193,16 +248,26 @@ impl Sandbox {
         }
         self.readable.iter().for_each(|path| mounts.read(path));
 
-        let asked_for: Vec<PathBuf> =
-            self.readable.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        let in_project = self.project.iter().flat_map(|project| credentials::in_project(project));
+        // A copy of the project has no credential files, but its layers may.
+        let in_project = match (&self.project, &self.layers) {
+            (Some(project), Some(layers)) => layers
+                .iter()
+                .flat_map(|it| credentials::in_folder(&project.join(&it.path)))
+                .collect(),
+            _ => self.credentials(),
+        };
         in_project
+            .into_iter()
             .chain(programs().flat_map(|root| credentials::in_toolchain(root)))
-            .filter(|secret| secret.canonicalize().is_ok_and(|real| !asked_for.contains(&real)))
+            .filter(|secret| !self.is_asked_for(secret))
             .for_each(|secret| mounts.mask(&secret));
         self.hidden.iter().for_each(|path| mounts.mask(path));
         if let Some(workspace) = &self.workspace {
-            mounts.write(workspace, Path::new(WORKSPACE));
+            mounts.workspace(
+                workspace,
+                self.working_folder(),
+                self.layers.as_deref().unwrap_or(&[]),
+            );
         }
         mounts
     }

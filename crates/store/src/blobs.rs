@@ -2,6 +2,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::de::DeserializeOwned;
 use veri_kernel::Digest;
@@ -11,11 +12,28 @@ use crate::{Result, StoreError};
 
 /// Immutable bytes, each stored once under its SHA-256.
 #[derive(Clone, Debug)]
-pub struct Blobs(Arc<Path>);
+pub struct Blobs(Arc<Path>, Option<Arc<AtomicUsize>>);
+
+/// Blobs that a bulk write syncs one by one. For more, one sync of the file system is quicker.
+const SYNCED_SINGLY: usize = if cfg!(target_os = "linux") { 64 } else { usize::MAX };
 
 impl Blobs {
     pub(crate) fn at(folder: &Path) -> Self {
-        Self(folder.into())
+        Self(folder.into(), None)
+    }
+
+    /// A handle that counts its writes, which are on the disk only after [`flush`](Self::flush).
+    pub(crate) fn in_bulk(&self) -> Self {
+        Self(self.0.clone(), Some(Arc::default()))
+    }
+
+    pub(crate) fn flush(&self) -> Result<()> {
+        #[cfg(target_os = "linux")]
+        if self.1.as_ref().is_some_and(|count| count.swap(0, Ordering::Relaxed) > SYNCED_SINGLY) {
+            let folder = fs::File::open(&self.0).at("write", &self.0)?;
+            rustix::fs::syncfs(folder).at("write", &self.0)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -38,7 +56,10 @@ impl Blobs {
         fs::create_dir_all(folder).at("create", folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder).at("write in", folder)?;
         file.as_file_mut().write_all(bytes).at("write", &path)?;
-        file.as_file().sync_data().at("write", &path)?;
+        let earlier = self.1.as_ref().map_or(0, |count| count.fetch_add(1, Ordering::Relaxed));
+        if earlier < SYNCED_SINGLY {
+            file.as_file().sync_data().at("write", &path)?;
+        }
         file.persist(&path).at("write", &path)?;
         Ok(digest)
     }

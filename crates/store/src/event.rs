@@ -252,11 +252,17 @@ pub struct Attempt {
     pub evidence: Digest,
     /// PNG blobs, by the names that findings use.
     pub pictures: BTreeMap<String, Digest>,
+    /// JSON blobs, each an [`Exhibit`](crate::Exhibit), by title.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub exhibits: BTreeMap<String, Digest>,
+    /// What the user should know about the verdict, such as what was not checked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     pub decision: Decision,
     /// Why verifiers that ran could not tell, each reason once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<String>,
-    /// The findings as written for the agent. Only a rejection has them.
+    /// The findings as written for the agent. Only a rejection has them, and one without ends the run.
     pub feedback: Option<String>,
 }
 

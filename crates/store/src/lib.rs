@@ -8,7 +8,9 @@ mod blobs;
 mod capture;
 mod error;
 mod event;
+mod exhibit;
 mod export;
+mod import;
 mod log;
 mod model_call;
 mod prune;
@@ -25,13 +27,15 @@ pub use error::{Result, StoreError};
 pub use event::{
     Activity, Attempt, Ending, Entry, Event, Fork, Outcome, RunSpec, TaskRecord, Usage,
 };
+pub use exhibit::{Exhibit, Span};
 pub use export::remove_tree;
+pub use import::{Import, Item, Items};
 pub use log::{FORMAT_VERSION, LogReader};
 pub use model_call::{CallInput, CallResult, Caller, ModelCall};
 pub use prune::Swept;
 pub use recorder::Recorder;
 pub use run::{Run, RunId};
 pub use secrets::Secrets;
-pub use snapshot::{Skip, Snapshot};
+pub use snapshot::{ORIGINAL, Skip, Snapshot};
 pub use store::Store;
 pub use summary::{Status, Summary};

@@ -49,6 +49,9 @@ impl Store {
                 remove_tree(run.folder())?;
             }
         }
+        for pin in list(&self.pins())? {
+            ahead.extend(named_in(&fs::read(&pin).at("read", &pin)?));
+        }
         let used = self.reach(ahead)?;
         for folder in list(self.blobs().folder())?.into_iter().filter(|path| path.is_dir()) {
             for path in list(&folder)? {

@@ -175,6 +175,11 @@ impl Recorder {
         self.snapshot_within(folder, Limits::DEFAULT)
     }
 
+    /// As [`Store::import`](crate::Store::import), with the keys that this run knows.
+    pub fn import(&self) -> Result<crate::Import> {
+        self.0.run.store().import_without(hold(&self.0.secrets).clone())
+    }
+
     pub fn snapshot_within(&self, folder: &Path, limits: Limits) -> Result<Snapshot> {
         let secrets = hold(&self.0.secrets).clone();
         capture::take(self.blobs(), folder, limits, &secrets)

@@ -7,6 +7,9 @@ use veri_kernel::{Digest, SnapshotId};
 
 use crate::{Blobs, Result};
 
+/// The name of the input that is a snapshot of the user's own folder, in a task that changes one.
+pub const ORIGINAL: &str = "original";
+
 /// Links that one path may pass through, as on Linux.
 const MOST_LINKS: u32 = 40;
 

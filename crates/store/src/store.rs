@@ -55,6 +55,11 @@ impl Store {
         self.create_named(RunId::fresh)
     }
 
+    /// A folder of files that name blobs outside any run. A sweep keeps those blobs.
+    pub fn pins(&self) -> PathBuf {
+        self.root.join("pins")
+    }
+
     /// Makes a folder of the store, and with it the store itself.
     pub fn make_folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         let folder = self.root.join(name);

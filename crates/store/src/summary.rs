@@ -31,6 +31,9 @@ pub struct Summary {
     pub epochs: u32,
     /// The last attempt's.
     pub findings: Vec<Finding>,
+    /// The last attempt's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     pub output: Option<PathBuf>,
     pub reason: Option<String>,
     pub kind: String,
@@ -57,6 +60,7 @@ impl Summary {
             basis: None,
             epochs: 0,
             findings: Vec::new(),
+            notes: Vec::new(),
             output: None,
             reason: None,
             kind: spec.task.kind.clone(),
@@ -91,6 +95,7 @@ impl Summary {
                 self.verdict = Some(attempt.decision.verdict);
                 self.basis = Some(attempt.decision.basis);
                 self.findings.clone_from(&attempt.decision.findings);
+                self.notes.clone_from(&attempt.notes);
                 self.attempts.push(attempt.clone());
             }
             Event::Ended { outcome, reason, output } => {

@@ -27,7 +27,12 @@ pub(crate) fn toolbox(
 ) -> Arc<dyn Toolbox> {
     let (profiles, recorder) = (profiles.clone(), recorder.clone());
     let of_task = task.toolbox(sandbox, &recorder);
-    let invoke = InvokeModel { profiles, recorder, workspace: Workspace::of(sandbox) };
+    let invoke = InvokeModel {
+        profiles,
+        recorder,
+        workspace: Workspace::of(sandbox),
+        workplace: task.workplace(),
+    };
     let own: [Arc<dyn Toolbox>; 2] = [Arc::new(invoke), Arc::new(Endings)];
     Arc::new(Vec::from_iter(own.into_iter().chain(of_task)))
 }

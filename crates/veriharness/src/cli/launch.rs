@@ -111,11 +111,20 @@ impl Plan {
             Err(problem) if problem.exit == Exit::BadInput => return Err(problem),
             prepared => prepared,
         };
+        prepared.iter().for_each(|prepared| self.adopt(prepared, &project.store));
         let recorder = self.queue(&project.store, out)?;
         match prepared {
             Err(problem) => fail(&recorder, &problem, format),
             Ok(_) if detach => background::detach(recorder, format),
             Ok(prepared) => prepared.carry_out(recorder, format).await,
+        }
+    }
+
+    /// Adds to the input what the task stored while it was made. Call this before `queue`.
+    pub(crate) fn adopt(&mut self, prepared: &Prepared, store: &Store) {
+        if let Parts::Gated { task, .. } = &prepared.parts {
+            let stored = task.inputs().into_iter();
+            self.input.files.extend(stored.map(|(name, blob)| (name, store.blobs().path(blob))));
         }
     }
 

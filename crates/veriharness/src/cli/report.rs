@@ -82,6 +82,7 @@ fn describe(summary: &Summary, account: &Account) {
         say(format!("  and {more} more: veri jobs show {id} --json"));
     }
     account.lines.iter().for_each(say);
+    summary.notes.iter().for_each(|note| say(format!("Note: {note}")));
     if let Some(output) = &summary.output {
         let mark = match summary.outcome {
             _ if own.is_some() => "",

@@ -65,6 +65,12 @@ impl Input {
         self.files.get(name).map(PathBuf::as_path).ok_or_else(missing)
     }
 
+    /// The hash of an input that was read from a record.
+    #[allow(dead_code)]
+    pub(crate) fn blob(&self, name: &str) -> Option<veri_kernel::Digest> {
+        self.files.get(name)?.file_name()?.to_str()?.parse().ok()
+    }
+
     pub(crate) fn recorded(record: &TaskRecord, store: &Store) -> Result<Self> {
         let kind = super::kind(&record.kind).ok_or_else(|| {
             Problem::bad_input(format!("this veri has no task of kind {:?}", record.kind))

@@ -1,0 +1,140 @@
+//! The harness's own copy of the project, in which it runs commands on one version after another.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use veri_sandbox::{Layer, Sandbox};
+use veri_store::{Items, remove_tree};
+
+use crate::borrowed::{Means, changes_to, written_to};
+use crate::copy::{Contents, Origin, synchronise};
+use crate::rules::{is_disposable, is_installed};
+use crate::stamp::{Stamp, load_index, save_index};
+use crate::{At, Checkout, Result};
+
+/// Whose code is about to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// The user's own. What it builds is kept, and saves later versions a cold build.
+    Original,
+    /// Nothing that it writes reaches a later version.
+    Changed,
+}
+
+/// A copy that this process has to itself. It stays in the store's cache for the next one.
+pub struct Stage {
+    checkout: Checkout,
+    home: PathBuf,
+    contents: Contents,
+    layers: Vec<Layer>,
+    _lock: File,
+}
+
+impl Stage {
+    pub fn claim(checkout: &Checkout) -> Result<Self> {
+        let mut number = 0;
+        loop {
+            number += 1;
+            let home = checkout.store().cache().join(format!("stages/{number}"));
+            let lock = fs::create_dir_all(&home).and_then(|()| File::create(home.join("lock")));
+            let lock = lock.at("write in", &home)?;
+            match lock.try_lock() {
+                Err(TryLockError::WouldBlock) => continue,
+                locked => locked.at("lock", &home)?,
+            }
+            let contents: Vec<(String, (Stamp, Origin))> = load_index(&home.join("index.json"));
+            let contents = contents.into_iter().map(|(path, held)| (path.into(), held)).collect();
+            return Ok(Self {
+                checkout: checkout.clone(),
+                home,
+                contents,
+                layers: Vec::new(),
+                _lock: lock,
+            });
+        }
+    }
+
+    /// The copy, as the harness sees it.
+    pub fn folder(&self) -> PathBuf {
+        self.home.join("project")
+    }
+
+    /// A folder beside the copy, which is empty after each [`set`](Self::set).
+    pub fn scratch(&self) -> PathBuf {
+        self.home.join("scratch")
+    }
+
+    /// Makes the copy hold `items` and nothing else, and returns a sandbox that has it in the
+    /// project's place. `caches` are further folders of the project that only hold build products.
+    pub fn set(
+        &mut self,
+        items: &Items,
+        trust: Trust,
+        caches: &[&str],
+        sandbox: &Sandbox,
+    ) -> Result<Sandbox> {
+        let (root, folder, scratch) = (self.checkout.root(), self.folder(), self.scratch());
+        remove_tree(&scratch)?;
+        fs::create_dir(&scratch).at("create", &scratch)?;
+        synchronise(&self.checkout, &folder, items, &mut self.contents)?;
+        self.layers = self.checkout.borrowed().layers(root, &scratch)?;
+        if self.checkout.means() == Means::Overlay {
+            for path in caches.iter().map(Path::new).filter(|it| !folder.join(it).exists()) {
+                let changes = Some(changes_to(&scratch, path)?);
+                self.layers.push(Layer { path: path.to_owned(), sources: Vec::new(), changes });
+            }
+            let is_cache = |layer: &Layer| caches.iter().any(|it| layer.path == Path::new(it));
+            for layer in self.layers.iter_mut().filter(|it| is_cache(it) && it.changes.is_some()) {
+                let built = changes_to(&self.home.join("built"), &layer.path)?;
+                if trust == Trust::Changed {
+                    layer.sources.push(built.join(Layer::UPPER));
+                    continue;
+                }
+                // What was written over the user's own build is stale once they have built again.
+                if !layer.sources.is_empty() {
+                    remove_tree(&built)?;
+                }
+                layer.changes = Some(changes_to(&self.home.join("built"), &layer.path)?);
+            }
+        }
+        Ok(self.checkout.mount(sandbox.clone(), &folder, self.layers.clone()))
+    }
+
+    /// The files with an extension that commands wrote since the last [`set`](Self::set), each by its
+    /// path in the project and its real one.
+    pub fn written(&self, extension: &str) -> Vec<(PathBuf, PathBuf)> {
+        let wanted = |path: &Path| path.extension().is_some_and(|it| it == extension);
+        let layers =
+            self.layers.iter().filter(|it| !is_installed(&self.checkout.root().join(&it.path)));
+        let mut files: Vec<_> = layers.flat_map(|layer| written_to(layer, &wanted)).collect();
+        let (top, mut ahead) = (self.folder(), vec![PathBuf::new()]);
+        while let Some(folder) = ahead.pop() {
+            for entry in fs::read_dir(top.join(&folder)).into_iter().flatten().flatten() {
+                let name = entry.file_name();
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    ahead.extend(
+                        (!name.to_str().is_some_and(is_disposable)).then(|| folder.join(name)),
+                    );
+                } else if wanted(Path::new(&name)) {
+                    let (path, now) =
+                        (folder.join(name), entry.metadata().ok().map(|it| Stamp::of(&it)));
+                    if self.contents.get(path.as_os_str()).map(|held| held.0) != now {
+                        files.push((path, entry.path()));
+                    }
+                }
+            }
+        }
+        files.retain(|(_, real)| real.symlink_metadata().is_ok_and(|about| about.is_file()));
+        files.sort();
+        files
+    }
+}
+
+impl Drop for Stage {
+    /// Best effort: without its index, the copy is written afresh.
+    fn drop(&mut self) {
+        let named = self.contents.iter().filter_map(|(path, held)| Some((path.to_str()?, held)));
+        let _ = save_index(&self.home.join("index.json"), &named.collect::<Vec<_>>());
+        let _ = remove_tree(&self.scratch());
+    }
+}
