@@ -14,8 +14,8 @@ pub enum Verdict {
 }
 
 /// Where one claim stands.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
     Holds,
     Fails,
     /// Its only evidence is about another snapshot.
@@ -51,6 +51,22 @@ pub struct Decision {
     pub reasons: Vec<Reason>,
     /// The findings of the required claims that failed, each once, most important first.
     pub findings: Vec<Finding>,
+}
+
+impl Decision {
+    /// Where a required claim of the bank stands.
+    pub fn standing(&self, claim: &ClaimId) -> Standing {
+        // Each list is in the bank's order, which is that of the ids.
+        let has = |claims: &[ClaimId]| claims.binary_search(claim).is_ok();
+        let found = self.reasons.iter().find_map(|reason| match reason {
+            Reason::Failed { claims } if has(claims) => Some(Standing::Fails),
+            Reason::Stale { claims } if has(claims) => Some(Standing::Stale),
+            Reason::Unchecked { claims } if has(claims) => Some(Standing::Unchecked),
+            Reason::NothingToCheck => Some(Standing::Unchecked),
+            _ => None,
+        });
+        found.unwrap_or(Standing::Holds)
+    }
 }
 
 /// Decides whether snapshot `current` meets the bank.

@@ -6,12 +6,14 @@
 
 mod claim;
 mod decision;
+mod dependencies;
 mod digest;
 mod evidence;
 mod finding;
 
 pub use claim::{Bank, Basis, Claim, ClaimId, Redefined, Role, VerifierId};
-pub use decision::{Decision, Reason, Verdict, decide};
+pub use decision::{Decision, Reason, Standing, Verdict, decide};
+pub use dependencies::{Cycle, Dependencies};
 pub use digest::{BadDigest, Digest, SnapshotId};
 pub use evidence::{Admitted, Evidence, Observation, Refusal, Verifier, admit};
 pub use finding::{Finding, Rect};

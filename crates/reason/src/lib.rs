@@ -1,0 +1,1 @@
+//! The reasoning runtime, and checked answers from files.
