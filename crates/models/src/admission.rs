@@ -60,12 +60,15 @@ const STEM: usize = 4;
 const COMMON: [&str; 10] =
     ["that", "this", "with", "from", "have", "what", "does", "ther", "imag", "show"];
 
+/// The evasion of a model that says that it was sent no image or file.
+pub const SAW_NO_INPUTS: &str = "the model did not see its inputs";
+
 /// Says how a model's words dodge the question, if they do.
 pub fn evasion(words: &str) -> Option<&'static str> {
     let sentences = words.split(['.', '!', '\n', '…']).map(|sentence| sentence.trim());
     let mut sentences = sentences.filter(|it| !it.is_empty() && !FILLER.is_match(it)).peekable();
     if BLIND.is_match(words) {
-        Some("the model did not see its inputs")
+        Some(SAW_NO_INPUTS)
     } else if sentences.peek().is_some() && sentences.all(|sentence| PROMISE.is_match(sentence)) {
         Some("the model only promised to look")
     } else {

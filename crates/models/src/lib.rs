@@ -23,7 +23,7 @@ mod retry;
 mod schema;
 mod spec;
 
-pub use admission::evasion;
+pub use admission::{SAW_NO_INPUTS, evasion};
 pub use budget::Budget;
 pub use consultant::{Answer, ConsultError, Consultant, Occasion};
 pub use error::{BadSetup, Flaw, ModelError};

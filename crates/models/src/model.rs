@@ -1,11 +1,12 @@
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use genai::chat::{ChatOptions, ChatResponse};
 use genai::webc;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
+use veri_store::Usage;
 
 use crate::endpoint::{Api, Endpoint, Variables};
 use crate::price::{self, Tiers};
@@ -112,6 +113,7 @@ impl Models {
             slots: Arc::clone(&self.slots),
             effort,
             sampling,
+            spent: Mutex::default(),
             endpoint,
             http,
         })))
@@ -129,6 +131,7 @@ pub(crate) struct Inner {
     pub tiers: Tiers,
     effort: Option<Effort>,
     sampling: Sampling,
+    spent: Mutex<Usage>,
     client: genai::Client,
     retries: usize,
     slots: Arc<Semaphore>,
@@ -157,7 +160,20 @@ impl Model {
         Fitted::new(image, &self.0.spec)
     }
 
+    /// What [`call`](Self::call) has used since the model was opened, for calls that no run records.
+    pub fn spent(&self) -> Usage {
+        *self.0.spent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub async fn call(&self, request: &Request) -> Result<Reply, ModelError> {
+        let reply = self.reply(request).await;
+        if let Some(usage) = reply.as_ref().map_or_else(ModelError::usage, |it| Some(it.usage)) {
+            *self.0.spent.lock().unwrap_or_else(PoisonError::into_inner) += usage;
+        }
+        reply
+    }
+
+    async fn reply(&self, request: &Request) -> Result<Reply, ModelError> {
         let (body, parsed) = self.exchange(request, &self.options(request)).await?;
         let said = match parsed {
             Ok(response) => chat::said(response, &body),
