@@ -7,8 +7,10 @@
 mod reply;
 mod request;
 mod server;
+mod stack;
 mod wire;
 
 pub use reply::Reply;
 pub use request::{Part, Request, Wire};
 pub use server::{KEY, ModelServer};
+pub use stack::Stack;

@@ -1,0 +1,257 @@
+//! The five views, drawn from one pass over the volume.
+
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8;
+use fast_image_resize::{ResizeOptions, Resizer};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::level::Level;
+use crate::projection::{Plane, Projections, Window};
+use crate::tiff::Sample;
+use crate::{Volume, Voxel, contrast};
+
+/// The depths of the z-stack's slices, as shares of the volume's.
+const DEPTHS: [f64; 5] = [0.25, 0.4, 0.5, 0.6, 0.75];
+/// The lines between the three-view's panels: their width in pixels, and their grey.
+const DIVIDER: (usize, u8) = (3, 128);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum View {
+    /// Maximum projections around the specimen: XY, YZ to its right, and XZ below.
+    ThreeView,
+    /// The maximum along Z.
+    Top,
+    /// The maximum along Y.
+    Side,
+    Midplane,
+    /// Five slices.
+    ZStack,
+}
+
+impl View {
+    pub const ALL: [Self; 5] =
+        [Self::ThreeView, Self::Top, Self::Side, Self::Midplane, Self::ZStack];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ThreeView => "three-view",
+            Self::Top => "top",
+            Self::Side => "side",
+            Self::Midplane => "midplane",
+            Self::ZStack => "z-stack",
+        }
+    }
+
+    /// Pixels. Providers shrink larger pictures, and charge by area.
+    fn longest_side(self) -> f64 {
+        match self {
+            Self::ThreeView => 1500.0,
+            Self::Top | Self::Side => 1000.0,
+            Self::Midplane | Self::ZStack => 800.0,
+        }
+    }
+
+    /// For each of its pictures, the slice that it shows, if it shows one.
+    fn slices(self, depth: usize) -> Vec<Option<usize>> {
+        let at = |share: f64| Some((share * (depth - 1) as f64).round_ties_even() as usize);
+        match self {
+            Self::Midplane => vec![Some(depth / 2)],
+            Self::ZStack => DEPTHS.map(at).into(),
+            _ => vec![None],
+        }
+    }
+}
+
+/// One 8-bit grey picture of a view.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Picture {
+    pub view: View,
+    /// Differs for each picture of a volume, such as `top` or `z-stack-2`.
+    pub name: String,
+    /// What it shows, in words. It holds nothing of the file's name or its metadata.
+    pub caption: String,
+    pub width: usize,
+    pub height: usize,
+    pub greys: Vec<u8>,
+}
+
+impl Picture {
+    pub fn png(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.greys.len());
+        let mut encoder = png::Encoder::new(&mut bytes, self.width as u32, self.height as u32);
+        // Camera noise does not compress, however long one tries.
+        encoder.set_compression(png::Compression::Fast);
+        encoder.set_filter(png::Filter::Up);
+        let written = encoder.write_header().and_then(|mut it| it.write_image_data(&self.greys));
+        written.expect("a picture has a grey for each pixel, and memory takes any write");
+        bytes
+    }
+}
+
+impl Volume<'_> {
+    /// The pictures of these views in order, each passed through `finish` on the thread that drew it.
+    pub fn draw<T: Send>(
+        &self,
+        views: &[View],
+        finish: impl Fn(Picture) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let draw = match self.series.format().sample {
+            Sample::Bool | Sample::U8 | Sample::I8 | Sample::U16 | Sample::I16 => draw::<u16>,
+            Sample::F16 | Sample::F32 => draw::<f32>,
+            Sample::U32 | Sample::I32 | Sample::U64 | Sample::I64 | Sample::F64 => draw::<f64>,
+        };
+        Ok(draw(self, views)?.into_par_iter().map(&finish).collect())
+    }
+}
+
+fn draw<L: Level>(volume: &Volume, views: &[View]) -> Result<Vec<Picture>> {
+    let depth = volume.slices.len();
+    let wanted = views.iter().flat_map(|view| {
+        view.slices(depth).into_iter().enumerate().map(|(index, z)| (*view, index, z))
+    });
+    let wanted: Vec<(View, usize, Option<usize>)> = wanted.collect();
+    let kept: Vec<usize> = wanted.iter().filter_map(|(_, _, z)| *z).collect();
+    let projections = Projections::<L>::gather(volume, &kept)?;
+    let voxel = volume.voxel.unwrap_or(Voxel::ASSUMED);
+    let pixel = voxel.x.min(voxel.y);
+    let scene = Scene {
+        crop: contrast::crop(&projections.top),
+        stretch: [voxel.z / pixel, voxel.y / pixel, voxel.x / pixel],
+        is_calibrated: volume.voxel.is_some(),
+        projections,
+        depth,
+    };
+    let picture = |(view, index, z): (View, usize, Option<usize>)| {
+        let (caption, Panel { width, height, greys }) = match (view, z) {
+            (_, Some(z)) => scene.slice(view, z),
+            (View::ThreeView, _) => scene.three_view(),
+            (View::Side, _) => scene.side(),
+            _ => scene.top(),
+        };
+        let name = match view {
+            View::ZStack => format!("{}-{}", view.name(), index + 1),
+            _ => view.name().into(),
+        };
+        Picture { view, name, caption, width, height, greys }
+    };
+    Ok(wanted.into_par_iter().with_max_len(1).map(picture).collect())
+}
+
+struct Scene<L> {
+    projections: Projections<L>,
+    crop: Window,
+    depth: usize,
+    /// Pixels of a picture to one voxel, along Z, Y and X, before any shrinking.
+    stretch: [f64; 3],
+    is_calibrated: bool,
+}
+
+impl<L: Level> Scene<L> {
+    /// The width and height that keep a window of the XY plane in proportion.
+    fn size_of(&self, window: &Window) -> (f64, f64) {
+        (window.columns.len() as f64 * self.stretch[2], window.rows.len() as f64 * self.stretch[1])
+    }
+
+    fn top(&self) -> (String, Panel) {
+        let top = &self.projections.top;
+        let size = within(self.size_of(&top.whole()), View::Top);
+        ("maximum projection along Z, seen from above".into(), Panel::of(top, &top.whole(), size))
+    }
+
+    fn slice(&self, view: View, z: usize) -> (String, Panel) {
+        let panel = Panel::of(
+            self.projections.slice(z),
+            &self.crop,
+            within(self.size_of(&self.crop), view),
+        );
+        (format!("slice {} of {}", z + 1, self.depth), panel)
+    }
+
+    fn side(&self) -> (String, Panel) {
+        let whole = self.projections.top.whole();
+        let height = if self.is_calibrated {
+            self.depth as f64 * self.stretch[0]
+        } else {
+            (whole.rows.len() / 3).max(3 * self.depth) as f64
+        };
+        let side = self.projections.along_y(&whole);
+        let panel =
+            Panel::of(&side, &side.whole(), within((self.size_of(&whole).0, height), View::Side));
+        ("maximum projection along Y, seen from the side".into(), panel)
+    }
+
+    fn three_view(&self) -> (String, Panel) {
+        let (Self { projections, crop, .. }, (width, height)) = (self, self.size_of(&self.crop));
+        if self.depth == 1 {
+            let size = within((width, height), View::ThreeView);
+            return ("the only plane".into(), Panel::of(&projections.top, crop, size));
+        }
+        let (gap, depth) = (DIVIDER.0, self.depth as f64 * self.stretch[0]);
+        let room = View::ThreeView.longest_side() - gap as f64;
+        let scale = (room / (width.max(height) + depth)).min(1.0);
+        let [width, height, depth] = [width, height, depth].map(|side| pixels(side * scale));
+        let (right, below) = (projections.along_x(crop), projections.along_y(crop));
+        let mut sheet = Panel::even(width + gap + depth, height + gap + depth, DIVIDER.1);
+        sheet.paste(&Panel::of(&projections.top, crop, (width, height)), 0, 0);
+        sheet.paste(&Panel::of(&right, &right.whole(), (depth, height)), width + gap, 0);
+        sheet.paste(&Panel::of(&below, &below.whole(), (width, depth)), 0, height + gap);
+        sheet.paste(&Panel::even(depth + gap, depth + gap, 0), width, height);
+        let caption = "maximum projections: XY at the top left, YZ to its right, and XZ below";
+        (caption.into(), sheet)
+    }
+}
+
+/// Rounded down to keep within a limit, but not by a rounding error.
+fn pixels(length: f64) -> usize {
+    ((length + 1e-6) as usize).max(1)
+}
+
+fn within((width, height): (f64, f64), view: View) -> (usize, usize) {
+    let scale = (view.longest_side() / width.max(height)).min(1.0);
+    (pixels(width * scale), pixels(height * scale))
+}
+
+struct Panel {
+    width: usize,
+    height: usize,
+    greys: Vec<u8>,
+}
+
+impl Panel {
+    fn even(width: usize, height: usize, grey: u8) -> Self {
+        Self { width, height, greys: vec![grey; width * height] }
+    }
+
+    /// Normalised alone, and then resized with a Lanczos filter.
+    fn of<L: Level>(plane: &Plane<L>, window: &Window, (width, height): (usize, usize)) -> Self {
+        let greys = contrast::greys(plane, window);
+        let panel = Self { width: window.columns.len(), height: window.rows.len(), greys };
+        if (panel.width, panel.height) == (width, height) {
+            panel
+        } else {
+            panel.resized(width, height)
+        }
+    }
+
+    fn resized(&self, width: usize, height: usize) -> Self {
+        const FITS: &str = "a panel has a grey for each pixel";
+        let mut resized = Self::even(width, height, 0);
+        let from =
+            TypedImageRef::<U8>::from_buffer(self.width as u32, self.height as u32, &self.greys);
+        let to = TypedImage::<U8>::from_buffer(width as u32, height as u32, &mut resized.greys);
+        let options = ResizeOptions::new();
+        Resizer::new()
+            .resize_typed(&from.expect(FITS), &mut to.expect(FITS), &options)
+            .expect(FITS);
+        resized
+    }
+
+    fn paste(&mut self, panel: &Self, left: usize, top: usize) {
+        for (y, row) in panel.greys.chunks_exact(panel.width).enumerate() {
+            self.greys[(top + y) * self.width + left..][..row.len()].copy_from_slice(row);
+        }
+    }
+}
