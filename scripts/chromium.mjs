@@ -44,13 +44,15 @@ async function settle() {
 /** @typedef {{width: number, height: number, scale?: number}} Viewport Sizes are in CSS pixels. */
 /** @typedef {Awaited<ReturnType<typeof openTab>>} Tab */
 
-/** @param {Record<string, string>} mounts The folder behind each first segment of an address. All else is blocked. */
-export async function openTab(mounts) {
+/** @param {Record<string, string>} mounts The folder behind each first segment of an address. All else is blocked.
+ * @param {Record<string, string>} variables Added to the browser's environment. */
+export async function openTab(mounts, variables = {}) {
   const executablePath = findChromium();
   const profile = await mkdtemp(path.join(tmpdir(), "veri-chromium-"));
   // Playwright's own flags and headless mode change fonts and colours, so it gets to apply neither.
   const context = await chromium.launchPersistentContext(profile, {
     executablePath,
+    env: { ...process.env, ...variables },
     ignoreDefaultArgs: true,
     headless: false,
     viewport: null,

@@ -9,6 +9,7 @@ import { ORIGIN, openTab } from "../../scripts/chromium.mjs";
 import { CHEATS } from "./cheats.mjs";
 import { DEFECTS } from "./in-page/defects.mjs";
 import { NUDGE_PX, REWRITES } from "./in-page/rewrites.mjs";
+import { SOURCE as IN_OTHER_FONTS, shootInOtherFonts } from "./other-fonts.mjs";
 import { clip, decode, looksTheSame, softened, toImage, visibleChange } from "./pixels.mjs";
 import { seeded } from "./random.mjs";
 
@@ -43,6 +44,9 @@ try {
 } finally {
   await tab.close();
 }
+const sites = (await pageNames("sites")).map((stem) => `sites-${stem}`);
+await shootInOtherFonts(outDir, sites, WINDOW);
+for (const name of sites) await record({ name }, "foreign", "other-fonts", { source: IN_OTHER_FONTS });
 for (const kind of Object.keys({ ...REWRITES, ...DEFECTS, ...CHEATS })) {
   const halves = ["tune", "report"].filter((half) => !made.has(`${half} ${kind}`));
   if (halves.length > 0) console.error(`warning: no check of kind ${kind} in ${halves.join(" or ")}`);
@@ -83,7 +87,7 @@ async function copyPage(group, stem) {
   return { name, folder, html };
 }
 
-/** @param {Page} page @param {Class} label @param {string} kind @param {Check} check */
+/** @param {{name: string}} page @param {Class} label @param {string} kind @param {Check} check */
 async function record(
   { name },
   label,
