@@ -97,6 +97,7 @@ pub(super) fn merge(
             family: String::new(),
             size: 0.0,
             pin: Some(own),
+            clipped: false,
         };
         let like =
             |index: usize| Holder { font: String::new(), ..holders[words[index].holder].clone() };

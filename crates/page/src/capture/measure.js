@@ -192,7 +192,7 @@ function measure() {
   scrollTo({ left: 0, top: 0, behavior: "instant" });
   /** @type {Word[]} */
   const words = [];
-  /** @type {{ selector: string, block: number, font: string, family: string, size: number, pin: number | null }[]} */
+  /** @type {{ selector: string, block: number, font: string, family: string, size: number, pin: number | null, clipped: boolean }[]} */
   const styles = [];
   /** @type {{ selector: string, box: Box, picture: boolean }[]} */
   const elements = [];
@@ -236,6 +236,7 @@ function measure() {
           family: style.fontFamily.slice(0, 120).toWellFormed(),
           size,
           pin: ownPin,
+          clipped: window[3] < box[3] + size,
         });
       }
       for (const [text, box] of found)

@@ -61,6 +61,8 @@ pub(crate) struct Holder {
     pub(crate) size: f32,
     /// Numbers the nearest box around it that is put at coordinates of its own.
     pub(crate) pin: Option<usize>,
+    /// Whether a box around it would cut off a further line, as in an excerpt.
+    pub(crate) clipped: bool,
 }
 
 pub(crate) struct Element {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::Scene;
 use super::drift::Drift;
 use super::search::{Hit, Stream};
-use crate::bounds::{Bounds, Shift};
+use crate::bounds::{Bounds, Shelves, Shift};
 use crate::reading::confident_length;
 use crate::spelling::folded;
 
@@ -51,6 +51,7 @@ pub(super) fn bind(scene: &Scene) -> (Vec<Stretch>, Drift) {
     };
     binder.by_text();
     binder.by_halves();
+    binder.by_flow();
     binder.complete();
     binder.by_place();
     let drift = binder.drift();
@@ -117,6 +118,7 @@ impl Binder<'_> {
                 self.take(index, hit.words.clone());
             }
         }
+        self.by_flow();
         let drift = self.drift();
         let open: Vec<(usize, Vec<Hit>)> = self
             .unbound()
@@ -220,6 +222,40 @@ impl Binder<'_> {
             }
         }
         parts
+    }
+
+    /// Where a paragraph wraps differently, its short lines are far from where their neighbours put them.
+    /// They are the words that go on from the line above, or lead up to the line below.
+    fn by_flow(&mut self) {
+        let drift = self.drift();
+        let shelves = Shelves::new(self.stretches.iter().map(|stretch| stretch.bounds));
+        for index in self.unbound() {
+            let bounds = self.stretches[index].bounds;
+            let joins = |hit: &Hit| {
+                shelves.touching(bounds.grow(0, 2 * bounds.height())).any(|other| {
+                    let Stretch { bounds: other, words, .. } = &self.stretches[other];
+                    let block = |word: usize| self.scene.page.holder(word).block;
+                    let follows = |before: usize, after: usize| {
+                        let between = self.scene.page.words.get(before + 1..after);
+                        between
+                            .is_some_and(|it| it.iter().all(|word| folded(&word.text).is_empty()))
+                            && block(before) == block(after)
+                    };
+                    match other.middle() < bounds.middle() {
+                        true => words.last().is_some_and(|&last| follows(last, hit.words.start)),
+                        false => {
+                            words.first().is_some_and(|&first| follows(hit.words.end - 1, first))
+                        }
+                    }
+                })
+            };
+            let hits = self.hits(&self.stretches[index], &drift);
+            if let Some(hit) =
+                hits.iter().take_while(|hit| hit.cost == hits[0].cost).find(|hit| joins(hit))
+            {
+                self.take(index, hit.words.clone());
+            }
+        }
     }
 
     /// Adds the free words at either end that lie within a stretch's width: signs, and words that

@@ -14,6 +14,7 @@ mod refutation;
 mod regions;
 mod runs;
 mod search;
+mod slips;
 mod structure;
 mod tiles;
 mod wording;

@@ -197,6 +197,12 @@ fn look(scene: &Scene, stretch: &Stretch, expected: &[Shift], pairs: &mut [Pair]
         }
         if found.len() == pair.words.len() {
             pair.bounds = Bounds::around(found.iter().copied()).unwrap_or(pair.bounds);
+        } else if let Some(shift) =
+            last.filter(|_| pair.likeness >= Likeness::Close && !found.is_empty())
+        {
+            // Only signs were not found, and the reading may have left them out.
+            let all = page.around(&pair.words).filter(|all| all.height() <= 2 * height);
+            pair.bounds = all.map_or(pair.bounds, |all| all.shift(shift));
         }
         covered.extend(found);
     }

@@ -301,7 +301,8 @@ fn extra_faults(comparison: &Comparison, accounted: &[Bounds]) -> Vec<Fault> {
         let count = folded(&extra).len();
         let render = page
             .around(words)
-            .filter(|_| 2 * count > whole && (count > 1 || extra.contains(char::is_numeric)))?;
+            .filter(|_| 2 * count > whole && (count > 1 || extra.contains(char::is_numeric)))
+            .filter(|_| !super::slips::is_continuation(comparison, words))?;
         let message = format!(
             "Yours has the text {} at {}, which is not in the reference",
             quoted(&page.text(words), 160),

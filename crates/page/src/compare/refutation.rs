@@ -4,7 +4,7 @@
 use super::Scene;
 use super::wording::MARKED;
 use crate::bounds::Bounds;
-use crate::colour::Colour;
+use crate::colour::{Colour, luma};
 use crate::fault::{Fault, Kind};
 
 /// In CSS pixels: how far the same pixels may have been nudged, and the margin that must agree too.
@@ -26,13 +26,16 @@ pub(super) fn is_refuted(scene: &Scene, fault: &Fault) -> bool {
     if !boxes.iter().all(|it| source.bounds().holds_centre_of(*it)) {
         return false;
     }
+    let by_shape = source.lossy && matches!(fault.kind, Kind::Region | Kind::Position);
     let same = |(across, down): (i32, i32)| {
-        boxes.iter().flat_map(|it| it.clip(source.bounds()).points()).all(|(x, y)| {
-            Colour::at(&source.pixels, x, y).distance(Colour::at(
-                &page.render,
-                x + across,
-                y + down,
-            )) <= SAME
+        boxes.iter().map(|it| it.clip(source.bounds())).all(|area| {
+            let pair = |(x, y)| {
+                (Colour::at(&source.pixels, x, y), Colour::at(&page.render, x + across, y + down))
+            };
+            match by_shape {
+                true => is_compressed_copy(area, area.points().map(pair)),
+                false => area.points().map(pair).all(|(a, b)| a.distance(b) <= SAME),
+            }
         })
     };
     // Text must not only be there, but go when the live text is hidden.
@@ -40,4 +43,22 @@ pub(super) fn is_refuted(scene: &Scene, fault: &Fault) -> bool {
     let is_live =
         || Colour::behind(&page.textless, wanted).contrast(&page.textless, wanted) < MARKED;
     Bounds::pixel(0, 0).grow(nudge, nudge).points().any(same) && (!about_text || is_live())
+}
+
+/// Compression smears hue and ripples beside edges, but keeps each pixel's brightness roughly and an
+/// area's mean colour closely. Even the thinnest line that differs has as many pixels as it is long.
+fn is_compressed_copy(area: Bounds, pairs: impl Iterator<Item = (Colour, Colour)>) -> bool {
+    /// Of 255: in one pixel's brightness, and in a channel's mean.
+    const RIPPLE: f32 = 28.0;
+    const SMEAR: f32 = 10.0;
+    let (mut strays, mut totals) = (0, [0_i64; 3]);
+    for (a, b) in pairs {
+        strays += i32::from((a.luma() - b.luma()).abs() > RIPPLE);
+        if 4 * strays > area.width().max(area.height()) {
+            return false;
+        }
+        totals = [0, 1, 2].map(|c| totals[c] + i64::from(a.0[c]) - i64::from(b.0[c]));
+    }
+    let means = totals.map(|total| total as f32 / area.area().max(1) as f32);
+    luma(means).abs() <= f32::from(SAME) && means.iter().all(|mean| mean.abs() <= SMEAR)
 }

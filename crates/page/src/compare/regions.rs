@@ -9,12 +9,14 @@ use super::appearance::{EXACT_BACKGROUND, LAYOUT_BACKGROUND, NOISE};
 use super::drift::Drift;
 use super::placement::LAYOUT_PX;
 use super::runs::Passage;
-use super::tiles::{Tile, Tiles};
+use super::tiles::{CLEAN, Tile, Tiles};
 use super::{Comparison, Scene};
 use crate::Match;
 use crate::bounds::{Bounds, Shift, clusters};
+use crate::capture::Word;
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind};
+use crate::spelling::counts;
 
 /// The side of a tile in CSS pixels. A shape may be off by one tile in `exact`.
 const EXACT_TILE: i32 = 4;
@@ -53,7 +55,7 @@ pub(super) fn check(
 ) -> Regions {
     let scene = &comparison.scene;
     let Scene { source, page, mode, .. } = scene;
-    let noise = if source.lossy { NOISE } else { 4 };
+    let noise = if source.lossy { NOISE } else { CLEAN };
     let side = source.px(if *mode == Match::Exact { EXACT_TILE } else { LAYOUT_TILE });
     let (wanted, mut seen) =
         (Tiles::of(&source.pixels, side, noise), Tiles::of(&page.textless, side, noise));
@@ -84,7 +86,8 @@ pub(super) fn check(
 
     // Live text that stands for unread ink explains that ink.
 
-    for (word, _) in page.words.iter().zip(&comparison.bound).filter(|(_, bound)| !**bound) {
+    let is_unread = |(word, bound): &(&Word, &bool)| !**bound || !word.text.chars().any(counts);
+    for (word, _) in page.words.iter().zip(&comparison.bound).filter(is_unread) {
         seen.repaint(&page.render, word.bounds, noise);
     }
     let halo = source.px(3) + if source.lossy { 4 } else { 0 };
@@ -143,9 +146,10 @@ pub(super) fn check(
 
 /// The colour of a tile that is all one.
 fn surface(tile: &Tile, side: i32) -> Option<Colour> {
+    let has_rule = tile.colours().nth(1).is_some_and(|(_, count)| count >= side);
     tile.colours()
         .next()
-        .filter(|(_, count)| count * 10 >= side * side * 9)
+        .filter(|(_, count)| count * 10 >= side * side * 9 && !has_rule)
         .map(|(colour, _)| colour)
 }
 

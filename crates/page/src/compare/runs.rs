@@ -99,7 +99,7 @@ pub(super) fn passages(scene: &Scene, runs: &[Run]) -> Vec<Passage> {
         let holders = &scene.page.holders;
         let em =
             scene.source.px(holders[b.holder].size.max(holders[a.holder].size).max(10.0) as i32);
-        let skipped = (b.words[0] - a.words[a.words.len() - 1] - 1) as i32;
+        let skipped = b.words[0].saturating_sub(a.words[a.words.len() - 1] + 1) as i32;
         let near = |a: i32, b: i32| (a - b).abs() <= scene.source.px(GAP_CHANGE) + skipped * 2 * em;
         let step = |a: Bounds, b: Bounds| match a.same_row(b) {
             true => (b.left >= a.left).then(|| (true, a.gap_across(b))),

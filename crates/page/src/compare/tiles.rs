@@ -5,6 +5,9 @@ use image::RgbImage;
 use crate::bounds::Bounds;
 use crate::colour::Colour;
 
+/// Of 255: how much one painted colour varies in a screenshot that was not compressed.
+pub(super) const CLEAN: u8 = 4;
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tile {
     pub(super) mean: Colour,
@@ -43,9 +46,15 @@ impl Tile {
             let like = |x, y| here.distance(at(x, y)) <= noise;
             let runs = like(x - 2, y) && like(x + 2, y) && like(x + 1, y)
                 || like(x, y - 2) && like(x, y + 2) && like(x, y + 1);
+            // Each dot of a dotted rule stands for the gap beside it too.
+            let weight = if runs {
+                1
+            } else {
+                2 * u16::from(noise <= CLEAN && is_dot(|across, down| like(x + across, y + down)))
+            };
             let fits = |entry: &&mut (Colour, u16)| entry.1 == 0 || entry.0.distance(here) <= noise;
-            if let Some(entry) = tile.palette.iter_mut().find(fits).filter(|_| runs) {
-                *entry = (if entry.1 == 0 { here } else { entry.0 }, entry.1 + 1);
+            if let Some(entry) = tile.palette.iter_mut().find(fits).filter(|_| weight > 0) {
+                *entry = (if entry.1 == 0 { here } else { entry.0 }, entry.1 + weight);
             }
         }
         tile.palette.sort_by_key(|entry| std::cmp::Reverse(entry.1));
@@ -56,6 +65,23 @@ impl Tile {
     pub(super) fn colours(&self) -> impl Iterator<Item = (Colour, i32)> + Clone {
         self.palette.iter().filter(|entry| entry.1 > 0).map(|entry| (entry.0, entry.1.into()))
     }
+}
+
+/// Whether a pixel is in a thin dotted or dashed rule, given which pixels around it are `like` it.
+/// Unlike a row of letters, such a rule has nothing of its colour along either side.
+fn is_dot(like: impl Fn(i32, i32) -> bool) -> bool {
+    const REACH_PX: i32 = 15;
+    let along = |like: &dyn Fn(i32, i32) -> bool| {
+        let enough = |way: i32| {
+            3 * (1..=REACH_PX).filter(|at| like(way * at, 0)).count() >= REACH_PX as usize
+        };
+        !like(0, -2)
+            && !like(0, 2)
+            && enough(-1)
+            && enough(1)
+            && !(-REACH_PX..=REACH_PX).any(|at| like(at, -2) || like(at, 2))
+    };
+    along(&like) || along(&|down, across| like(across, down))
 }
 
 impl Tiles {

@@ -5,13 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::bind::Stretch;
 use super::pairs::{Likeness, Pair, Standing};
-use super::{Comparison, Scene};
+use super::{Comparison, Scene, slips};
 use crate::bounds::Bounds;
-use crate::capture::Word;
-use crate::colour::Colour;
 use crate::fault::{Fault, Kind};
 use crate::reading::{ReadWord, confident_length, text_of};
-use crate::spelling::{counts, folded, quoted, skeleton};
+use crate::spelling::{folded, quoted, skeleton};
 
 /// The confidence, of 100, that both readings need: for a word that differs in several characters,
 /// for one that differs in one digit, and for one that differs in one letter, which is how OCR errs.
@@ -19,7 +17,7 @@ const SURE: u8 = 75;
 const SURE_OF_A_DIGIT: u8 = 88;
 const SURE_OF_A_LETTER: u8 = 93;
 /// An icon or bullet beside a word is read as this many characters at most.
-const ICON_CHARACTERS: usize = 2;
+pub(super) const ICON_CHARACTERS: usize = 2;
 /// The contrast, of 255, at which something is painted at a place.
 pub(super) const MARKED: u8 = 30;
 
@@ -68,8 +66,11 @@ pub(super) fn examine(scene: &Scene, stretches: &[Stretch], pairs: &mut [Pair]) 
         pair.standing = if looks_right && pair.likeness == Likeness::Identical {
             Standing::Agrees
         } else if scene.lines[stretch.line].cut
-            || !same_font && is_cut_short(&expected, &seen)
-            || is_icon(scene, stretch, pair, &expected, &seen)
+            || !same_font && slips::is_cut_short(&expected, &seen)
+            || slips::is_icon(scene, stretch, pair, &expected, &seen)
+            || slips::is_broken_word(scene, stretch, pair)
+            || slips::is_fragment(scene, stretch, pair)
+            || slips::is_bar(scene, stretch, pair)
         {
             Standing::Excused
         } else if same_font && !looks_right && is_text && !folded(&(expected + &seen)).is_empty() {
@@ -78,53 +79,6 @@ pub(super) fn examine(scene: &Scene, stretches: &[Stretch], pairs: &mut [Pair]) 
             Standing::Doubtful
         };
     }
-}
-
-/// Whether the screenshot ends a word with an ellipsis, which another font puts elsewhere.
-fn is_cut_short(expected: &str, seen: &str) -> bool {
-    (expected.ends_with("..") || expected.ends_with('…'))
-        && folded(seen).starts_with(&folded(expected))
-}
-
-/// Whether the reading only has a few more characters at one end, where the page paints an icon.
-fn is_icon(scene: &Scene, stretch: &Stretch, pair: &Pair, expected: &str, seen: &str) -> bool {
-    let (expected, seen) = (folded(expected), folded(seen));
-    let short = expected.len() <= seen.len() + ICON_CHARACTERS;
-    let contains = expected.starts_with(&seen) || expected.ends_with(&seen);
-    let spot = match pair.surplus {
-        Some(surplus) if pair.likeness >= Likeness::Close => surplus,
-        _ if !(short && contains && expected != seen) => return false,
-        _ if seen.is_empty() => pair.bounds,
-        _ if expected.ends_with(&seen) => {
-            Bounds { right: pair.bounds.left + pair.bounds.height(), ..pair.bounds }
-        }
-        _ => Bounds { left: pair.bounds.right - pair.bounds.height(), ..pair.bounds },
-    };
-    let Some(found) = scene.page.around(&stretch.words) else { return false };
-    let is_sign = |word: &Word| !word.text.chars().any(counts);
-    let mut spelt =
-        stretch.words.iter().map(|&word| &scene.page.words[word]).filter(|word| !is_sign(word));
-    let first = spelt.next().map_or(found, |word| word.bounds);
-    let last = spelt.next_back().map_or(first, |word| word.bounds);
-    let reach = spot.width() + spot.height();
-    // Beside the words if the mark is at an end of the line, and otherwise anywhere among them.
-    let there = match (spot.left <= stretch.bounds.left + 2, spot.right >= stretch.bounds.right - 2)
-    {
-        (true, _) => Bounds { left: first.left - reach, right: first.left, ..first },
-        (_, true) => Bounds { left: last.right, right: last.right + reach, ..last },
-        _ => found,
-    };
-    let textless = &scene.page.textless;
-    let neighbours = scene
-        .page
-        .words
-        .iter()
-        .skip(stretch.words[0].saturating_sub(2))
-        .take(stretch.words.len() + 4);
-    let mut signs = neighbours.filter(|word| is_sign(word) && word.bounds.touches(there));
-    let has_sign = short && signs.any(|sign| 2 * sign.bounds.width() >= spot.width());
-    spot.width() <= 3 * spot.height()
-        && (has_sign || Colour::behind(textless, first).contrast(textless, there) >= MARKED)
 }
 
 pub(super) fn doubtful_lines(stretches: &[Stretch], pairs: &[Pair]) -> Vec<usize> {

@@ -13,8 +13,13 @@ const SHORTEST_LINE: i32 = 5;
 const OTHER_BACKGROUND: u8 = 40;
 
 pub(super) fn find(source: &Source) -> Vec<Line> {
-    let mut letters = outermost(edges::letters(source));
-    letters.retain(|&mark| !is_solid(mark, source));
+    let marks = outermost(edges::letters(source));
+    let shelves = Shelves::new(marks.iter().copied());
+    let is_letter = |&mark: &Bounds| {
+        let beside = shelves.touching(mark.grow(mark.height() / 4, 0)).map(|index| marks[index]);
+        !is_plain_shape(mark, beside, source)
+    };
+    let letters: Vec<Bounds> = marks.iter().copied().filter(is_letter).collect();
     let (tall, small): (Vec<Bounds>, Vec<Bounds>) =
         letters.into_iter().partition(|letter| letter.height() > source.px(SHORTEST_LINE));
     let words: Vec<Bounds> =
@@ -52,14 +57,19 @@ pub(super) fn find(source: &Source) -> Vec<Line> {
     lines.collect()
 }
 
-/// Whether a mark is a block or disc, as a small picture or a bullet is and no letter.
-fn is_solid(mark: Bounds, source: &Source) -> bool {
+/// Whether a mark is a block, disc or empty box, as a small picture, a bullet or a check box is. A thin
+/// "L" or "O" is empty too, but has a letter close `beside` it.
+fn is_plain_shape(mark: Bounds, mut beside: impl Iterator<Item = Bounds>, source: &Source) -> bool {
     if mark.width().min(mark.height()) < source.px(10) || 2 * mark.width() < mark.height() {
         return false;
     }
     let core = mark.grow(-mark.width() / 5, -mark.height() / 5);
     let middle = Colour::at(&source.pixels, core.centre(), core.middle());
+    let is_empty = || middle.distance(Colour::behind(&source.pixels, mark)) < OTHER_BACKGROUND;
+    let shares_baseline =
+        |it: Bounds| it != mark && (it.bottom - mark.bottom).abs() <= source.px(1);
     middle.contrast(&source.pixels, core) < OTHER_BACKGROUND
+        && !(is_empty() && beside.any(shares_baseline))
 }
 
 /// Drops boxes that lie within others, such as the hole of an "o".

@@ -15,7 +15,7 @@ use crate::spelling::{counts, joined};
 use crate::{Instruments, SetupError, Source};
 
 /// Part of a cached reading's name. Raise it when the same screenshot would be read differently.
-const METHOD: u32 = 2;
+const METHOD: u32 = 3;
 /// Tesseract's confidence, of 100, from which a word is taken as read. Icons rarely reach it.
 const CONFIDENT: u8 = 80;
 

@@ -69,6 +69,48 @@ async fn layout_finds_them_in_a_screenshot_with_other_fonts() {
 }
 
 #[tokio::test]
+async fn text_that_wraps_or_is_cut_off_elsewhere_in_another_font_is_accepted() {
+    let bench = Bench::new().await;
+    let text = "Since I came here I have sailed with the harbour company every winter morning";
+    let page = format!(
+        "<body style='font: 16px/24px Liberation Sans; width: 330px'>
+         <h1 style='font: 200 40px/50px \"DejaVu Sans\"'>LOCAL POOL</h1>
+         <p style='word-break: break-all'>Timetables change throughout November whenever northerly storms approach</p>
+         <p>Where can my bicycle be kept during a crossing?</p><p>What may my children do during a crossing?</p>
+         <p style='height: 48px; overflow: hidden'>{text} and never missed a single boat</p>"
+    );
+    let task =
+        bench
+            .task(
+                &Site::of(&format!("{page}{OTHER_FONT}").replace(
+                    "font: 16px/24px Liberation Sans",
+                    "font-size: 16px; line-height: 24px",
+                )),
+                Match::Layout,
+            )
+            .await;
+    let mut failures = Failures::default();
+    failures.unless_accepted("the true page", &decide(&task, &Site::of(&page)).await);
+    let changed = decide(&task, &Site::of(&page.replace("my bicycle", "my caravan"))).await;
+    failures.unless_found("a changed word", &changed, "changed_text", "bicycle");
+    failures.assert_none();
+}
+
+#[tokio::test]
+async fn a_missing_dotted_or_dashed_rule_is_found() {
+    let bench = Bench::new().await;
+    let mut failures = Failures::default();
+    for (style, mode) in [("dotted", Match::Exact), ("dashed", Match::Layout)] {
+        let ruled = styled(&format!("hr {{ border-top: 1px {style} #555 }}"));
+        let task = bench.task(&ruled, mode).await;
+        failures.unless_accepted(style, &decide(&task, &ruled).await);
+        let bare = decide(&task, &styled("hr { border-color: transparent }")).await;
+        failures.unless_found(style, &bare, "region", "line");
+    }
+    failures.assert_none();
+}
+
+#[tokio::test]
 async fn only_exact_minds_the_font_and_a_small_shift() {
     let bench = Bench::new().await;
     let mut failures = Failures::default();

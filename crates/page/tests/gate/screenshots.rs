@@ -9,6 +9,11 @@ async fn noise_density_and_a_dark_theme_change_no_verdict() {
     let mut failures = Failures::default();
     for (theme, scale, format) in [
         ("", 1.0, ImageFormat::Jpeg),
+        (
+            "<style>hr { border-top: 1px solid #e6e6e6; outline: 9px solid #4a90e2 }</style>",
+            1.0,
+            ImageFormat::Jpeg,
+        ),
         ("", 2.0, ImageFormat::WebP),
         ("", 1.5, ImageFormat::Png),
         (dark, 3.0, ImageFormat::Png),
