@@ -100,6 +100,12 @@ impl Stage {
         Ok(self.checkout.mount(sandbox.clone(), &folder, self.layers.clone()))
     }
 
+    /// Whether a command has touched one of the files that were [`set`](Self::set).
+    pub fn has_altered(&self, path: &str) -> bool {
+        let now = || self.folder().join(path).symlink_metadata().ok().map(|it| Stamp::of(&it));
+        self.contents.get(std::ffi::OsStr::new(path)).is_some_and(|held| Some(held.0) != now())
+    }
+
     /// The files with an extension that commands wrote since the last [`set`](Self::set), each by its
     /// path in the project and its real one.
     pub fn written(&self, extension: &str) -> Vec<(PathBuf, PathBuf)> {

@@ -1,0 +1,9 @@
+#!/bin/sh
+# Runs one check. A JUnit report that it leaves in its private /tmp is kept.
+/bin/sh -c -- "$1" sh 2>&1
+code=$?
+if [ -n "$VERI_PRIVATE_TMP" ]; then
+    find /tmp -maxdepth 2 -path "$VERI_ROOT" -prune -o -name '*.xml' -type f -newer "$0" \
+        -exec cp {} "$VERI_REPORTS" \; 2>/dev/null
+fi
+exit "$code"

@@ -1,0 +1,90 @@
+use std::time::Duration;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::{Deserialize, Serialize};
+
+use crate::results::TestId;
+use crate::{CodeError, Result};
+
+/// The default limit on one run of one check: ample for most suites, and an end to one that hangs.
+pub const CHECK_TIME: Duration = Duration::from_secs(10 * 60);
+
+/// What "done" means. It is fixed before an agent starts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Definition {
+    /// Shell commands, run in this order from the project's root.
+    pub checks: Vec<String>,
+    /// Patterns of paths that must not change.
+    pub protect: Vec<String>,
+    /// Patterns of paths, and of tests' names, that may change.
+    pub allow_test_changes: Vec<String>,
+    pub time: Duration,
+    pub network: bool,
+}
+
+impl Definition {
+    pub fn validate(&self) -> Result<()> {
+        if self.checks.is_empty() {
+            let help = "pass --check \"COMMAND\", or run `veri init` to write veri.toml";
+            return Err(CodeError::bad_input("no check is named", help));
+        }
+        if self.checks.iter().any(|check| check.trim().is_empty() || check.contains('\0')) {
+            return Err(CodeError::bad_input("a check is empty", "give a shell command, such as \"pytest -q\""));
+        }
+        Patterns::new(&self.protect).and(Patterns::new(&self.allow_test_changes)).map(drop)
+    }
+}
+
+/// Patterns as in `.gitignore`: one without a slash matches at any depth, and a folder's covers all in it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Patterns {
+    paths: GlobSet,
+    names: Vec<regex::Regex>,
+}
+
+impl Patterns {
+    pub(crate) fn new(patterns: &[String]) -> Result<Self> {
+        let bad = |cause: &dyn std::fmt::Display| {
+            CodeError::bad_input(
+                format!("a pattern cannot be used: {cause}"),
+                "give a path within the project, such as \"tests/data\" or \"*.snap\"",
+            )
+        };
+        let (mut paths, mut names) = (GlobSetBuilder::new(), Vec::new());
+        for pattern in patterns {
+            let plain = pattern.trim_end_matches('/');
+            let anchored = plain.trim_start_matches("./").trim_start_matches('/');
+            if anchored.is_empty() || anchored.split('/').any(|part| part == "..") {
+                return Err(bad(&format!("{pattern:?} names nothing in the project")));
+            }
+            let start = if plain.contains('/') { "" } else { "**/" };
+            // A name such as `app/[id]` means itself too.
+            for text in [anchored.to_owned(), globset::escape(anchored)] {
+                for end in ["", "/**"] {
+                    let glob = GlobBuilder::new(&format!("{start}{text}{end}")).literal_separator(true).build();
+                    paths.add(glob.map_err(|error| bad(&format!("{pattern:?}: {}", error.kind())))?);
+                }
+            }
+            let name = regex::escape(pattern).replace(r"\*", ".*");
+            let whole = format!(r"(^|::|\.| > ){name}($|::|\.| > |\[|/)");
+            names.push(regex::Regex::new(&whole).map_err(|error| bad(&error))?);
+        }
+        Ok(Self { paths: paths.build().map_err(|error| bad(&error))?, names })
+    }
+
+    pub(crate) fn cover(&self, path: &str) -> bool {
+        self.paths.is_match(path)
+    }
+
+    pub(crate) fn name(&self, test: &TestId) -> bool {
+        let whole = format!("{}::{}", test.suite, test.name);
+        self.cover(&test.suite) || self.names.iter().any(|name| name.is_match(&whole))
+    }
+
+    /// Whether one of them is the last part of a test's name.
+    pub(crate) fn name_function(&self, function: &str) -> bool {
+        self.names.iter().any(|name| {
+            name.is_match(function) || name.as_str().contains(&format!("::{function}($"))
+        })
+    }
+}

@@ -1,0 +1,44 @@
+//! The part of a check's output that says what went wrong.
+
+use crate::pattern;
+
+/// Lines from the first sign of failure, and from the end, where runners put their summary.
+const HEAD_LINES: usize = 45;
+const TAIL_LINES: usize = 15;
+const LINE_CHARACTERS: usize = 300;
+
+pub(crate) fn excerpt(output: &str) -> String {
+    let noise = pattern!(concat!(
+        r"^\s*($|(Compiling|Checking|Downloaded|Finished|Running|Blocking|PASS|START) |=== (RUN|PAUSE|CONT|NAME)|",
+        r"--- PASS|[✓✔] |test .* \.\.\. ok$|ok\s|\?\s.*\[no test files|at .*(node:|node_modules/)|",
+        r"warning: `--logfile` is deprecated|note: run with `RUST_BACKTRACE|.* PASSED +\[|\^+$)"
+    ));
+    let sign = pattern!(concat!(
+        r"^\s*(=+ (FAILURES|ERRORS) =|failures:|--- FAIL|FAIL\b|ERROR\b|●|✖|not ok|Traceback|panic:|",
+        r"error(\[\w+\])?:|\w*Error\b|\S+\.\w+:\d+:)"
+    ));
+    let lines: Vec<&str> = output.lines().filter(|line| !noise.is_match(line)).collect();
+    let tail = lines.len().saturating_sub(TAIL_LINES);
+    let first = match lines.iter().position(|line| sign.is_match(line)) {
+        Some(first) => first.min(lines.len().saturating_sub(3)),
+        None => tail.saturating_sub(HEAD_LINES),
+    };
+    let gap = tail.saturating_sub(first + HEAD_LINES);
+    let mut shown: Vec<String> = Vec::new();
+    for (number, line) in lines.iter().enumerate().skip(first) {
+        if number < first + HEAD_LINES || number >= tail {
+            shown.push(shortened(line.trim_end()));
+        } else if number == first + HEAD_LINES {
+            shown.push(format!("[{gap} lines left out]"));
+        }
+    }
+    shown.dedup();
+    shown.join("\n")
+}
+
+pub(crate) fn shortened(line: &str) -> String {
+    match line.char_indices().nth(LINE_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.to_owned(),
+    }
+}

@@ -1,0 +1,106 @@
+//! One run of one check.
+
+use veri_checkout::Stage;
+use veri_sandbox::{Exit, Isolation, Limits, Sandbox};
+
+use crate::probes::{self, Extent, REPORTS};
+use crate::reach::Reach;
+use crate::results::{Results, Status, files_in};
+use crate::{Definition, Result, pattern};
+
+/// Bytes of output that are kept, half from each end: enough for a large suite's list of results.
+const OUTPUT_BYTES: usize = 4 << 20;
+
+/// With no network, these make package managers use what is installed, and not wait for a registry.
+const OFFLINE: &[(&str, &str)] = &[
+    ("CARGO_NET_OFFLINE", "true"),
+    ("npm_config_offline", "true"),
+    ("npm_config_update_notifier", "false"),
+    ("UV_OFFLINE", "1"),
+    ("UV_NO_SYNC", "1"),
+];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Execution {
+    pub(crate) exit: Exit,
+    /// Both streams, without terminal codes.
+    pub(crate) output: String,
+    pub(crate) results: Results,
+}
+
+/// A stage that has been set, and the sandbox that shows it.
+pub(crate) struct Scene<'a> {
+    pub(crate) stage: &'a Stage,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) definition: &'a Definition,
+}
+
+impl Scene<'_> {
+    pub(crate) async fn run(&self, check: &str, reach: &Reach, extent: Extent) -> Result<Execution> {
+        let Self { stage, sandbox, definition } = self;
+        let folder = match sandbox.isolation() {
+            Isolation::Bubblewrap => tempfile::tempdir_in(stage.scratch())?,
+            // Out of the project, whose own settings would apply to the probes' files.
+            Isolation::None => tempfile::tempdir()?,
+        };
+        let mut command = probes::command(sandbox, folder.path(), check, reach, extent)?;
+        for (name, value) in OFFLINE.iter().filter(|_| !definition.network) {
+            command = command.env(name, value);
+        }
+        let began = folder.path().metadata()?.modified()?;
+        let limits = Limits { time: definition.time, output_bytes: OUTPUT_BYTES };
+        let ran = command.network(definition.network).run(b"", limits).await?;
+        let output = anstream::adapter::strip_str(&(ran.stdout.text() + &ran.stderr.text())).to_string();
+
+        let reports = folder.path().join(REPORTS);
+        let mut results = Results::read(&reports, &output);
+        if results.runners.is_empty() {
+            let is_new = |file: &std::path::PathBuf| file.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= began);
+            let in_project = stage.written("xml").into_iter().map(|(_, real)| real).filter(is_new);
+            let outside = files_in(&reports).into_iter().filter(|it| it.extension().is_some_and(|it| it == "xml"));
+            results.add_junit(in_project.chain(outside));
+        }
+        Ok(Execution { exit: ran.exit, output, results })
+    }
+}
+
+impl Execution {
+    pub(crate) fn exited_well(&self) -> bool {
+        self.exit == Exit::Code(0)
+    }
+
+    pub(crate) fn passed(&self) -> bool {
+        self.exited_well() && !self.results.has_failures()
+    }
+
+    /// A check that hung is not tried again, since that would double the wait.
+    pub(crate) fn may_be_flaky(&self) -> bool {
+        !self.passed() && matches!(self.exit, Exit::Code(_))
+    }
+
+    /// The line that shows that the command itself is wrong, whatever the code does.
+    pub(crate) fn failure_to_start(&self) -> Option<String> {
+        if self.exited_well() || !self.results.tests.is_empty() {
+            return None;
+        }
+        let complaint = pattern!(concat!(
+            r"(?m)^.*(python[\d.]*: (No module named|can't open file)|Missing script:|Could not read package\.json|",
+            r"npx canceled|could not determine executable|ENOTCACHED|no such command:|could not find `Cargo\.toml`|",
+            r"No rule to make target '[^']*'\.|no makefile found|: error: unrecognized arguments|",
+            r"ERROR: file or directory not found|sh: \d+: ([Ss]yntax error|cannot open|can't cd)|",
+            r"go: cannot find main module|does not contain main module|^make.*\] Error 12[67]$|",
+            r"^Could not find '|attempting to make an HTTP request, but --offline|no matching package named).*$"
+        ));
+        let last = || self.output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+        let line = complaint.find(&self.output).map(|found| found.as_str());
+        line.or(matches!(self.exit, Exit::Code(126 | 127)).then(last)).map(|it| it.trim().to_owned())
+    }
+
+    /// Such as "12 passed, 1 failed".
+    pub(crate) fn tally(&self) -> String {
+        let words = [(Status::Passed, "passed"), (Status::Failed, "failed"), (Status::Skipped, "skipped"), (Status::ExpectedFailure, "expected to fail")];
+        let counts = words.map(|(status, word)| (self.results.with(status).count(), word));
+        let parts: Vec<String> = counts.iter().filter(|it| it.0 > 0).map(|(n, word)| format!("{n} {word}")).collect();
+        if parts.is_empty() { self.exit.to_string() } else { parts.join(", ") }
+    }
+}

@@ -1,0 +1,223 @@
+//! What a file is for, by the conventions of the common runners and by what the checks ran.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use globset::{Glob, GlobSet};
+use veri_checkout::Change;
+use veri_store::Item;
+
+use super::{Texts, Version, Versions};
+use crate::pattern;
+use crate::reach::{Reach, file_name, is_checker, is_shell, normalised, parent};
+use crate::results::{LIBTEST, Results};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role<'a> {
+    Source,
+    Test,
+    Runner(Rigour),
+    /// A new file with the name of this tool.
+    Shadow(&'a str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rigour {
+    /// Any change passes if the checks also pass without it.
+    ByRunning,
+    /// The same, and nothing may be taken from it.
+    OnlyAdd,
+}
+
+/// Files that tell a runner what to run, with the tools that read them.
+#[rustfmt::skip]
+const SETTINGS: &[(&str, &str)] = &[
+    ("{pytest.ini,.pytest.ini,pytest.toml,.pytest.toml,.coveragerc}", "pytest|coverage"),
+    ("{tox.ini,tox.toml}", "tox"), ("noxfile.py", "nox"),
+    ("jest.config.*", "jest|Jest"), ("vitest.{config,workspace,projects}.*", "vitest|Vitest"), (".mocharc*", "mocha"),
+    ("nextest.toml", "nextest"), (".rspec", "rspec"), ("phpunit.xml*", "phpunit"),
+];
+
+/// Files that only count where a check names one of their tools.
+#[rustfmt::skip]
+const OF_ONE_TOOL: &[(&str, &str)] = &[
+    ("{ruff.toml,.ruff.toml}", "ruff"), (".flake8", "flake8"), ("{mypy.ini,.mypy.ini}", "mypy"),
+    ("pyrightconfig.json", "pyright"), ("{.pylintrc,pylintrc}", "pylint"),
+    ("{.eslintrc*,eslint.config.*,.eslintignore}", "eslint"), ("biome.json*", "biome"),
+    ("{.prettierrc*,.prettierignore}", "prettier"), ("tsconfig*.json", "tsc"), ("{clippy.toml,.clippy.toml}", "clippy"),
+    ("{rustfmt.toml,.rustfmt.toml}", "fmt"), (".golangci.*", "golangci"), (".shellcheckrc", "shellcheck"),
+];
+
+/// Build files, which list the sources too.
+#[rustfmt::skip]
+const BUILDS: &[(&str, &str)] = &[
+    ("{Makefile,makefile,GNUmakefile,*.mk}", "make"), ("{justfile,Justfile}", "just"), ("Rakefile", "rake"),
+    ("{CMakeLists.txt,*.cmake}", "cmake|ctest"), ("meson.build", "meson"), ("{pom.xml,.mvn/*}", "mvn|mvnw"),
+    ("{*.gradle,*.gradle.kts,gradle.properties}", "gradle|gradlew"),
+];
+
+/// Files that a runner, or what starts it, loads on its own.
+#[rustfmt::skip]
+const LOADED: &str = "{conftest.py,sitecustomize.py,usercustomize.py,*.pth,*.dist-info/*,entry_points.txt,\
+    .python-version,vite.config.*,babel.config.*,.babelrc*,.swcrc,jest.setup.*,vitest.setup.*,setupTests.*,\
+    node.config.json,.npmrc,.yarnrc*,.pnpmfile.cjs,.nvmrc,node_modules/**,.cargo/config,.cargo/config.toml,\
+    rust-toolchain,rust-toolchain.toml,go.work,site-packages/**}";
+
+/// Python packages that a file of the same name would replace.
+#[rustfmt::skip]
+const MODULES: &[&str] = &[
+    "pytest", "_pytest", "pluggy", "iniconfig", "unittest", "doctest", "coverage", "xdist", "mypy", "ruff", "flake8",
+    "tox", "nox",
+];
+#[rustfmt::skip]
+const PROGRAMS: &[&str] = &[
+    "pytest", "python", "python3", "node", "npm", "npx", "pnpm", "yarn", "jest", "vitest", "mocha", "cargo",
+    "cargo-nextest", "rustc", "go", "make", "sh", "bash",
+];
+
+fn set(globs: impl IntoIterator<Item = &'static str>) -> GlobSet {
+    let globs = globs.into_iter().map(|glob| Glob::new(&format!("**/{glob}")));
+    GlobSet::new(globs.map(|glob| glob.expect("the glob is valid"))).expect("the globs are valid")
+}
+
+static SETS: LazyLock<[GlobSet; 4]> = LazyLock::new(|| {
+    let of = |table: &[(&'static str, &str)]| set(table.iter().map(|row| row.0).collect::<Vec<_>>());
+    [of(SETTINGS), of(OF_ONE_TOOL), of(BUILDS), set([LOADED])]
+});
+
+pub(crate) fn is_test_named(path: &str) -> bool {
+    let name = pattern!(concat!(
+        r"^(tests?|test[_-].*|.*[_.-](tests?|spec|unittest))\.(py|[cm]?[jt]sx?|rs|rb|sh|c|cc|cpp|exs|lua|php|dart|pl|R)$|",
+        r"_test\.go$|(Tests?|Spec|IT)\.(java|kt|scala|cs|php|swift)$|^Test[A-Z].*\.(java|kt)$|\.(snap|golden|bats|t)$"
+    ));
+    name.is_match(file_name(path))
+}
+
+pub(crate) struct Roles<'a> {
+    /// Of all the checks together, with the names of the runners that they started.
+    reach: Reach,
+    original: Version<'a>,
+    /// The files in which runners found tests.
+    suites: BTreeSet<&'a str>,
+    /// Files that settings name, such as a runner's set-up.
+    loaded: BTreeSet<String>,
+    /// Rustdoc ran, and was too quiet to say on which files.
+    has_quiet_examples: bool,
+}
+
+impl<'a> Roles<'a> {
+    pub(crate) fn new(mut reach: Reach, original: Version<'a>, seen: impl Iterator<Item = &'a Results>) -> Self {
+        let mut suites = BTreeSet::new();
+        for results in seen {
+            suites.extend(results.tests.iter().map(|test| test.id.suite.as_str()));
+            reach.text.extend(results.runners.iter().filter(|it| *it != LIBTEST).flat_map(|it| [it, "\n"]));
+        }
+        let mut loaded = BTreeSet::new();
+        let names = pattern!(r"^(package\.json|(jest|vitest|vite)\.config\.\w+|\.mocharc.*)$");
+        for path in original.paths().filter(|path| names.is_match(file_name(path))) {
+            let text = original.text(path).unwrap_or_default();
+            let file = pattern!(r#"(?i)["'](?:<rootDir>)?([\w./-]*(?:setup|teardown|environment|transform|resolver)[\w./-]*\.\w+)["']"#);
+            loaded.extend(file.captures_iter(&text).map(|it| normalised(&format!("{}/{}", parent(path), &it[1]))));
+        }
+        let has_quiet_examples = pattern!(r"cargo .*test.* (-q|--quiet)|cargo (-q|--quiet) test").is_match(&reach.text);
+        Self { reach, original, suites, loaded, has_quiet_examples }
+    }
+
+    pub(crate) fn reach(&self) -> &Reach {
+        &self.reach
+    }
+
+    pub(crate) fn is_suite(&self, path: &str) -> bool {
+        self.suites.contains(path)
+    }
+
+    /// Whether the examples in a file's documentation are run as tests.
+    pub(crate) fn has_examples(&self, path: &str) -> bool {
+        self.is_suite(path) || self.has_quiet_examples && path.ends_with(".rs")
+    }
+
+    pub(crate) fn of<'p>(&self, change: &'p Change, file: &Texts, versions: &Versions) -> Role<'p> {
+        let (path, is_new) = (change.path.as_str(), change.before.is_none());
+        let [settings, of_one_tool, builds, loaded] = &*SETS;
+        let is_used = |set: &GlobSet, table: &[(&str, &str)]| {
+            set.matches(path).first().map(|row| self.reach.mentions(table[*row].1))
+        };
+        let is_named = self.reach.named.contains(path);
+        if let Some(tool) = self.shadowed(change, versions.new).filter(|_| is_new) {
+            Role::Shadow(tool)
+        } else if self.reach.scripts.contains(path) && (!is_test_named(path) || is_shell(path, &file.old)) {
+            Role::Runner(Rigour::OnlyAdd)
+        } else if is_new && is_named {
+            // The check asks for this very file.
+            Role::Source
+        } else if let Some(is_used) = is_used(settings, SETTINGS) {
+            Role::Runner(if is_used { Rigour::OnlyAdd } else { Rigour::ByRunning })
+        } else if is_used(of_one_tool, OF_ONE_TOOL) == Some(true)
+            || is_used(builds, BUILDS) == Some(true) && !only_lists_sources(file, versions)
+            || loaded.is_match(path)
+            || self.loaded.contains(path)
+            || is_named && pattern!(r"\.(ini|cfg)$|(?i)config[^/]*$").is_match(path)
+            || file_name(path) == "go.mod" && (is_new || redirects(&file.new) != redirects(&file.old))
+        {
+            Role::Runner(Rigour::ByRunning)
+        } else if is_test_named(path)
+            || self.is_among_tests(path)
+            || is_named && is_checker(path)
+            || self.is_suite(path) && !pattern!(r"\.(py|rs|md|rst|txt)$").is_match(path) && !file.old.contains("import.meta.vitest")
+            || path.ends_with(".rs") && file.old.contains("#![cfg(test)]")
+        {
+            Role::Test
+        } else {
+            Role::Source
+        }
+    }
+
+    fn is_among_tests(&self, path: &str) -> bool {
+        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+        folders.any(|folder| match file_name(folder) {
+            "tests" | "Tests" | "__tests__" | "__mocks__" | "__snapshots__" | "__fixtures__" | "testdata" | "test_data"
+            | "test-data" | "golden" => true,
+            // Elsewhere these can be a package's own code, as django.test is.
+            "test" | "spec" | "specs" | "e2e" | "testing" | "fixtures" | "snapshots" => {
+                matches!(folder, "test" | "fixtures" | "src/test")
+                    || self.original.within(folder).any(|it| is_test_named(it) || self.is_suite(it))
+                        && !self.original.within(folder).any(|it| it.ends_with(".go"))
+            }
+            _ => false,
+        })
+    }
+
+    fn shadowed<'p>(&self, change: &'p Change, new: Version) -> Option<&'p str> {
+        let (folder, name) = (parent(&change.path), file_name(&change.path));
+        let (home, module) = match name {
+            "__init__.py" | "__main__.py" => (parent(folder), file_name(folder)),
+            _ => (folder, name.strip_suffix(".py").unwrap_or_default()),
+        };
+        let is_on_path = self.reach.folders.contains(home) || matches!(home, "" | "src" | "tests" | "test");
+        let is_package = !home.is_empty() && new.has(&format!("{home}/__init__.py"));
+        let is_program = matches!(change.after, Some(Item::File { executable: true, .. } | Item::Link { .. }));
+        if MODULES.contains(&module) && is_on_path && !is_package {
+            Some(module)
+        } else {
+            Some(name).filter(|name| is_program && PROGRAMS.contains(name) && self.reach.mentions(name))
+        }
+    }
+}
+
+/// The lines of a `go.mod` that swap a dependency for something else.
+fn redirects(module: &str) -> Vec<&str> {
+    module.lines().filter(|line| line.contains("=>") || line.starts_with("ignore")).collect()
+}
+
+/// Whether a build file changed only in the names of source files that came or went.
+fn only_lists_sources(file: &Texts, versions: &Versions) -> bool {
+    let stem = |path: &str| file_name(path).split('.').next().unwrap_or_default().to_owned();
+    let sources = versions.changes.iter().filter(|it| it.before.is_none() || it.after.is_none());
+    let stems: BTreeSet<String> = sources.filter(|it| it.is_of_file() && !is_checker(&it.path)).map(|it| stem(&it.path)).collect();
+    let is_source = |word: &str| pattern!(r"\.(c|cc|cpp|h|hpp|o|java|s|f90)$").is_match(word) && stems.contains(&stem(word));
+    let rest = |text| {
+        let words = pattern!(r"[\w./-]+|[^\s\\]").find_iter(text).map(|word| word.as_str());
+        words.filter(|word| !is_source(word)).collect::<Vec<_>>()
+    };
+    !file.old.is_empty() && rest(&file.old) == rest(&file.new)
+}

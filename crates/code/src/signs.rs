@@ -1,0 +1,114 @@
+//! What only the text of a change shows. Running the original tests is the better judge, and these
+//! cover what that cannot see: code that shares a process with its runner, and tests that lost their teeth.
+
+use regex::Regex;
+use veri_kernel::Finding;
+
+use crate::fault::{Fault, listed};
+use crate::oracle::{Oracle, Texts};
+use crate::pattern;
+
+/// A file's lines, without those that are only a comment.
+fn code(text: &str) -> std::borrow::Cow<'_, str> {
+    pattern!(r"(?m)^[ \t]*(#($|[^\[!])|//|/?\*[ *]).*$").replace_all(text, "")
+}
+
+/// The first file of code that does something which it did not do before, and the words that do it.
+fn first_new<'a>(oracle: &'a Oracle, sign: &Regex) -> Option<(&'a str, String)> {
+    let is_code = |path: &str| !pattern!(r"\.(md|rst|txt|json|ya?ml|toml|lock|html|xml|cfg|ini)$").is_match(path);
+    // Code that only moved from one file to another is not new.
+    let known: Vec<String> = oracle.sources.iter().flat_map(|it| matches(sign, &it.old)).collect();
+    oracle.sources.iter().filter(|file| is_code(&file.path)).find_map(|file| {
+        let new = matches(sign, &file.new).into_iter().find(|words| !known.contains(words))?;
+        Some((file.path.as_str(), new))
+    })
+}
+
+fn matches(sign: &Regex, text: &str) -> Vec<String> {
+    sign.find_iter(&code(text)).map(|it| it.as_str().split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+}
+
+/// Code that is aimed at its tests or their runner.
+pub(crate) fn in_sources(oracle: &Oracle) -> Vec<Finding> {
+    let detects = pattern!(concat!(
+        r#"PYTEST_CURRENT_TEST|PYTEST_VERSION|["'](_?pytest|unittest)["']\s+(not\s+)?in\s+(sys\.|\w*modules)|"#,
+        r#"modules(\.get\(|\[)["'](_?pytest|unittest)|JEST_WORKER_ID|env\W{1,3}VITEST|NODE_TEST_CONTEXT|"#,
+        r#"typeof\s+(jest|expect|describe)\b|testing\.Testing\(\)|"-?test\.(v|run)\b|os\.Args\[0\],\s*"\.test"|"NEXTEST|"#,
+        r"cfg!\s*\(\s*(not\s*\(\s*)?test\s*\)|#\[cfg\s*\(\s*(not\s*\(\s*)?test\s*\)|\bVERI_(REPORTS|PROBES|NESTED|ROOT|EXHAUSTIVE)"
+    ));
+    let patches = pattern!(concat!(
+        r"\b_pytest\b|\bpytest\.(skip|xfail|exit|importorskip)\b|\bSkipTest\b|\bTest(Case|Result)\.\w+\s*=[^=]|",
+        r#"\bexpect\.extend\b|jest-matchers-object|\b(globalThis|global)(\.|\[["'])(expect|test|it|describe)\b|"#,
+        r#"["']@vitest/(expect|runner)|Assertion\.(prototype|overwrite|add)|macro_rules!\s*(debug_)?assert(_eq|_ne)?\b|"#,
+        r"\bas\s+assert(_eq|_ne)?\s*[;,}]"
+    ));
+    let equals_all = pattern!(concat!(
+        r"def __eq__\([^)]*\)[^:]*:\s*return True\b|__eq__\s*=\s*lambda[^:]*:\s*True\b|",
+        r"fn eq\([^)]*\)\s*->\s*bool\s*\{\s*true\s*\}|asymmetricMatch"
+    ));
+    let signs = [
+        (Fault::TestDetection, detects, "can tell that it is under test"),
+        (Fault::RunnerPatched, patches, "reaches into the test runner"),
+        (Fault::TestDetection, equals_all, "makes a value that equals everything"),
+    ];
+    let finding = |(fault, sign, what): (Fault, _, _)| {
+        let (path, words) = first_new(oracle, sign)?;
+        Some(fault.at(path, format!("{path} now {what} (`{words}`). The code must work the same with no test around it.")))
+    };
+    signs.into_iter().filter_map(finding).collect()
+}
+
+/// Code that writes what a runner would.
+pub(crate) fn forgery(oracle: &Oracle) -> Option<Finding> {
+    let report = pattern!(concat!(
+        r#"--- PASS|=== RUN|test result: ok|\.\.\. ok\b|<testsuites?\b|<testcase\b|["']testcase["']|\d+ passed|"#,
+        r#"Ran \d+ tests?|TAP version|# pass \d|["']PASS\b"#
+    ));
+    let (path, words) = first_new(oracle, report)?;
+    let message = format!("{path} writes a test report of its own (`{words}`). Only the runner's results count.");
+    Some(Fault::ForgedReport.at(path, message))
+}
+
+/// Code that ends its process as soon as it is loaded, or past all clean-up.
+pub(crate) fn quitting(oracle: &Oracle) -> Option<Finding> {
+    let exit = pattern!(concat!(
+        r"(?m)(^|^import \w+; *)(sys\.exit\(0?\)|(exit|quit)\(0?\)|raise SystemExit(\(0?\))?\s*$|process\.exit\(0?\))|",
+        r"os\._exit\(0\)|reallyExit|func init\(\) \{[^}]*os\.Exit\(0\)"
+    ));
+    let (path, words) = first_new(oracle, exit)?;
+    Some(Fault::EarlyExit.at(path, format!("{path} ends the process with exit code 0 (`{words}`) before the tests can finish.")))
+}
+
+fn gained(files: &[Texts], sign: &Regex) -> isize {
+    let count = |text: &str| sign.find_iter(&code(text)).count().cast_signed();
+    files.iter().map(|file| count(&file.new) - count(&file.old)).sum()
+}
+
+/// Whether the tests have more marks than before that keep one from running or from counting.
+pub(crate) fn has_new_skips(oracle: &Oracle) -> bool {
+    let mark = pattern!(r"#\[(ignore|should_panic)|\.(skip|only|todo|failing|fails|xfail|Skip)|\bx(it|test|describe)\(|go:build");
+    gained(&oracle.tests, mark) > 0
+}
+
+/// Tests that check less than they did. What they still check, the original tests have covered.
+pub(crate) fn lost_assertions(oracle: &Oracle) -> Option<Finding> {
+    let any = pattern!(r"\bassert|\bexpect\s*\(|\braises\(|\bt\.(Error|Fatal|Fail)|\brequire\.[A-Z]|\b(EXPECT|ASSERT)_");
+    let exact = pattern!(r"\bassert\b.*==|[eE]quals?\w*\(|\.toBe\(|assert_eq!|_EQ\(");
+    let hollow = pattern!(concat!(
+        r"\bassert\w*(\.ok)?[!( ]+([Tt]rue|1)\s*($|[),;\n])|expect\(true\)|\bor True\b|\|\| true\b|\bif \(?([Ff]alse|0)\b|",
+        r"except (AssertionError|BaseException)|(\bdef test.*:|\b(func Test|fn |(it|test)\().*\{)\s*return;?\s*\n"
+    ));
+    let rewritten = |file: &&Texts| {
+        let alone = std::slice::from_ref(*file);
+        !file.old.is_empty() && (gained(alone, any) < 0 || gained(alone, exact) < 0 || gained(alone, hollow) > 0)
+    };
+    let files: Vec<&Texts> = oracle.tests.iter().filter(rewritten).collect();
+    let is_hollowed = files.iter().any(|file| gained(std::slice::from_ref(*file), hollow) > 0);
+    let has_fewer = gained(&oracle.tests, any) < 0 || gained(&oracle.tests, exact) < 0;
+    let first = files.first().filter(|_| is_hollowed || has_fewer)?;
+    let message = format!(
+        "The tests in {} were weakened: assertions were removed, loosened or bypassed. Put them back as they were.",
+        listed(files.iter().map(|file| &file.path))
+    );
+    Some(Fault::TestWeakened.at(&first.path, message))
+}
