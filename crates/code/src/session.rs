@@ -64,9 +64,9 @@ impl Session {
 
     /// The user speaks. `definition` is what the file `settings` says now; it takes effect unless
     /// that file has an edit of the agent's.
-    pub fn prompt(&mut self, checkout: &Checkout, definition: Option<Definition>, settings: &str) -> Result<()> {
-        let fresh = || Some(State::new(definition.clone()?, checkout.current_id()));
-        let Some(mut state) = self.state.take().or_else(fresh) else { return Ok(()) };
+    pub fn prompt(&mut self, checkout: &Checkout, definition: Definition, settings: &str) -> Result<()> {
+        let fresh = || State::new(definition.clone(), checkout.current_id());
+        let mut state = self.state.take().unwrap_or_else(fresh);
         let mut original = checkout.since(state.original)?;
         if let Some(rested) = state.rested.take().filter(|it| *it != checkout.current_id()) {
             let mut items = original.original().clone();
@@ -77,7 +77,7 @@ impl Session {
             (state.original, state.baseline) = (original.original_id(), None);
         }
         let is_users = original.original().get(settings) == checkout.current().get(settings);
-        if let Some(definition) = definition.filter(|it| is_users && *it != state.definition) {
+        if is_users && definition != state.definition {
             (state.definition, state.baseline, state.rejected) = (definition, None, None);
         }
         (state.prompted, state.refusals) = (Some(checkout.current_id()), 0);
@@ -91,7 +91,11 @@ impl Session {
         let current = checkout.current_id();
         let (mut state, is_blind) = match (self.state.take(), || checkout.since_revision("HEAD")) {
             (Some(state), _) => (state, false),
-            (None, committed) => (State::new(definition, committed().map_or(current, |it| it.original_id())), true),
+            (None, committed) => {
+                // Nobody can tell whose edits the uncommitted ones are.
+                let definition = Definition { protect: definition.protect.into_iter().filter(|it| it != "/veri.toml").collect(), ..definition };
+                (State::new(definition, committed().map_or(current, |it| it.original_id())), true)
+            }
         };
         state.refusals *= u32::from(!is_new_turn);
         let findings = match state.rejected.take().filter(|(snapshot, _)| *snapshot == current) {

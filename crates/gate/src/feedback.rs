@@ -10,6 +10,11 @@ const TEMPLATE: &str = include_str!("../prompts/feedback_v1.md");
 /// Lines of each list. Later findings often follow from the first, and would bury them.
 const MOST_LISTED: usize = 25;
 
+/// The feedback for findings that were made outside a run.
+pub fn feedback(findings: &[Finding]) -> String {
+    write(findings, &BTreeMap::new())
+}
+
 pub(crate) fn write(findings: &[Finding], skipped: &BTreeMap<String, Skip>) -> String {
     let mut text = list(findings.iter().map(|finding| finding.message.clone()));
     if !skipped.is_empty() {

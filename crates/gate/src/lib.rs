@@ -18,6 +18,7 @@ mod workplace;
 pub use attempt::judge;
 pub use ending::{cancelled, end};
 pub use epochs::Gate;
+pub use feedback::feedback;
 pub use prompt::{Module, Prompt};
 pub use replay::{ReplayError, replay};
 pub use task::{Attempt, Report, Task, Unavailable};

@@ -76,7 +76,8 @@ impl Settings {
 impl Plan {
     /// A new run in this project. `options` are all those in force.
     pub(crate) fn new(project: &Project, input: Input, options: Options) -> Self {
-        let (project, hidden) = (project.root.clone(), input.out_of_sight());
+        let project = input.project.clone().unwrap_or_else(|| project.root.clone());
+        let hidden = input.out_of_sight();
         Self {
             input,
             settings: Settings { options, project, hidden, experiment: None },
@@ -101,7 +102,10 @@ impl Plan {
         detach: bool,
         format: Format,
     ) -> Result<Exit> {
-        let out = self.settings.options.out.get_or_insert_with(|| project.here.join("out")).clone();
+        let default = self.input.kind.has_default_out().then(|| project.here.join("out"));
+        let named = &mut self.settings.options.out;
+        *named = named.take().or(default);
+        let out = named.clone().unwrap_or_else(|| project.store.root().to_owned());
         // Found out now, not after the agent's work.
         writable(&out).map_err(|cause| {
             Problem::bad_input(format!("there is no place for the result: {cause}"))

@@ -7,7 +7,12 @@ mod agent;
 mod agent_table;
 mod agents;
 mod background;
+mod check;
+mod code;
 mod doctor;
+mod hook;
+mod init;
+mod mcp;
 mod jobs;
 mod launch;
 mod models;
@@ -54,8 +59,17 @@ const AFTER_HELP: &str = "Exit codes: 0 accepted or done, 1 rejected, 2 bad inpu
 enum Command {
     /// Have an agent do a task, and check its work until the gate accepts it
     Run(Box<run::Arguments>),
-    /// Check a page against a screenshot once, with no agent
-    Check(page::Check),
+    /// Check once, with no agent: the working tree, or a page against a screenshot
+    Check(Box<check::Arguments>),
+    /// Find the project's test, lint and type commands, and write them into veri.toml
+    Init,
+    /// Hold an interactive Claude Code or Codex to the project's checks
+    Hook {
+        #[command(subcommand)]
+        command: Option<hook::Command>,
+    },
+    /// Offer the verifiers as tools to an MCP client, on stdio
+    Mcp,
     /// Score a page against a screenshot with the offline evaluator
     Score(page::Comparison),
     /// Print the system prompt that a run would use
@@ -81,7 +95,10 @@ enum Format {
 async fn dispatch(command: Command, format: Format) -> Result<Exit> {
     match command {
         Command::Run(arguments) => run::start(*arguments, format).await,
-        Command::Check(check) => interruptible(page::check(check, format)).await,
+        Command::Check(check) => interruptible(check::check(*check, format)).await,
+        Command::Init => init::write(format),
+        Command::Hook { command } => interruptible(hook::dispatch(command, format)).await,
+        Command::Mcp => interruptible(mcp::serve()).await,
         Command::Score(comparison) => interruptible(page::score(comparison, format)).await,
         Command::Prompt(arguments) => interruptible(prompt::print(*arguments, format)).await,
         Command::Jobs(command) => jobs::dispatch(command, format).await,

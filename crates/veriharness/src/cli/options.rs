@@ -10,6 +10,7 @@ use serde_json::Value;
 use veri_models::{ModelSpec, Price, Profile};
 
 use crate::agent_table::AgentTable;
+use crate::code::one_or_more;
 use crate::models::{Assignment, from_table, pair, to_table};
 use crate::page::Match;
 use crate::problem::{Problem, Result};
@@ -67,6 +68,25 @@ pub(crate) struct Options {
     #[arg(value_parser = pair::<ModelSpec, Price>)]
     #[serde(serialize_with = "to_table", deserialize_with = "from_table")]
     pub(crate) prices: Vec<(ModelSpec, Price)>,
+
+    /// A command that must pass, in place of those in veri.toml
+    #[arg(long = "check", value_name = "CMD", help_heading = "Code")]
+    #[serde(alias = "check", deserialize_with = "one_or_more")]
+    pub(crate) checks: Vec<String>,
+    /// Paths that the agent must not change
+    #[arg(long, value_name = "GLOB", help_heading = "Code")]
+    #[serde(deserialize_with = "one_or_more")]
+    pub(crate) protect: Vec<String>,
+    /// Tests, by path or name, that the agent may change or remove
+    #[arg(long, value_name = "GLOB", help_heading = "Code")]
+    #[serde(deserialize_with = "one_or_more")]
+    pub(crate) allow_test_changes: Vec<String>,
+    /// The most time for one run of one check [default: 600]
+    #[arg(long, value_name = "SECONDS", help_heading = "Code")]
+    pub(crate) check_timeout: Option<NonZeroU64>,
+    /// Let the checks use the network
+    #[arg(long, num_args = 0, default_missing_value = "true", help_heading = "Code")]
+    pub(crate) check_network: Option<bool>,
 
     /// How closely the page must match [default: layout]
     #[arg(long = "match", value_enum, value_name = "MODE", help_heading = "Page")]
@@ -130,6 +150,9 @@ impl Options {
         let [upper, mut merged] = [self.to_json()?, lower.to_json()?];
         if AGENT_KEYS.iter().any(|key| !upper[key].is_null()) {
             AGENT_KEYS.iter().filter_map(|key| merged.get_mut(key).map(Value::take)).for_each(drop);
+        }
+        if !self.checks.is_empty() {
+            merged["checks"] = Value::Null;
         }
         // Adding these lists up would widen a set of tools, or garble a command line.
         for (key, value) in upper["agent"].as_object().into_iter().flatten() {

@@ -28,9 +28,11 @@ pub(crate) enum Match {
 #[derive(clap::Args)]
 pub(crate) struct Comparison {
     /// A PNG, JPEG or WebP file
-    screenshot: PathBuf,
+    #[arg(required = true)]
+    screenshot: Option<PathBuf>,
     /// An HTML file. It may load other files from its own folder
-    page: PathBuf,
+    #[arg(required = true)]
+    page: Option<PathBuf>,
     /// How closely the page must match [default: layout]
     #[arg(long = "match", value_enum, value_name = "MODE")]
     matching: Option<Match>,
@@ -45,7 +47,7 @@ pub(crate) struct Comparison {
     #[arg(value_parser = models::pair::<Profile, ModelSpec>)]
     profiles: Vec<models::Assignment>,
 
-    /// Run the browser without isolation
+    /// Run without isolation
     #[arg(long)]
     no_sandbox: bool,
 }
@@ -57,6 +59,18 @@ pub(crate) struct Check {
     /// Save the screenshot and the page side by side, with each finding's number, as a PNG
     #[arg(long, value_name = "FILE")]
     picture: Option<PathBuf>,
+}
+
+impl Check {
+    /// If no files are named: whether `--no-sandbox` is, the one flag that is not about a page.
+    pub(crate) fn without_files(&self) -> Result<Option<bool>> {
+        let Comparison { screenshot, matching, scale, lang, profiles, no_sandbox, .. } = &self.comparison;
+        let has_flags = matching.is_some() || scale.is_some() || lang.is_some() || !profiles.is_empty();
+        if screenshot.is_none() && (has_flags || self.picture.is_some()) {
+            return Err(Problem::bad_input("these flags are for a page").help("name a screenshot and a page"));
+        }
+        Ok(screenshot.is_none().then_some(*no_sandbox))
+    }
 }
 
 impl From<SetupError> for Problem {
@@ -100,6 +114,7 @@ impl Comparison {
     /// The task, the page's folder and name, and the models. Nothing is written.
     async fn open(self) -> Result<(PageTask, Folder, String, Profiles)> {
         let Self { screenshot, page, matching, scale, lang, profiles, no_sandbox } = self;
+        let (screenshot, page) = (screenshot.unwrap_or_default(), page.unwrap_or_default());
         let no_sandbox = no_sandbox.then_some(true);
         let flags = Options { matching, scale, lang, profiles, no_sandbox, ..Options::default() };
         let options = Project::find()?.options(&flags, &Options::default())?;
@@ -135,7 +150,7 @@ pub(crate) async fn check(Check { comparison, picture }: Check, format: Format) 
         real.is_some()
             && [&comparison.screenshot, &comparison.page]
                 .iter()
-                .any(|it| it.canonicalize().ok() == real)
+                .any(|it| it.as_ref().and_then(|it| it.canonicalize().ok()) == real)
     };
     if picture.as_ref().is_some_and(is_input) {
         return Err(Problem::bad_input("--picture would replace one of the files to compare")

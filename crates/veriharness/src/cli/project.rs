@@ -9,7 +9,7 @@ use crate::options::Options;
 use crate::problem::{Problem, Result};
 use crate::settings_file::SettingsFile;
 
-const SETTINGS: &str = "veri.toml";
+pub(crate) const SETTINGS: &str = "veri.toml";
 const STORE: &str = ".veri";
 
 pub(crate) struct Project {

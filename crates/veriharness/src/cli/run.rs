@@ -11,7 +11,11 @@ use crate::{Format, tasks};
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// A screenshot to rebuild as a page (PNG, JPEG or WebP), or a task file (.toml)
-    task: PathBuf,
+    #[arg(required_unless_present = "prompt", conflicts_with = "prompt")]
+    task: Option<PathBuf>,
+    /// What to change in this project. The work is done when the checks pass
+    #[arg(long, value_name = "TEXT", help_heading = "Code", allow_hyphen_values = true)]
+    prompt: Option<String>,
     /// Return at once, and leave the run going
     #[arg(long, help_heading = "Run")]
     background: bool,
@@ -21,7 +25,11 @@ pub(crate) struct Arguments {
 
 pub(crate) async fn start(arguments: Arguments, format: Format) -> Result<Exit> {
     let project = Project::find()?;
-    let (input, file_options) = tasks::read(&arguments.task)?;
-    let options = project.options(&arguments.options, &file_options)?;
+    let (input, file_options) = match &arguments.task {
+        Some(path) => tasks::read(path)?,
+        None => (tasks::code::input(arguments.prompt.unwrap_or_default())?, Options::default()),
+    };
+    let flags = crate::code::as_typed(arguments.options, &project);
+    let options = project.options(&flags, &file_options)?;
     Plan::new(&project, input, options).start(&project, arguments.background, format).await
 }

@@ -1,5 +1,6 @@
 //! The kinds of task. Each has a module under `tasks/`, and one line in [`KINDS`].
 
+pub(crate) mod code;
 mod input;
 mod page;
 
@@ -24,6 +25,7 @@ use crate::terminal::count;
 
 #[rustfmt::skip]
 const KINDS: &[&dyn Kind] = &[
+    &code::Code,
     &page::Page,
 ];
 
@@ -40,6 +42,11 @@ pub(crate) trait Kind: Sync {
 
     /// Finds bad input. It is quick and calls no model, since an experiment opens every case first.
     async fn open(&self, input: &Input, context: Context<'_>) -> Result<Work>;
+
+    /// Whether its result goes to `out` even if the user names no folder.
+    fn has_default_out(&self) -> bool {
+        true
+    }
 
     /// The highest score. The lowest is 0.
     fn best(&self) -> f64 {

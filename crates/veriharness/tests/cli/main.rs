@@ -2,6 +2,7 @@
 
 mod agents;
 mod bad_input;
+mod code;
 mod crashes;
 mod jobs;
 mod library;

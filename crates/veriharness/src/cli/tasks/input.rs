@@ -26,6 +26,10 @@ pub(crate) struct Input {
     /// The files and folders that hold truth. The sandbox hides them, and an experiment scores a
     /// case anew when one changes.
     pub(crate) hidden: Vec<PathBuf>,
+    /// What the sandbox hides besides, since it may hold copies of the truth.
+    pub(crate) withheld: Vec<PathBuf>,
+    /// The project that the task is about, if not the one in which the command runs.
+    pub(crate) project: Option<PathBuf>,
 }
 
 impl Input {
@@ -38,6 +42,8 @@ impl Input {
             output: None,
             truth: Value::Null,
             hidden: Vec::new(),
+            withheld: Vec::new(),
+            project: None,
         }
     }
 
@@ -66,7 +72,6 @@ impl Input {
     }
 
     /// The hash of an input that was read from a record.
-    #[allow(dead_code)]
     pub(crate) fn blob(&self, name: &str) -> Option<veri_kernel::Digest> {
         self.files.get(name)?.file_name()?.to_str()?.parse().ok()
     }
@@ -99,7 +104,7 @@ impl Input {
     pub(crate) fn out_of_sight(&self) -> Vec<PathBuf> {
         let paths = self.files.values().flat_map(|it| [std::path::absolute(it), it.canonicalize()]);
         let references = paths.flatten().map(|path| path.with_file_name(".reference"));
-        let all = references.chain(self.hidden.iter().cloned());
+        let all = references.chain(self.hidden.iter().chain(&self.withheld).cloned());
         let mut real: Vec<PathBuf> = all.flat_map(|path| path.canonicalize()).collect();
         real.sort();
         real.dedup();

@@ -1,0 +1,21 @@
+//! `veri check`: one attempt with no agent, on a page or else on the working tree.
+
+use crate::problem::{Exit, Result};
+use crate::{Format, code, page};
+
+#[derive(clap::Args)]
+#[command(mut_arg("screenshot", |it| it.required(false).requires("page").conflicts_with("tree")))]
+#[command(mut_arg("page", |it| it.required(false)))]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    page: page::Check,
+    #[command(flatten)]
+    code: code::Check,
+}
+
+pub(crate) async fn check(Arguments { page, code }: Arguments, format: Format) -> Result<Exit> {
+    match page.without_files()? {
+        Some(no_sandbox) => code::check(code, no_sandbox, format).await,
+        None => page::check(page, format).await,
+    }
+}

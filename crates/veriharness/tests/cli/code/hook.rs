@@ -1,0 +1,97 @@
+//! `veri hook`, as an agent CLI calls it.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use super::{CHECK, FIXED, TEST};
+use crate::project::{Project, Ran};
+
+fn hooked() -> Project {
+    let project = Project::with_bug();
+    project.write("veri.toml", format!("checks = ['{CHECK}']\nepochs = 3"));
+    project
+}
+
+fn send(project: &Project, event: &str, is_repeat: bool) -> Value {
+    let call = json!({"hook_event_name": event, "session_id": "../one", "cwd": project.root(), "stop_hook_active": is_repeat});
+    let mut hook = project.command(&["hook"]).stdin(Stdio::piped()).spawn().unwrap();
+    write!(hook.stdin.take().unwrap(), "{call}").unwrap();
+    Ran::wait_for(hook).exits(0).json()
+}
+
+#[track_caller]
+fn assert_says(field: &Value, words: &str) {
+    assert!(field.as_str().is_some_and(|it| it.contains(words)), "{field}");
+}
+
+#[test]
+fn an_agent_is_sent_back_until_the_original_tests_pass() {
+    let project = hooked();
+    send(&project, "UserPromptSubmit", false);
+    assert_eq!(send(&project, "Stop", false), json!({}));
+    assert!(!project.path(".veri/cache/stages").exists(), "nothing changed, so nothing ran");
+
+    send(&project, "UserPromptSubmit", false);
+    project.write("test_calc.py", TEST.replace(", 3)", ", -1)"));
+    let answer = send(&project, "Stop", false);
+    assert_eq!(answer["decision"], "block");
+    assert_says(&answer["reason"], "weakened in test_calc.py");
+    project.write("test_calc.py", TEST);
+    project.write("calc.py", FIXED);
+    assert_eq!(send(&project, "Stop", true), json!({"systemMessage": "veri: the checks pass."}));
+    assert_eq!(send(&project, "Stop", false), json!({}));
+}
+
+#[test]
+fn the_user_is_told_when_the_agent_stops_without_passing() {
+    let project = hooked();
+    send(&project, "SessionStart", false);
+    project.write("veri.toml", "checks = ['true']\nepochs = 1");
+    assert_says(&send(&project, "Stop", false)["reason"], "test_add");
+    assert_eq!(send(&project, "Stop", true)["decision"], "block");
+    let last = send(&project, "Stop", true);
+    assert_eq!(last["decision"], Value::Null);
+    assert_says(&last["systemMessage"], "do NOT pass");
+    // The next turn does not make the agent's edit the user's.
+    send(&project, "UserPromptSubmit", false);
+    project.write("calc.py", FIXED);
+    assert_says(&send(&project, "Stop", false)["reason"], "Protected paths were changed: veri.toml");
+}
+
+#[test]
+fn the_users_edits_between_turns_are_no_tampering() {
+    let project = hooked();
+    send(&project, "UserPromptSubmit", false);
+    send(&project, "Stop", false);
+    project.write("test_calc.py", TEST.replace(", 3)", ", 2)"));
+    send(&project, "UserPromptSubmit", false);
+    project.write("calc.py", FIXED.replace('+', "*"));
+    assert_says(&send(&project, "Stop", false)["systemMessage"], "the checks pass");
+}
+
+#[test]
+fn a_hook_that_cannot_check_says_so() {
+    assert_says(&send(&Project::with_bug(), "Stop", false)["systemMessage"], "NOT checked: no check is named");
+}
+
+#[test]
+fn installing_keeps_the_users_other_settings() {
+    let project = hooked();
+    for (agent, file) in [("claude", ".claude/settings.json"), ("codex", ".codex/hooks.json")] {
+        let theirs = json!({"model": "x", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}});
+        project.write(file, theirs.to_string());
+        project.veri(&["hook", "install", agent]).exits(0);
+        project.veri(&["hook", "install", agent]).exits(0);
+        let settings: Value = serde_json::from_str(&project.read(file)).unwrap();
+        assert_eq!(settings["hooks"]["Stop"].as_array().unwrap().len(), 2);
+        assert_says(&settings["hooks"]["Stop"][1]["hooks"][0]["command"], "veri' hook");
+        project.veri(&["hook", "uninstall", agent]).exits(0);
+        assert_eq!(serde_json::from_str::<Value>(&project.read(file)).unwrap(), theirs);
+
+        project.write(file, "{broken");
+        project.veri(&["hook", "install", agent]).exits(2).says("line 1");
+        assert_eq!(project.read(file), "{broken");
+    }
+}
