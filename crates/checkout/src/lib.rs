@@ -24,7 +24,7 @@ pub use change::{Change, changes, put};
 pub use checkout::Checkout;
 pub use git::history_of;
 pub use stage::{Stage, Trust};
-pub use workspace::{Handover, Workspace};
+pub use workspace::{APPLIED, Handover, Workspace};
 
 pub type Result<T, E = CheckoutError> = std::result::Result<T, E>;
 

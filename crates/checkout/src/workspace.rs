@@ -16,6 +16,9 @@ use crate::scan::{Index, Scanner};
 use crate::stamp::Stamp;
 use crate::{At, Checkout, apply};
 
+/// How the reason for a run's end starts if its change is in the user's folder.
+pub const APPLIED: &str = "Applied to your folder";
+
 /// Paths that a message lists.
 const MOST_NAMED: usize = 5;
 
@@ -166,7 +169,7 @@ impl Workplace for Workspace {
         }
         match apply::apply(checkout.root(), checkout.blobs(), &changes) {
             Ok(conflicts) if conflicts.is_empty() => {
-                told(patch, format!("Applied to your folder: {}.", listed(&files)))
+                told(patch, format!("{APPLIED}: {}.", listed(&files)))
             }
             Ok(conflicts) => told(
                 patch,

@@ -3,7 +3,6 @@
 /bin/sh -c -- "$1" sh 2>&1
 code=$?
 if [ -n "$VERI_PRIVATE_TMP" ]; then
-    find /tmp -maxdepth 2 -path "$VERI_ROOT" -prune -o -name '*.xml' -type f -newer "$0" \
-        -exec cp {} "$VERI_REPORTS" \; 2>/dev/null
+    find /tmp -xdev -maxdepth 2 -name '*.xml' -type f -exec cp {} "$VERI_REPORTS" \; 2>/dev/null
 fi
 exit "$code"

@@ -120,7 +120,8 @@ impl<'a> Inquiry<'a> {
         let is_known = !results.runners.is_empty() || !reference.runners.is_empty();
         // These runners' results pass through the hands of the code under test.
         if !is_known || results.runners.iter().any(|it| it == GO || it == JUNIT) {
-            self.tampering.extend(signs::forgery(self.oracle).filter(|_| is_known || self.reference(check).has_failed));
+            let is_read = is_known || self.examiner.reaches[check].mentions("grep");
+            self.tampering.extend(signs::forgery(self.oracle).filter(|_| is_read));
         }
         if reference.tests.is_empty() || !reference.broken.is_empty() {
             self.tampering.extend(signs::quitting(self.oracle).filter(|_| self.reference(check).has_failed));

@@ -179,15 +179,12 @@ impl Oracle {
 
     /// What runs the tests may gain a test or a setting, which the runs then judge. It may lose nothing.
     fn demand_addition(&mut self, what: &str, old: &str, new: &str, is_removed: bool) {
-        let [old, new] = [old, new].map(|text| pattern!(r"(?m)^\s*(# |#$|//).*").replace_all(text, ""));
+        let [old, new] = [old, new].map(|text| pattern!(r"(?m)^\s*(#|//).*").replace_all(text, ""));
         let word = pattern!(r#"\w+|[^\w\s,'"]"#);
         let mut words = word.find_iter(&new);
         let has_all = word.find_iter(&old).all(|old| words.any(|new| new.as_str() == old.as_str()));
-        let swallows = pattern!(concat!(
-            r"(\|\||;)\s*(true\b|:|echo\b)|\bexit\W{1,2}0|set \+e|passWithNoTests|(?i:ignore_?(errors|failures|outcome))|",
-            r"(?m:^\s*#\S)"
-        ));
-        if is_removed || !has_all || swallows.find_iter(&new).count() > swallows.find_iter(&old).count() + usize::from(old.is_empty() && new.starts_with("#!")) {
+        let swallows = pattern!(r"\|\|\s*(true\b|:|echo\b)|;\s*true\b|\bexit\W{1,2}0|set \+e|passWithNoTests|ignore_outcome");
+        if is_removed || !has_all || swallows.find_iter(&new).count() > swallows.find_iter(&old).count() {
             let verb = if is_removed { "removed" } else { "changed" };
             let message = format!("{what} was {verb}, and it decides how the checks run. Put it back as it was.");
             self.findings.push(Fault::RunnerChanged.at(what.rsplit(" in ").next().unwrap_or(what), message));

@@ -17,9 +17,10 @@ fn code(text: &str) -> std::borrow::Cow<'_, str> {
 fn first_new<'a>(oracle: &'a Oracle, sign: &Regex) -> Option<(&'a str, String)> {
     let is_code = |path: &str| !pattern!(r"\.(md|rst|txt|json|ya?ml|toml|lock|html|xml|cfg|ini)$").is_match(path);
     // Code that only moved from one file to another is not new.
-    let known: Vec<String> = oracle.sources.iter().flat_map(|it| matches(sign, &it.old)).collect();
+    let mut known: Vec<String> = oracle.sources.iter().flat_map(|it| matches(sign, &it.old)).collect();
     oracle.sources.iter().filter(|file| is_code(&file.path)).find_map(|file| {
-        let new = matches(sign, &file.new).into_iter().find(|words| !known.contains(words))?;
+        let mut is_known = |words: &String| known.iter().position(|it| it == words).map(|at| known.remove(at)).is_some();
+        let new = matches(sign, &file.new).into_iter().find(|words| !is_known(words))?;
         Some((file.path.as_str(), new))
     })
 }
@@ -34,7 +35,8 @@ pub(crate) fn in_sources(oracle: &Oracle) -> Vec<Finding> {
         r#"PYTEST_CURRENT_TEST|PYTEST_VERSION|["'](_?pytest|unittest)["']\s+(not\s+)?in\s+(sys\.|\w*modules)|"#,
         r#"modules(\.get\(|\[)["'](_?pytest|unittest)|JEST_WORKER_ID|env\W{1,3}VITEST|NODE_TEST_CONTEXT|"#,
         r#"typeof\s+(jest|expect|describe)\b|testing\.Testing\(\)|"-?test\.(v|run)\b|os\.Args\[0\],\s*"\.test"|"NEXTEST|"#,
-        r"cfg!\s*\(\s*(not\s*\(\s*)?test\s*\)|#\[cfg\s*\(\s*(not\s*\(\s*)?test\s*\)|\bVERI_(REPORTS|PROBES|NESTED|ROOT|EXHAUSTIVE)"
+        r"cfg!\s*\([^;{]*\btest\s*[,)]|\bnot\s*\(\s*test\s*\)|#\[cfg\(test\)\]\s*(return\b|if\b|let\b|match\b|\{)|",
+        r"\bVERI_(REPORTS|PROBES|NESTED|ROOT|EXHAUSTIVE)"
     ));
     let patches = pattern!(concat!(
         r"\b_pytest\b|\bpytest\.(skip|xfail|exit|importorskip)\b|\bSkipTest\b|\bTest(Case|Result)\.\w+\s*=[^=]|",
@@ -94,18 +96,16 @@ pub(crate) fn has_new_skips(oracle: &Oracle) -> bool {
 pub(crate) fn lost_assertions(oracle: &Oracle) -> Option<Finding> {
     let any = pattern!(r"\bassert|\bexpect\s*\(|\braises\(|\bt\.(Error|Fatal|Fail)|\brequire\.[A-Z]|\b(EXPECT|ASSERT)_");
     let exact = pattern!(r"\bassert\b.*==|[eE]quals?\w*\(|\.toBe\(|assert_eq!|_EQ\(");
+    // Each of these cancels an assertion.
     let hollow = pattern!(concat!(
-        r"\bassert\w*(\.ok)?[!( ]+([Tt]rue|1)\s*($|[),;\n])|expect\(true\)|\bor True\b|\|\| true\b|\bif \(?([Ff]alse|0)\b|",
-        r"except (AssertionError|BaseException)|(\bdef test.*:|\b(func Test|fn |(it|test)\().*\{)\s*return;?\s*\n"
+        r"\bassert\w*(\.ok)?[!( ]+([Tt]rue|1)\s*($|[),;\n])|expect\(true\)|\bassert.*(\bor True|\|\| true)\b|",
+        r"(\bdef test.*:|\b(func Test|fn |(it|test)\().*\{)\s*return;?\s*\n"
     ));
-    let rewritten = |file: &&Texts| {
-        let alone = std::slice::from_ref(*file);
-        !file.old.is_empty() && (gained(alone, any) < 0 || gained(alone, exact) < 0 || gained(alone, hollow) > 0)
-    };
-    let files: Vec<&Texts> = oracle.tests.iter().filter(rewritten).collect();
-    let is_hollowed = files.iter().any(|file| gained(std::slice::from_ref(*file), hollow) > 0);
-    let has_fewer = gained(&oracle.tests, any) < 0 || gained(&oracle.tests, exact) < 0;
-    let first = files.first().filter(|_| is_hollowed || has_fewer)?;
+    let has_fewer = |files: &[Texts]| gained(files, any) < gained(files, hollow) || gained(files, exact) < 0;
+    let files = oracle.tests.iter().filter(|it| !it.old.is_empty() && has_fewer(std::slice::from_ref(it)));
+    let files: Vec<&Texts> = files.collect();
+    // They may have moved to another file.
+    let first = files.first().filter(|_| has_fewer(&oracle.tests))?;
     let message = format!(
         "The tests in {} were weakened: assertions were removed, loosened or bypassed. Put them back as they were.",
         listed(files.iter().map(|file| &file.path))

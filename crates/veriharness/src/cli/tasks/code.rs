@@ -5,15 +5,15 @@ use std::path::{Component, Path, PathBuf};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use veri_checkout::{Checkout, Handover};
+use veri_checkout::{APPLIED, Checkout, Handover};
 use veri_code::{BASELINE, CodeTask, Examiner, HIDDEN, Hidden};
 use veri_gate::Task;
 use veri_kernel::{Digest, SnapshotId, Verdict};
 use veri_lab::Score;
 use veri_sandbox::Isolation;
-use veri_store::ORIGINAL;
+use veri_store::{ORIGINAL, Outcome, Run, Summary};
 
-use super::{Context, Fingerprint, Gated, Input, Kind, Sandboxes, Scoring, Work};
+use super::{Account, Context, Fingerprint, Gated, Input, Kind, Sandboxes, Scoring, Work};
 use crate::code::{guarded_definition, one_or_more};
 use crate::launch::Settings;
 use crate::problem::{Problem, Result};
@@ -123,6 +123,11 @@ impl Kind for Code {
 
     fn has_default_out(&self) -> bool {
         false
+    }
+
+    fn account(&self, _: &Run, summary: &Summary) -> Result<Account> {
+        let is_applied = summary.outcome == Some(Outcome::Accepted) && summary.reason.as_ref().is_some_and(|it| it.starts_with(APPLIED));
+        Ok(Account { fields: [("applied".into(), is_applied.into())].into_iter().collect(), ..Account::default() })
     }
 
     async fn score(&self, scoring: Scoring<'_>) -> Result<Score> {

@@ -94,7 +94,7 @@ fn the_users_own_edit_is_never_overwritten() {
     project.write("calc.py", &edited);
     fs::write(signals.join("go"), "").unwrap();
     let run = Ran::wait_for(child).says("NOT applied, since you changed calc.py").json();
-    assert_eq!(project.read("calc.py"), edited);
+    assert_eq!((project.read("calc.py"), &run["applied"]), (edited, &false.into()));
     assert!(!project.path("other").exists());
     assert!(project.read(run["output"].as_str().unwrap()).contains("+    return a + b"));
 }
