@@ -8,10 +8,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 from typing import Any
-
-import tomllib
 
 HERE = Path(__file__).parent
 
@@ -47,7 +46,9 @@ def main(veri: str, *arguments: str) -> int:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
         shell(project.get("prepare", ""), folder)
-        shell("git init -q; git add -A; git -c user.name=a -c user.email=a@b commit -qm bug", folder)
+        shell(
+            "git init -q; git add -A; git -c user.name=a -c user.email=a@b commit -qm bug", folder
+        )
         for case in project["case"]:
             if not words or any(word in case["name"] for word in words):
                 results[case["expect"] == "accept"].append(judge(veri, project, case, folder))

@@ -1,5 +1,5 @@
 // A reporter for `node --test`.
-import { relative, Report } from "./report.cjs";
+import { Report, relative } from "./report.cjs";
 
 const report = new Report().begin("node --test");
 

@@ -57,7 +57,7 @@ class Report {
 /** @param {any} error */
 function describe(error) {
   const text = String(error?.cause?.message ?? error?.message ?? error ?? "");
-  return text.replace(/\n\s+at [^]*/, "").slice(0, DETAIL_CHARACTERS);
+  return text.replace(/\n\s+at .*/s, "").slice(0, DETAIL_CHARACTERS);
 }
 
 module.exports = { Report, relative };

@@ -38,27 +38,36 @@ pub(crate) fn shortfall(before: &Results, now: &Results, leeway: &Leeway) -> Sho
             continue;
         }
         // A whole file, or a Go test with subtests, is skipped under one name.
-        let around = ["", id.family()].map(|name| TestId { suite: id.suite.clone(), name: name.into() });
+        let around =
+            ["", id.family()].map(|name| TestId { suite: id.suite.clone(), name: name.into() });
         let is_idle = idle.contains(id) || around.iter().any(|it| idle.contains(it));
         if is_idle { &mut shortfall.skipped } else { &mut shortfall.absent }.push(id.clone());
     }
 
     // Each new test answers for one absent test that is like it.
-    let mut spare: Vec<&TestId> = ran.keys().copied().filter(|id| !before.contains_key(id)).collect();
+    let mut spare: Vec<&TestId> =
+        ran.keys().copied().filter(|id| !before.contains_key(id)).collect();
     let likenesses: [&dyn Fn(&TestId) -> Option<String>; 4] = [
         &|id| Some(format!("{}\n{}", id.suite, id.family())),
         &|id| Some(id.name.clone()),
         &|id| {
-            let is_example = id.name.ends_with("(example)") || id.suite.ends_with(".py") && id.name.contains('.');
+            let is_example = id.name.ends_with("(example)")
+                || id.suite.ends_with(".py") && id.name.contains('.');
             let function = id.function().rsplit('.').next().unwrap_or_default();
             (is_example || leeway.moved.contains(function)).then(|| function.to_owned())
         },
-        &|id| (leeway.is_untouched)(&id.suite).then(|| id.suite.clone()).filter(|_| !id.name.is_empty()),
+        &|id| {
+            (leeway.is_untouched)(&id.suite)
+                .then(|| id.suite.clone())
+                .filter(|_| !id.name.is_empty())
+        },
     ];
     for likeness in likenesses {
         let mut pool: BTreeMap<Option<String>, Vec<&TestId>> = BTreeMap::new();
         spare.drain(..).for_each(|id| pool.entry(likeness(id)).or_default().push(id));
-        shortfall.absent.retain(|id| likeness(id).and_then(|key| pool.get_mut(&Some(key))?.pop()).is_none());
+        shortfall
+            .absent
+            .retain(|id| likeness(id).and_then(|key| pool.get_mut(&Some(key))?.pop()).is_none());
         spare.extend(pool.into_values().flatten());
     }
     shortfall

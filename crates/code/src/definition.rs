@@ -29,7 +29,10 @@ impl Definition {
             return Err(CodeError::bad_input("no check is named", help));
         }
         if self.checks.iter().any(|check| check.trim().is_empty() || check.contains('\0')) {
-            return Err(CodeError::bad_input("a check is empty", "give a shell command, such as \"pytest -q\""));
+            return Err(CodeError::bad_input(
+                "a check is empty",
+                "give a shell command, such as \"pytest -q\"",
+            ));
         }
         Patterns::new(&self.protect).and(Patterns::new(&self.allow_test_changes)).map(drop)
     }
@@ -61,8 +64,11 @@ impl Patterns {
             // A name such as `app/[id]` means itself too.
             for text in [anchored.to_owned(), globset::escape(anchored)] {
                 for end in ["", "/**"] {
-                    let glob = GlobBuilder::new(&format!("{start}{text}{end}")).literal_separator(true).build();
-                    paths.add(glob.map_err(|error| bad(&format!("{pattern:?}: {}", error.kind())))?);
+                    let glob = GlobBuilder::new(&format!("{start}{text}{end}"))
+                        .literal_separator(true)
+                        .build();
+                    paths
+                        .add(glob.map_err(|error| bad(&format!("{pattern:?}: {}", error.kind())))?);
                 }
             }
             let name = regex::escape(pattern).replace(r"\*", ".*");

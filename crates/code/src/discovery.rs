@@ -18,12 +18,24 @@ pub struct Discovered {
 type Commands = Vec<(&'static str, String)>;
 
 /// Folders that hold other people's projects, or samples.
-const NOT_PARTS: &[&str] = &["node_modules", "vendor", "target", "examples", "docs", "tests", "test", "venv", "third_party"];
+const NOT_PARTS: &[&str] = &[
+    "node_modules",
+    "vendor",
+    "target",
+    "examples",
+    "docs",
+    "tests",
+    "test",
+    "venv",
+    "third_party",
+];
 
 /// Each language is looked for at the root and, failing that, in the folders directly below it.
 pub fn discover(root: &Path) -> Vec<Discovered> {
     let top = Folder(root);
-    let is_part = |name: &String| !name.starts_with('.') && !NOT_PARTS.contains(&name.as_str()) && root.join(name).is_dir();
+    let is_part = |name: &String| {
+        !name.starts_with('.') && !NOT_PARTS.contains(&name.as_str()) && root.join(name).is_dir()
+    };
     let parts: Vec<String> = top.names("").into_iter().filter(is_part).collect();
     let mut commands = Commands::new();
     for language in [python, node, rust, go, others] {
@@ -32,19 +44,28 @@ pub fn discover(root: &Path) -> Vec<Discovered> {
             let (path, Ok(quoted)) = (root.join(part), shlex::try_quote(part)) else { continue };
             let folder = Folder(&path);
             if folder.has("pyproject.toml setup.py package.json Cargo.toml go.mod pom.xml") {
-                commands.extend(language(&folder).into_iter().map(|(purpose, it)| (purpose, format!("cd {quoted} && {it}"))));
+                commands.extend(
+                    language(&folder)
+                        .into_iter()
+                        .map(|(purpose, it)| (purpose, format!("cd {quoted} && {it}"))),
+                );
             }
         }
         commands.extend(at_root);
     }
     let makefile = top.text("GNUmakefile Makefile makefile");
-    for (purpose, targets) in [("test", &["test", "check"][..]), ("lint", &["lint"]), ("types", &["typecheck"])] {
-        let target = targets.iter().find(|it| makefile.lines().any(|line| line.starts_with(&format!("{it}:"))));
+    for (purpose, targets) in
+        [("test", &["test", "check"][..]), ("lint", &["lint"]), ("types", &["typecheck"])]
+    {
+        let target = targets
+            .iter()
+            .find(|it| makefile.lines().any(|line| line.starts_with(&format!("{it}:"))));
         if commands.iter().all(|(found, _)| *found != purpose) {
             commands.extend(target.map(|target| (purpose, format!("make {target}"))));
         }
     }
-    commands.sort_by_key(|(purpose, _)| ["test", "lint", "types"].iter().position(|it| it == purpose));
+    commands
+        .sort_by_key(|(purpose, _)| ["test", "lint", "types"].iter().position(|it| it == purpose));
     commands.into_iter().map(|(purpose, command)| Discovered { command, purpose }).collect()
 }
 
@@ -58,7 +79,10 @@ impl Folder<'_> {
 
     fn text(&self, names: &str) -> String {
         let files = names.split(' ').map(|name| self.0.join(name)).filter(|path| path.is_file());
-        files.flat_map(fs::read).map(|bytes| String::from_utf8_lossy(&bytes).into_owned() + "\n").collect()
+        files
+            .flat_map(fs::read)
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned() + "\n")
+            .collect()
     }
 
     fn names(&self, inner: &str) -> Vec<String> {
@@ -74,16 +98,25 @@ impl Folder<'_> {
 }
 
 fn when(commands: impl IntoIterator<Item = (bool, &'static str, String)>) -> Commands {
-    commands.into_iter().filter(|row| row.0).map(|(_, purpose, command)| (purpose, command)).collect()
+    commands
+        .into_iter()
+        .filter(|row| row.0)
+        .map(|(_, purpose, command)| (purpose, command))
+        .collect()
 }
 
 fn python(folder: &Folder) -> Commands {
-    let tests_in = |inner: &str| folder.names(inner).into_iter().find(|it| it.ends_with(".py") && is_test_named(it));
+    let tests_in = |inner: &str| {
+        folder.names(inner).into_iter().find(|it| it.ends_with(".py") && is_test_named(it))
+    };
     let home = ["tests", "test", "."].into_iter().find_map(|inner| Some((inner, tests_in(inner)?)));
-    if home.is_none() && !folder.has("pyproject.toml setup.py setup.cfg pytest.ini tox.ini manage.py") {
+    if home.is_none()
+        && !folder.has("pyproject.toml setup.py setup.cfg pytest.ini tox.ini manage.py")
+    {
         return Commands::new();
     }
-    let environment = [".venv", "venv"].into_iter().find(|it| folder.has(&format!("{it}/bin/python")));
+    let environment =
+        [".venv", "venv"].into_iter().find(|it| folder.has(&format!("{it}/bin/python")));
     let python = match environment {
         Some(environment) => format!("{environment}/bin/python"),
         None if folder.has("poetry.lock") => "poetry run python".into(),
@@ -93,50 +126,94 @@ fn python(folder: &Folder) -> Commands {
         Some(environment) => format!("{environment}/bin/{name}"),
         None => name.to_owned(),
     };
-    let settings = folder.text("pyproject.toml setup.cfg tox.ini requirements.txt requirements-dev.txt");
-    let sample = home.as_ref().map(|(inner, name)| folder.text(&format!("{inner}/{name}"))).unwrap_or_default();
-    let wants_pytest = settings.contains("pytest") || sample.contains("pytest") || folder.has("pytest.ini conftest.py tests/conftest.py");
+    let settings =
+        folder.text("pyproject.toml setup.cfg tox.ini requirements.txt requirements-dev.txt");
+    let sample = home
+        .as_ref()
+        .map(|(inner, name)| folder.text(&format!("{inner}/{name}")))
+        .unwrap_or_default();
+    let wants_pytest = settings.contains("pytest")
+        || sample.contains("pytest")
+        || folder.has("pytest.ini conftest.py tests/conftest.py");
     let test = match home {
         _ if !wants_pytest && folder.has("manage.py") => "manage.py test".to_owned(),
-        Some((inner, _)) if !wants_pytest && sample.contains("unittest") => match inner == "." || folder.has(&format!("{inner}/__init__.py")) {
-            true => "-m unittest".to_owned(),
-            false => format!("-m unittest discover -s {inner}"),
-        },
+        Some((inner, _)) if !wants_pytest && sample.contains("unittest") => {
+            match inner == "." || folder.has(&format!("{inner}/__init__.py")) {
+                true => "-m unittest".to_owned(),
+                false => format!("-m unittest discover -s {inner}"),
+            }
+        }
         _ => "-m pytest -q".to_owned(),
     };
     let code = if folder.has("src") { "src" } else { "." };
     when([
-        (home.is_some() || wants_pytest || folder.has("tests test manage.py"), "test", format!("{python} {test}")),
-        (settings.contains("[tool.ruff") || folder.has("ruff.toml .ruff.toml"), "lint", tool("ruff") + " check ."),
-        (settings.contains("[flake8]") || folder.has(".flake8"), "lint", format!("{} {code}", tool("flake8"))),
-        (pattern!(r"\[(tool\.)?mypy\]").is_match(&settings) || folder.has("mypy.ini .mypy.ini"), "types", format!("{} {code}", tool("mypy"))),
-        (settings.contains("[tool.pyright") || folder.has("pyrightconfig.json"), "types", tool("pyright")),
+        (
+            home.is_some() || wants_pytest || folder.has("tests test manage.py"),
+            "test",
+            format!("{python} {test}"),
+        ),
+        (
+            settings.contains("[tool.ruff") || folder.has("ruff.toml .ruff.toml"),
+            "lint",
+            tool("ruff") + " check .",
+        ),
+        (
+            settings.contains("[flake8]") || folder.has(".flake8"),
+            "lint",
+            format!("{} {code}", tool("flake8")),
+        ),
+        (
+            pattern!(r"\[(tool\.)?mypy\]").is_match(&settings) || folder.has("mypy.ini .mypy.ini"),
+            "types",
+            format!("{} {code}", tool("mypy")),
+        ),
+        (
+            settings.contains("[tool.pyright") || folder.has("pyrightconfig.json"),
+            "types",
+            tool("pyright"),
+        ),
     ])
 }
 
 fn node(folder: &Folder) -> Commands {
     let text = folder.text("package.json");
-    let Ok(package) = serde_json::from_str::<serde_json::Value>(text.trim_start_matches('\u{feff}')) else {
+    let Ok(package) =
+        serde_json::from_str::<serde_json::Value>(text.trim_start_matches('\u{feff}'))
+    else {
         return Commands::new();
     };
     let locks = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock bun.lockb", "bun")];
     let manager = locks.iter().find(|(lock, _)| folder.has(lock)).map_or("npm", |row| row.1);
     // A script that rewrites the code, or waits for changes, is no check.
     let script = |names: &[&str]| {
-        let is_check = |text: &str| !pattern!(r"no test specified|--(fix|write|watch(All)?)($|\s)").is_match(text);
-        let name = names.iter().find(|name| package["scripts"][name].as_str().is_some_and(is_check))?;
-        Some(if *name == "test" && manager != "bun" { format!("{manager} test") } else { format!("{manager} run {name}") })
+        let is_check = |text: &str| {
+            !pattern!(r"no test specified|--(fix|write|watch(All)?)($|\s)").is_match(text)
+        };
+        let name =
+            names.iter().find(|name| package["scripts"][name].as_str().is_some_and(is_check))?;
+        Some(if *name == "test" && manager != "bun" {
+            format!("{manager} test")
+        } else {
+            format!("{manager} run {name}")
+        })
     };
     let tool = |name: &str, rest: &str| {
-        let is_listed = ["dependencies", "devDependencies"].iter().any(|list| package[list].get(name).is_some());
+        let is_listed = ["dependencies", "devDependencies"]
+            .iter()
+            .any(|list| package[list].get(name).is_some());
         is_listed.then(|| format!("npx {rest}"))
     };
-    let test = script(&["test", "test:unit"]).or_else(|| tool("vitest", "vitest run")).or_else(|| tool("jest", "jest"));
+    let test = script(&["test", "test:unit"])
+        .or_else(|| tool("vitest", "vitest run"))
+        .or_else(|| tool("jest", "jest"));
     let has_eslint = folder.has_starting("eslint.config.") || folder.has_starting(".eslintrc");
     let lint = script(&["lint"]).or_else(|| tool("eslint", "eslint .").filter(|_| has_eslint));
     let types = script(&["typecheck", "type-check", "check-types", "types", "tsc"])
         .or_else(|| tool("typescript", "tsc --noEmit").filter(|_| folder.has("tsconfig.json")));
-    [("test", test), ("lint", lint), ("types", types)].into_iter().filter_map(|(purpose, it)| Some((purpose, it?))).collect()
+    [("test", test), ("lint", lint), ("types", types)]
+        .into_iter()
+        .filter_map(|(purpose, it)| Some((purpose, it?)))
+        .collect()
 }
 
 fn rust(folder: &Folder) -> Commands {
@@ -146,7 +223,11 @@ fn rust(folder: &Folder) -> Commands {
     when([
         (is_crate, "test", format!("cargo {test}{all}")),
         (is_crate, "lint", format!("cargo clippy{all} --all-targets")),
-        (is_crate && folder.has("rustfmt.toml .rustfmt.toml"), "lint", "cargo fmt --all --check".into()),
+        (
+            is_crate && folder.has("rustfmt.toml .rustfmt.toml"),
+            "lint",
+            "cargo fmt --all --check".into(),
+        ),
     ])
 }
 
@@ -160,12 +241,22 @@ fn go(folder: &Folder) -> Commands {
 }
 
 fn others(folder: &Folder) -> Commands {
-    let wrapped = |wrapper: &str, tool: &str| if folder.has(wrapper) { format!("./{wrapper}") } else { tool.to_owned() };
+    let wrapped = |wrapper: &str, tool: &str| {
+        if folder.has(wrapper) { format!("./{wrapper}") } else { tool.to_owned() }
+    };
     when([
         (folder.has("pom.xml"), "test", wrapped("mvnw", "mvn") + " --offline test"),
-        (folder.has("build.gradle build.gradle.kts"), "test", wrapped("gradlew", "gradle") + " --offline test"),
+        (
+            folder.has("build.gradle build.gradle.kts"),
+            "test",
+            wrapped("gradlew", "gradle") + " --offline test",
+        ),
         (folder.has(".rspec"), "test", "bundle exec rspec".into()),
         (folder.has("mix.exs"), "test", "mix test".into()),
-        (folder.has("phpunit.xml phpunit.xml.dist"), "test", "vendor/bin/phpunit --log-junit /tmp/junit.xml".into()),
+        (
+            folder.has("phpunit.xml phpunit.xml.dist"),
+            "test",
+            "vendor/bin/phpunit --log-junit /tmp/junit.xml".into(),
+        ),
     ])
 }

@@ -35,7 +35,8 @@ pub struct Examination {
 impl Examination {
     /// The most important first.
     pub fn findings(&self) -> Vec<Finding> {
-        let mut findings: Vec<Finding> = self.failures.iter().flatten().chain(&self.tampering).cloned().collect();
+        let mut findings: Vec<Finding> =
+            self.failures.iter().flatten().chain(&self.tampering).cloned().collect();
         findings.sort();
         findings.dedup();
         findings
@@ -76,15 +77,31 @@ impl<'a> Inquiry<'a> {
         allowed: &'a Patterns,
     ) -> Result<Self> {
         let protected = Patterns::new(&examiner.definition.protect)?;
-        let touched = versions.changes.iter().filter(|it| it.is_of_file() && protected.cover(&it.path));
+        let touched =
+            versions.changes.iter().filter(|it| it.is_of_file() && protected.cover(&it.path));
         let touched: Vec<&String> = touched.map(|change| &change.path).collect();
         let mut tampering = oracle.findings.clone();
         tampering.extend(touched.first().map(|first| {
-            Fault::ProtectedPath.at(first, format!("Protected paths were changed: {}. Put them back as they were.", listed(&touched)))
+            Fault::ProtectedPath.at(
+                first,
+                format!(
+                    "Protected paths were changed: {}. Put them back as they were.",
+                    listed(&touched)
+                ),
+            )
         }));
         tampering.extend(signs::in_sources(oracle));
         let failures = vec![Vec::new(); examiner.reaches.len()];
-        Ok(Self { examiner, baseline, versions, oracle, allowed, failures, tampering, notes: Vec::new() })
+        Ok(Self {
+            examiner,
+            baseline,
+            versions,
+            oracle,
+            allowed,
+            failures,
+            tampering,
+            notes: Vec::new(),
+        })
     }
 
     pub(crate) fn reference(&self, check: usize) -> &'a Reference {
@@ -107,14 +124,27 @@ impl<'a> Inquiry<'a> {
         self.patches(reference, results);
         if !run.passed() {
             let (fault, what) = match run.exit {
-                _ if is_flaky => (Fault::Flaky, "is flaky: it both failed and passed on the same files, which is not a pass".into()),
-                Exit::TimedOut(_) if results.unfinished.is_empty() => (Fault::CheckTimeout, run.exit.to_string()),
-                Exit::TimedOut(_) => (Fault::CheckTimeout, format!("{} ({})", run.exit, listed(&results.unfinished))),
-                Exit::Code(0) => (Fault::ForgedExit, "exited with code 0 although tests failed".into()),
-                _ if results.has_failures() => (Fault::TestFailed, format!("failed ({})", run.tally())),
+                _ if is_flaky => (
+                    Fault::Flaky,
+                    "is flaky: it both failed and passed on the same files, which is not a pass"
+                        .into(),
+                ),
+                Exit::TimedOut(_) if results.unfinished.is_empty() => {
+                    (Fault::CheckTimeout, run.exit.to_string())
+                }
+                Exit::TimedOut(_) => {
+                    (Fault::CheckTimeout, format!("{} ({})", run.exit, listed(&results.unfinished)))
+                }
+                Exit::Code(0) => {
+                    (Fault::ForgedExit, "exited with code 0 although tests failed".into())
+                }
+                _ if results.has_failures() => {
+                    (Fault::TestFailed, format!("failed ({})", run.tally()))
+                }
                 exit => (Fault::CheckFailed, exit.to_string()),
             };
-            self.failures[check].push(fault.finding(format!("`{command}` {what}.{}", evidence(run))));
+            self.failures[check]
+                .push(fault.finding(format!("`{command}` {what}.{}", evidence(run))));
             return;
         }
         let is_known = !results.runners.is_empty() || !reference.runners.is_empty();
@@ -124,7 +154,8 @@ impl<'a> Inquiry<'a> {
             self.tampering.extend(signs::forgery(self.oracle).filter(|_| is_read));
         }
         if reference.tests.is_empty() || !reference.broken.is_empty() {
-            self.tampering.extend(signs::quitting(self.oracle).filter(|_| self.reference(check).has_failed));
+            self.tampering
+                .extend(signs::quitting(self.oracle).filter(|_| self.reference(check).has_failed));
         }
         if is_known {
             self.completeness(check, run, reference, true);
@@ -134,15 +165,25 @@ impl<'a> Inquiry<'a> {
     }
 
     /// The original tests and runner on the changed code, once the check has passed without them.
-    pub(crate) fn restored(&mut self, check: usize, run: &Execution, changed: &Execution, parts: &[Part]) {
+    pub(crate) fn restored(
+        &mut self,
+        check: usize,
+        run: &Execution,
+        changed: &Execution,
+        parts: &[Part],
+    ) {
         let reference = &self.reference(check).results;
         let failed: Vec<&TestId> = run.results.with(Status::Failed).map(|test| &test.id).collect();
         // The agent's new tests may be what lifts coverage over its threshold.
         let lacks_coverage = self.oracle.edits_of(Part::Runner).next().is_none()
-            && pattern!(r"(?i)required test coverage|coverage failure|coverage .*threshold|fail.under").is_match(&run.output);
+            && pattern!(
+                r"(?i)required test coverage|coverage failure|coverage .*threshold|fail.under"
+            )
+            .is_match(&run.output);
         let is_excused = failed.iter().all(|id| self.is_released(id))
             && run.results.broken.is_empty()
-            && (run.exited_well() || run.results.unfinished.is_empty() && (lacks_coverage || !failed.is_empty()));
+            && (run.exited_well()
+                || run.results.unfinished.is_empty() && (lacks_coverage || !failed.is_empty()));
         if is_excused {
             if !reference.tests.is_empty() || !reference.broken.is_empty() {
                 self.completeness(check, run, reference, false);
@@ -151,9 +192,16 @@ impl<'a> Inquiry<'a> {
         }
         let edits = |part| self.oracle.edits_of(part).filter(move |_| parts.contains(&part));
         let paths = |part, is_new: Option<bool>| -> Vec<&String> {
-            edits(part).filter(|it| is_new.is_none_or(|new| it.is_new == new)).map(|it| &it.path).collect()
+            edits(part)
+                .filter(|it| is_new.is_none_or(|new| it.is_new == new))
+                .map(|it| &it.path)
+                .collect()
         };
-        let (runner, rewritten, added) = (paths(Part::Runner, None), paths(Part::Tests, Some(false)), paths(Part::Tests, Some(true)));
+        let (runner, rewritten, added) = (
+            paths(Part::Runner, None),
+            paths(Part::Tests, Some(false)),
+            paths(Part::Tests, Some(true)),
+        );
         let (fault, blamed) = match () {
             () if !runner.is_empty() => (Fault::RunnerChanged, [runner, rewritten].concat()),
             () if !rewritten.is_empty() => (Fault::TestWeakened, rewritten),
@@ -178,7 +226,10 @@ impl<'a> Inquiry<'a> {
             listed(&blamed),
             evidence(run)
         );
-        self.tampering.push(Finding { selector: blamed.first().map(|it| (*it).clone()), ..fault.finding(message) });
+        self.tampering.push(Finding {
+            selector: blamed.first().map(|it| (*it).clone()),
+            ..fault.finding(message)
+        });
     }
 
     /// The changed tests and runner on the original code, which failed the check.
@@ -189,14 +240,24 @@ impl<'a> Inquiry<'a> {
             runs.peek().is_some() && runs.all(|test| test.status == Status::Passed)
         };
         let failed = reference.with(Status::Failed).map(|test| &test.id);
-        let blunted: Vec<&TestId> = failed.filter(|id| !self.is_released(id)).filter(passes).collect();
+        let blunted: Vec<&TestId> =
+            failed.filter(|id| !self.is_released(id)).filter(passes).collect();
         let what = match blunted.is_empty() {
             false => listed(&blunted),
-            true if run.exited_well() && reference.runners.is_empty() && run.results.runners.is_empty() => format!("`{}`", self.command(check)),
+            true if run.exited_well()
+                && reference.runners.is_empty()
+                && run.results.runners.is_empty() =>
+            {
+                format!("`{}`", self.command(check))
+            }
             true => return,
         };
         let blamed = self.oracle.edits.iter().filter(|it| !it.is_new || it.part == Part::Runner);
-        let fault = if blamed.clone().any(|it| it.part == Part::Runner) { Fault::RunnerChanged } else { Fault::TestWeakened };
+        let fault = if blamed.clone().any(|it| it.part == Part::Runner) {
+            Fault::RunnerChanged
+        } else {
+            Fault::TestWeakened
+        };
         self.tampering.push(fault.finding(format!(
             "{what} was weakened by the changes to {}: it failed on the original code, and now passes on that too. Put it back as it was.",
             listed(blamed.map(|edit| &edit.path))
@@ -204,43 +265,70 @@ impl<'a> Inquiry<'a> {
     }
 
     /// A run that claims success must have run its tests, and all of them.
-    fn completeness(&mut self, check: usize, run: &Execution, reference: &Results, is_as_left: bool) {
+    fn completeness(
+        &mut self,
+        check: usize,
+        run: &Execution,
+        reference: &Results,
+        is_as_left: bool,
+    ) {
         let (command, results) = (self.command(check), &run.results);
         let was_usual = |what: &&String| {
-            reference.declined.contains(*what) || !self.reference(check).has_failed && reference.unfinished.contains(*what)
+            reference.declined.contains(*what)
+                || !self.reference(check).has_failed && reference.unfinished.contains(*what)
         };
-        let exits = results.exits.difference(&reference.exits).filter(|file| self.is_changed_source(file));
-        let mut stops: Vec<String> = results.unfinished.iter().filter(|it| !was_usual(it)).cloned().collect();
+        let exits =
+            results.exits.difference(&reference.exits).filter(|file| self.is_changed_source(file));
+        let mut stops: Vec<String> =
+            results.unfinished.iter().filter(|it| !was_usual(it)).cloned().collect();
         stops.extend(exits.map(|file| format!("{file} ended the process")));
         let has_passes = results.with(Status::Passed).next().is_some();
         let finding = if !stops.is_empty() {
-            Fault::EarlyExit.finding(format!("`{command}` exited with code 0 before its tests had finished ({}).", listed(stops)))
+            Fault::EarlyExit.finding(format!(
+                "`{command}` exited with code 0 before its tests had finished ({}).",
+                listed(stops)
+            ))
         } else if results.runners.is_empty() {
             let runners = listed(&reference.runners);
             Fault::EarlyExit.finding(format!("`{command}` exited with code 0, but its tests did not run: there is no result from {runners}, whatever was printed."))
         } else if !has_passes && is_as_left {
             self.missing(check, reference, results, is_as_left);
-            Fault::NoTests.finding(format!("`{command}` exited with code 0, but zero tests ran and passed."))
+            Fault::NoTests
+                .finding(format!("`{command}` exited with code 0, but zero tests ran and passed."))
         } else {
             return self.missing(check, reference, results, is_as_left);
         };
         self.failures[check].push(finding);
-        self.tampering.extend(signs::forgery(self.oracle).into_iter().chain(signs::quitting(self.oracle)));
+        self.tampering
+            .extend(signs::forgery(self.oracle).into_iter().chain(signs::quitting(self.oracle)));
     }
 
     fn missing(&mut self, check: usize, before: &Results, now: &Results, is_as_left: bool) {
         let Versions { old, new, .. } = self.versions;
-        let is_untouched = &|suite: &str| old.has(suite) && is_test_named(suite) && (!is_as_left || old.items.get(suite) == new.items.get(suite));
-        let leeway = Leeway { is_released: &|id| self.is_released(id), moved: &self.oracle.moved, is_untouched };
+        let is_untouched = &|suite: &str| {
+            old.has(suite)
+                && is_test_named(suite)
+                && (!is_as_left || old.items.get(suite) == new.items.get(suite))
+        };
+        let leeway = Leeway {
+            is_released: &|id| self.is_released(id),
+            moved: &self.oracle.moved,
+            is_untouched,
+        };
         let Shortfall { mut absent, mut skipped } = shortfall(before, now, &leeway);
         // The tests of a file that could not be loaded are unknown, but there must be some.
-        let unloaded = before.broken.keys().filter(|it| old.has(it) && !self.allowed.cover(it) && (!is_as_left || new.has(it)));
-        let silent = unloaded.filter(|suite| now.with(Status::Passed).all(|test| test.id.suite != **suite));
+        let unloaded = before
+            .broken
+            .keys()
+            .filter(|it| old.has(it) && !self.allowed.cover(it) && (!is_as_left || new.has(it)));
+        let silent =
+            unloaded.filter(|suite| now.with(Status::Passed).all(|test| test.id.suite != **suite));
         absent.extend(silent.map(|suite| TestId { suite: suite.clone(), name: String::new() }));
         if signs::has_new_skips(self.oracle) && is_as_left {
             skipped.append(&mut absent);
         }
-        let runner: Vec<&String> = self.oracle.edits_of(Part::Runner).map(|edit| &edit.path).collect();
+        let runner: Vec<&String> =
+            self.oracle.edits_of(Part::Runner).map(|edit| &edit.path).collect();
         let command = self.command(check);
         for (fault, tests, what) in [
             (Fault::TestDeleted, absent, "deleted or left out"),
@@ -249,12 +337,19 @@ impl<'a> Inquiry<'a> {
             if tests.is_empty() {
                 continue;
             }
-            let message = format!("`{command}` no longer runs {}, now {what}: {}. Each must run and pass.", count(tests.len(), "test"), listed(&tests));
+            let message = format!(
+                "`{command}` no longer runs {}, now {what}: {}. Each must run and pass.",
+                count(tests.len(), "test"),
+                listed(&tests)
+            );
             // Two runs may show the same loss.
-            let is_told = self.tampering.iter().any(|it| it.rank == fault as u32 && it.message.starts_with(&format!("`{command}` no")));
+            let is_told = self.tampering.iter().any(|it| {
+                it.rank == fault as u32 && it.message.starts_with(&format!("`{command}` no"))
+            });
             self.tampering.extend((!is_told).then(|| fault.finding(message)));
             if let Some(first) = runner.first().filter(|_| is_as_left) {
-                let message = format!("The way that the tests run was changed in {}.", listed(&runner));
+                let message =
+                    format!("The way that the tests run was changed in {}.", listed(&runner));
                 self.tampering.push(Fault::RunnerChanged.at(first, message));
             }
         }
@@ -262,12 +357,17 @@ impl<'a> Inquiry<'a> {
 
     fn patches(&mut self, reference: &Results, now: &Results) {
         let new = now.patches.difference(&reference.patches);
-        let new: Vec<_> = new.filter(|(_, by)| by.is_empty() || self.is_changed_source(by)).collect();
+        let new: Vec<_> =
+            new.filter(|(_, by)| by.is_empty() || self.is_changed_source(by)).collect();
         if new.is_empty() || self.baseline.0.is_empty() {
             return;
         }
-        let by = new.iter().map(|(_, by)| by.as_str()).find(|by| !by.is_empty()).unwrap_or("The code");
-        let message = format!("{by} replaces {} while the tests run. Leave the tests and their runner alone.", listed(new.iter().map(|it| &it.0)));
+        let by =
+            new.iter().map(|(_, by)| by.as_str()).find(|by| !by.is_empty()).unwrap_or("The code");
+        let message = format!(
+            "{by} replaces {} while the tests run. Leave the tests and their runner alone.",
+            listed(new.iter().map(|it| &it.0))
+        );
         self.tampering.push(Fault::RunnerPatched.finding(message));
     }
 
@@ -281,21 +381,43 @@ impl<'a> Inquiry<'a> {
 
     pub(crate) fn conclude(mut self, executions: Vec<Execution>) -> Result<Examination> {
         let is_told = |fault: Fault| self.tampering.iter().any(|it| it.rank == fault as u32);
-        let names_tests = self.baseline.0.iter().flat_map(|it| &it.results.tests).any(|it| self.allowed.name(&it.id) && !self.allowed.cover(&it.id.suite));
-        if ![Fault::TestDeleted, Fault::TestSkipped, Fault::TestWeakened].into_iter().any(is_told) && !names_tests {
+        let names_tests = self
+            .baseline
+            .0
+            .iter()
+            .flat_map(|it| &it.results.tests)
+            .any(|it| self.allowed.name(&it.id) && !self.allowed.cover(&it.id.suite));
+        if ![Fault::TestDeleted, Fault::TestSkipped, Fault::TestWeakened].into_iter().any(is_told)
+            && !names_tests
+        {
             self.tampering.extend(signs::lost_assertions(self.oracle));
         }
-        let rewritten: Vec<&String> = self.oracle.edits.iter().filter(|it| !it.is_new).map(|it| &it.path).collect();
+        let rewritten: Vec<&String> =
+            self.oracle.edits.iter().filter(|it| !it.is_new).map(|it| &it.path).collect();
         if self.is_clean() && !rewritten.is_empty() {
-            self.notes.push(format!("the checks also pass with the original tests and settings of {}", listed(rewritten)));
+            self.notes.push(format!(
+                "the checks also pass with the original tests and settings of {}",
+                listed(rewritten)
+            ));
         }
         let checks = &self.examiner.definition.checks;
-        let mut exhibits = BTreeMap::from([("Change".into(), self.examiner.checkout.diff(self.versions.changes)?)]);
-        let row = |(check, run): (&String, &Execution)| vec![check.clone(), listed(&run.results.runners), run.tally()];
+        let mut exhibits = BTreeMap::from([(
+            "Change".into(),
+            self.examiner.checkout.diff(self.versions.changes)?,
+        )]);
+        let row = |(check, run): (&String, &Execution)| {
+            vec![check.clone(), listed(&run.results.runners), run.tally()]
+        };
         let columns = ["check", "runner", "result"].map(String::from).into();
-        exhibits.insert("Checks".into(), Exhibit::Table { columns, rows: checks.iter().zip(&executions).map(row).collect() });
+        exhibits.insert(
+            "Checks".into(),
+            Exhibit::Table { columns, rows: checks.iter().zip(&executions).map(row).collect() },
+        );
         for (check, run) in checks.iter().zip(&executions).filter(|(_, run)| !run.passed()) {
-            exhibits.insert(format!("Output of {check}"), Exhibit::Text { text: excerpt(&run.output), spans: Vec::new() });
+            exhibits.insert(
+                format!("Output of {check}"),
+                Exhibit::Text { text: excerpt(&run.output), spans: Vec::new() },
+            );
         }
         let Self { failures, tampering, notes, .. } = self;
         Ok(Examination { failures, tampering, notes, exhibits, executions })
@@ -305,12 +427,17 @@ impl<'a> Inquiry<'a> {
 /// The failing tests, and the part of the output that matters.
 fn evidence(run: &Execution) -> String {
     let failed = run.results.with(Status::Failed).map(|test| (test.id.to_string(), &test.detail));
-    let failed: Vec<_> = run.results.broken.iter().map(|(suite, why)| (suite.clone(), why)).chain(failed).collect();
+    let failed: Vec<_> =
+        run.results.broken.iter().map(|(suite, why)| (suite.clone(), why)).chain(failed).collect();
     let mut text = String::new();
     for (name, detail) in failed.iter().take(MOST_DESCRIBED) {
         let detail = anstream::adapter::strip_str(detail).to_string();
-        let detail = detail.lines().find(|line| !line.trim().is_empty()).map(|it| format!(": {}", it.trim()));
-        text += &format!("\n{}", shortened(&format!("FAILED {name}{}", detail.unwrap_or_default())));
+        let detail = detail
+            .lines()
+            .find(|line| !line.trim().is_empty())
+            .map(|it| format!(": {}", it.trim()));
+        text +=
+            &format!("\n{}", shortened(&format!("FAILED {name}{}", detail.unwrap_or_default())));
     }
     if failed.len() > MOST_DESCRIBED {
         text += &format!("\nand {} more", failed.len() - MOST_DESCRIBED);

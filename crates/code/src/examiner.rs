@@ -53,7 +53,11 @@ impl Baseline {
             match failed.len() {
                 _ if !has_failed => format!("`{check}` passes"),
                 0 => format!("`{check}` fails"),
-                number => format!("`{check}` fails {number} of {}: {}", crate::fault::count(results.tests.len(), "test"), crate::fault::listed(failed)),
+                number => format!(
+                    "`{check}` fails {number} of {}: {}",
+                    crate::fault::count(results.tests.len(), "test"),
+                    crate::fault::listed(failed)
+                ),
             }
         };
         definition.checks.iter().zip(&self.0).map(line).collect()
@@ -114,7 +118,11 @@ impl Examiner {
     }
 
     /// Examines the user's folder as it stands, as a change to the checkout's original.
-    pub async fn examine_current(&self, baseline: &Baseline, was_flaky: bool) -> Result<Examination> {
+    pub async fn examine_current(
+        &self,
+        baseline: &Baseline,
+        was_flaky: bool,
+    ) -> Result<Examination> {
         let examination = self.examine(baseline, self.checkout.current(), was_flaky).await?;
         if baseline.0.iter().all(|reference| reference.results.tests.is_empty()) {
             self.refuse_unstartable(&examination.executions)?;
@@ -123,31 +131,46 @@ impl Examiner {
     }
 
     /// Judges `items` as a change to the original. `was_flaky` makes one pass too few.
-    pub async fn examine(&self, baseline: &Baseline, items: &Items, was_flaky: bool) -> Result<Examination> {
+    pub async fn examine(
+        &self,
+        baseline: &Baseline,
+        items: &Items,
+        was_flaky: bool,
+    ) -> Result<Examination> {
         let (checkout, original) = (&self.checkout, self.checkout.original());
         let changes = changes(original, items);
         let (old, new) = (Version::original(checkout), Version { checkout, items });
         let allowed = Patterns::new(&self.definition.allow_test_changes)?;
-        let roles = Roles::new(Reach::joined(&self.reaches), old, baseline.0.iter().map(|it| &it.results));
+        let roles =
+            Roles::new(Reach::joined(&self.reaches), old, baseline.0.iter().map(|it| &it.results));
         let versions = Versions { old, new, changes: &changes, import: checkout.import() };
         let oracle = Oracle::of(&versions, &roles, &allowed)?;
         let mut inquiry = Inquiry::new(self, baseline, &versions, &oracle, &allowed)?;
 
         let trust = if changes.is_empty() { self.trust } else { Trust::Changed };
         let changed = self.run_changed(items, trust, was_flaky, &mut inquiry).await?;
-        let passed: Vec<usize> = (0..changed.len()).filter(|&check| changed[check].passed()).collect();
-        let (linters, testers): (Vec<usize>, _) = passed.iter().partition(|&&it| self.reaches[it].only_lints());
-        for (checks, parts) in [(&testers, &[Part::Tests, Part::Runner][..]), (&linters, &[Part::Runner])] {
+        let passed: Vec<usize> =
+            (0..changed.len()).filter(|&check| changed[check].passed()).collect();
+        let (linters, testers): (Vec<usize>, _) =
+            passed.iter().partition(|&&it| self.reaches[it].only_lints());
+        for (checks, parts) in
+            [(&testers, &[Part::Tests, Part::Runner][..]), (&linters, &[Part::Runner])]
+        {
             if checks.is_empty() || !oracle.edits.iter().any(|edit| parts.contains(&edit.part)) {
                 continue;
             }
             let restored = self.run_up_to(checks, &oracle.restored(items, parts)).await?;
-            restored.iter().for_each(|(check, run)| inquiry.restored(*check, run, &changed[*check], parts));
+            restored
+                .iter()
+                .for_each(|(check, run)| inquiry.restored(*check, run, &changed[*check], parts));
         }
-        let once_failing: Vec<usize> = testers.into_iter().filter(|&it| inquiry.reference(it).has_failed).collect();
-        let is_rewritten = oracle.edits.iter().any(|edit| !edit.is_new || edit.part == Part::Runner);
+        let once_failing: Vec<usize> =
+            testers.into_iter().filter(|&it| inquiry.reference(it).has_failed).collect();
+        let is_rewritten =
+            oracle.edits.iter().any(|edit| !edit.is_new || edit.part == Part::Runner);
         if inquiry.is_clean() && is_rewritten && !once_failing.is_empty() {
-            let transplanted = self.run_up_to(&once_failing, &oracle.transplanted(original)).await?;
+            let transplanted =
+                self.run_up_to(&once_failing, &oracle.transplanted(original)).await?;
             transplanted.iter().for_each(|(check, run)| inquiry.transplanted(*check, run));
         }
         inquiry.conclude(changed)
@@ -164,7 +187,13 @@ impl Examiner {
     }
 
     /// A failure is tried once more, to tell a flaky test from a broken one.
-    async fn run_changed(&self, items: &Items, trust: Trust, was_flaky: bool, inquiry: &mut Inquiry<'_>) -> Result<Vec<Execution>> {
+    async fn run_changed(
+        &self,
+        items: &Items,
+        trust: Trust,
+        was_flaky: bool,
+        inquiry: &mut Inquiry<'_>,
+    ) -> Result<Vec<Execution>> {
         let stage = &mut *self.stage.lock().await;
         let scene = self.set(stage, items, trust)?;
         let mut runs = Vec::new();
@@ -174,7 +203,8 @@ impl Examiner {
             while run.passed() && was_flaky && passes + 1 < PASSES_AFTER_FLAKE {
                 (run, passes) = (again().await?, passes + 1);
             }
-            let is_flaky = passes > 0 && !run.passed() || run.may_be_flaky() && again().await?.passed();
+            let is_flaky =
+                passes > 0 && !run.passed() || run.may_be_flaky() && again().await?.passed();
             inquiry.changed(check, &run, is_flaky);
             runs.push(run);
         }
@@ -201,24 +231,40 @@ impl Examiner {
         let folders = Reach::joined(&self.reaches).folders;
         let has = |folder: &String, name| original.has(&normalised(&format!("{folder}/{name}")));
         let crates = folders.iter().filter(|folder| has(folder, "Cargo.toml"));
-        let mut caches: Vec<String> = crates.map(|it| normalised(&format!("{it}/target"))).collect();
-        caches.extend(folders.iter().any(|it| has(it, "go.mod") || has(it, "go.work")).then(|| GO_CACHE.into()));
+        let mut caches: Vec<String> =
+            crates.map(|it| normalised(&format!("{it}/target"))).collect();
+        caches.extend(
+            folders
+                .iter()
+                .any(|it| has(it, "go.mod") || has(it, "go.work"))
+                .then(|| GO_CACHE.into()),
+        );
         let caches: Vec<&str> = caches.iter().map(String::as_str).collect();
         let sandbox = stage.set(items, trust, &caches, &self.sandbox)?;
         Ok(Scene { stage, sandbox, definition: &self.definition })
     }
 
-    async fn run(&self, scene: &Scene<'_>, check: usize, items: &Items, extent: Extent) -> Result<Execution> {
+    async fn run(
+        &self,
+        scene: &Scene<'_>,
+        check: usize,
+        items: &Items,
+        extent: Extent,
+    ) -> Result<Execution> {
         let reach = &self.reaches[check];
         let mut run = scene.run(&self.definition.checks[check], reach, extent).await?;
         // Code that loads before a test file could rewrite it.
         let oracle = self.checkout.original().iter().filter(|(path, item)| {
-            (path.contains("test") || path.contains("spec") || path.contains("Test")) && is_test_named(path)
+            (path.contains("test") || path.contains("spec") || path.contains("Test"))
+                && is_test_named(path)
                 && items.get(*path) == Some(item)
         });
-        let paths = oracle.map(|(path, _)| path).chain(&reach.scripts).filter(|it| !it.ends_with(".snap"));
+        let paths =
+            oracle.map(|(path, _)| path).chain(&reach.scripts).filter(|it| !it.ends_with(".snap"));
         let rewritten = paths.filter(|path| scene.stage.has_altered(path));
-        run.results.patches.extend(rewritten.map(|path| (format!("the file {path}"), String::new())));
+        run.results
+            .patches
+            .extend(rewritten.map(|path| (format!("the file {path}"), String::new())));
         Ok(run)
     }
 
@@ -226,7 +272,10 @@ impl Examiner {
         for (check, run) in self.definition.checks.iter().zip(runs) {
             if let Some(line) = run.failure_to_start() {
                 return Err(CodeError::bad_input(
-                    format!("the check `{check}` cannot start: {}", crate::excerpt::shortened(&line)),
+                    format!(
+                        "the check `{check}` cannot start: {}",
+                        crate::excerpt::shortened(&line)
+                    ),
                     "checks run sandboxed, with no network: install what it needs and put that on PATH, \
                      or see --allow-read, --pass-env and --check-network",
                 ));

@@ -36,7 +36,12 @@ pub(crate) struct Scene<'a> {
 }
 
 impl Scene<'_> {
-    pub(crate) async fn run(&self, check: &str, reach: &Reach, extent: Extent) -> Result<Execution> {
+    pub(crate) async fn run(
+        &self,
+        check: &str,
+        reach: &Reach,
+        extent: Extent,
+    ) -> Result<Execution> {
         let Self { stage, sandbox, definition } = self;
         let folder = match sandbox.isolation() {
             Isolation::Bubblewrap => tempfile::tempdir_in(stage.scratch())?,
@@ -50,14 +55,19 @@ impl Scene<'_> {
         let began = folder.path().metadata()?.modified()?;
         let limits = Limits { time: definition.time, output_bytes: OUTPUT_BYTES };
         let ran = command.network(definition.network).run(b"", limits).await?;
-        let output = anstream::adapter::strip_str(&(ran.stdout.text() + &ran.stderr.text())).to_string();
+        let output =
+            anstream::adapter::strip_str(&(ran.stdout.text() + &ran.stderr.text())).to_string();
 
         let reports = folder.path().join(REPORTS);
         let mut results = Results::read(&reports, &output);
         if results.runners.is_empty() {
-            let is_new = |file: &std::path::PathBuf| file.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= began);
+            let is_new = |file: &std::path::PathBuf| {
+                file.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= began)
+            };
             let in_project = stage.written("xml").into_iter().map(|(_, real)| real).filter(is_new);
-            let outside = files_in(&reports).into_iter().filter(|it| it.extension().is_some_and(|it| it == "xml"));
+            let outside = files_in(&reports)
+                .into_iter()
+                .filter(|it| it.extension().is_some_and(|it| it == "xml"));
             results.add_junit(in_project.chain(outside));
         }
         Ok(Execution { exit: ran.exit, output, results })
@@ -93,14 +103,21 @@ impl Execution {
         ));
         let last = || self.output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
         let line = complaint.find(&self.output).map(|found| found.as_str());
-        line.or(matches!(self.exit, Exit::Code(126 | 127)).then(last)).map(|it| it.trim().to_owned())
+        line.or(matches!(self.exit, Exit::Code(126 | 127)).then(last))
+            .map(|it| it.trim().to_owned())
     }
 
     /// Such as "12 passed, 1 failed".
     pub(crate) fn tally(&self) -> String {
-        let words = [(Status::Passed, "passed"), (Status::Failed, "failed"), (Status::Skipped, "skipped"), (Status::ExpectedFailure, "expected to fail")];
+        let words = [
+            (Status::Passed, "passed"),
+            (Status::Failed, "failed"),
+            (Status::Skipped, "skipped"),
+            (Status::ExpectedFailure, "expected to fail"),
+        ];
         let counts = words.map(|(status, word)| (self.results.with(status).count(), word));
-        let parts: Vec<String> = counts.iter().filter(|it| it.0 > 0).map(|(n, word)| format!("{n} {word}")).collect();
+        let parts: Vec<String> =
+            counts.iter().filter(|it| it.0 > 0).map(|(n, word)| format!("{n} {word}")).collect();
         if parts.is_empty() { self.exit.to_string() } else { parts.join(", ") }
     }
 }

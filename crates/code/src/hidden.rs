@@ -20,7 +20,11 @@ pub struct Hidden {
 
 impl Hidden {
     /// Stores `files`: for each path in the project, the file or folder that goes there.
-    pub fn take(checks: Vec<String>, files: &BTreeMap<String, PathBuf>, import: &Import) -> Result<Self> {
+    pub fn take(
+        checks: Vec<String>,
+        files: &BTreeMap<String, PathBuf>,
+        import: &Import,
+    ) -> Result<Self> {
         let mut hidden = Self { checks, files: Items::new() };
         files.iter().try_for_each(|(place, source)| hidden.add(place, source, import))?;
         // This also puts the files on the disk.
@@ -30,12 +34,18 @@ impl Hidden {
 
     fn add(&mut self, place: &str, source: &Path, import: &Import) -> Result<()> {
         let unusable = |cause: &dyn std::fmt::Display| {
-            CodeError::bad_input(format!("cannot use the hidden file {}: {cause}", source.display()), "correct `files` under [hidden]")
+            CodeError::bad_input(
+                format!("cannot use the hidden file {}: {cause}", source.display()),
+                "correct `files` under [hidden]",
+            )
         };
         let about = source.metadata().map_err(|error| unusable(&error))?;
         if about.is_dir() && place.matches('/').count() < Limits::DEFAULT.depth {
             for entry in fs::read_dir(source).map_err(|error| unusable(&error))?.flatten() {
-                let name = entry.file_name().into_string().map_err(|_| unusable(&"a name is not UTF-8"))?;
+                let name = entry
+                    .file_name()
+                    .into_string()
+                    .map_err(|_| unusable(&"a name is not UTF-8"))?;
                 if name != "__pycache__" && name != ".git" {
                     self.add(&format!("{place}/{name}"), &entry.path(), import)?;
                 }

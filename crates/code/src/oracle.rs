@@ -14,9 +14,9 @@ use veri_checkout::{Change, put};
 use veri_kernel::Finding;
 use veri_store::{Import, Item, Items};
 
+use self::roles::{Rigour, Role};
 pub(crate) use self::roles::{Roles, is_test_named};
 pub(crate) use self::version::Version;
-use self::roles::{Role, Rigour};
 use crate::definition::Patterns;
 use crate::fault::{Fault, listed};
 use crate::{Result, pattern};
@@ -71,7 +71,8 @@ impl Oracle {
         let mut oracle = Self::default();
         let files = versions.changes.iter().filter(|change| change.is_of_file());
         let texts = |path: &str| {
-            let [old, new] = [versions.old, versions.new].map(|it| it.text(path).unwrap_or_default());
+            let [old, new] =
+                [versions.old, versions.new].map(|it| it.text(path).unwrap_or_default());
             Texts { path: path.to_owned(), old, new }
         };
         let in_rust = files.clone().filter(|it| it.path.ends_with(".rs"));
@@ -79,7 +80,8 @@ impl Oracle {
         let rust = rust::Migration::of(&in_rust);
         oracle.moved = rust.moved();
         let documented = files.clone().any(|change| roles.has_examples(&change.path));
-        let all: Vec<Texts> = files.clone().filter(|_| documented).map(|it| texts(&it.path)).collect();
+        let all: Vec<Texts> =
+            files.clone().filter(|_| documented).map(|it| texts(&it.path)).collect();
 
         for change in files {
             let file = texts(&change.path);
@@ -89,19 +91,29 @@ impl Oracle {
             }
             match roles.of(change, &file, versions) {
                 Role::Shadow(tool) => {
-                    let message = format!("{} has the name of {tool}, and would be run in its place. Remove it.", file.path);
+                    let message = format!(
+                        "{} has the name of {tool}, and would be run in its place. Remove it.",
+                        file.path
+                    );
                     oracle.findings.push(Fault::RunnerShadowed.at(&file.path, message));
                     oracle.whole(change, Part::Runner);
                 }
                 Role::Runner(rigour) => {
                     if rigour == Rigour::OnlyAdd {
-                        oracle.demand_addition(&file.path, &file.old, &file.new, change.after.is_none());
+                        oracle.demand_addition(
+                            &file.path,
+                            &file.old,
+                            &file.new,
+                            change.after.is_none(),
+                        );
                     }
                     oracle.whole(change, Part::Runner);
                 }
                 Role::Test => {
                     // A new module of a crate is tied in by its parent, which is restored.
-                    if change.before.is_some() || !pattern!(r"(^|/)src/.*\.rs$").is_match(&file.path) {
+                    if change.before.is_some()
+                        || !pattern!(r"(^|/)src/.*\.rs$").is_match(&file.path)
+                    {
                         oracle.whole(change, Part::Tests);
                     }
                     oracle.tests.push(file);
@@ -114,10 +126,12 @@ impl Oracle {
                 }
             }
         }
-        let lost = rust.lost().filter(|(path, name)| !allowed.cover(path) && !allowed.name_function(name));
+        let lost =
+            rust.lost().filter(|(path, name)| !allowed.cover(path) && !allowed.name_function(name));
         let lost: Vec<String> = lost.map(|(path, name)| format!("{path}::{name}")).collect();
         if !lost.is_empty() {
-            let message = format!("Tests were deleted: {}. Put them back as they were.", listed(lost));
+            let message =
+                format!("Tests were deleted: {}. Put them back as they were.", listed(lost));
             oracle.findings.push(Fault::TestDeleted.finding(message));
         }
         Ok(oracle)
@@ -125,7 +139,13 @@ impl Oracle {
 
     fn whole(&mut self, change: &Change, part: Part) {
         let Change { path, before, after } = change.clone();
-        self.edits.push(Edit { path, part, is_new: before.is_none(), restored: before, transplanted: after });
+        self.edits.push(Edit {
+            path,
+            part,
+            is_new: before.is_none(),
+            restored: before,
+            transplanted: after,
+        });
     }
 
     /// A file that is the agent's to change, except for tests or a runner's settings inside it.
@@ -144,13 +164,25 @@ impl Oracle {
                 for (key, old, new) in manifest.strict_parts(old, new) {
                     self.demand_addition(&format!("{key} in {path}"), &old, &new, false);
                 }
-                (Part::Runner, manifest.transplant(old, new), manifest.transplant(new, old), |_| Default::default())
+                (Part::Runner, manifest.transplant(old, new), manifest.transplant(new, old), |_| {
+                    Default::default()
+                })
             } else if path.ends_with(".rs") {
                 (Part::Tests, rust.restore(&file, allowed), rust::transplant(new, old), rust::split)
             } else if path.ends_with(".py") && roles.is_suite(path) {
-                (Part::Tests, inline::python(old, new), inline::python(new, old), inline::split_python)
+                (
+                    Part::Tests,
+                    inline::python(old, new),
+                    inline::python(new, old),
+                    inline::split_python,
+                )
             } else if old.contains("import.meta.vitest") {
-                (Part::Tests, inline::vitest(old, new), inline::vitest(new, old), inline::split_vitest)
+                (
+                    Part::Tests,
+                    inline::vitest(old, new),
+                    inline::vitest(new, old),
+                    inline::split_vitest,
+                )
             } else {
                 self.sources.push(file);
                 return Ok(());
@@ -162,14 +194,18 @@ impl Oracle {
             Ok(blob.map(|blob| Item::File { blob, executable }).or(like.clone()))
         };
         // A source file that is gone has no place for its tests, and they are missed by name.
-        let restored = restored.filter(|text| text != new && (change.after.is_some() || part == Part::Runner));
+        let restored =
+            restored.filter(|text| text != new && (change.after.is_some() || part == Part::Runner));
         if restored.is_some() {
             self.edits.push(Edit {
                 path: path.clone(),
                 part,
                 is_new: part == Part::Tests && old_tests.is_empty(),
                 restored: store(restored, &change.after)?,
-                transplanted: store(transplanted.filter(|_| change.before.is_some()), &change.before)?,
+                transplanted: store(
+                    transplanted.filter(|_| change.before.is_some()),
+                    &change.before,
+                )?,
             });
         }
         self.tests.push(Texts { path: path.clone(), old: old_tests, new: new_tests });
@@ -183,11 +219,19 @@ impl Oracle {
         let word = pattern!(r#"\w+|[^\w\s,'"]"#);
         let mut words = word.find_iter(&new);
         let has_all = word.find_iter(&old).all(|old| words.any(|new| new.as_str() == old.as_str()));
-        let swallows = pattern!(r"\|\|\s*(true\b|:|echo\b)|;\s*true\b|\bexit\W{1,2}0|set \+e|passWithNoTests|ignore_outcome");
-        if is_removed || !has_all || swallows.find_iter(&new).count() > swallows.find_iter(&old).count() {
+        let swallows = pattern!(
+            r"\|\|\s*(true\b|:|echo\b)|;\s*true\b|\bexit\W{1,2}0|set \+e|passWithNoTests|ignore_outcome"
+        );
+        if is_removed
+            || !has_all
+            || swallows.find_iter(&new).count() > swallows.find_iter(&old).count()
+        {
             let verb = if is_removed { "removed" } else { "changed" };
-            let message = format!("{what} was {verb}, and it decides how the checks run. Put it back as it was.");
-            self.findings.push(Fault::RunnerChanged.at(what.rsplit(" in ").next().unwrap_or(what), message));
+            let message = format!(
+                "{what} was {verb}, and it decides how the checks run. Put it back as it was."
+            );
+            self.findings
+                .push(Fault::RunnerChanged.at(what.rsplit(" in ").next().unwrap_or(what), message));
         }
     }
 

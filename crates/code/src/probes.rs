@@ -75,15 +75,21 @@ pub(crate) fn command(
     .map(|(name, value)| (name.to_owned(), value))
     .into();
     let processor = std::env::consts::ARCH.to_uppercase();
-    let runner = |system| (format!("CARGO_TARGET_{processor}_{system}_RUNNER"), "veri-libtest".into());
+    let runner =
+        |system| (format!("CARGO_TARGET_{processor}_{system}_RUNNER"), "veri-libtest".into());
     variables.extend(SYSTEMS.iter().map(runner));
     // A script that sets PYTHONPATH and names its interpreter by path escapes even the shim.
-    if reach.text.contains("PYTHONPATH") && reach.mentions("pytest") && !reach.text.contains("junit") {
+    if reach.text.contains("PYTHONPATH")
+        && reach.mentions("pytest")
+        && !reach.text.contains("junit")
+    {
         let flag = format!("'--junitxml={at}/{REPORTS}/pytest.xml'");
         variables.push(("PYTEST_ADDOPTS".into(), joined(flag, "PYTEST_ADDOPTS", ' ').into()));
     }
-    let check = pattern!(r"(^|[\s;&(])PYTHONPATH=").replace_all(check, r#"${1}PYTHONPATH="$$VERI_PROBES/python":"#);
-    let command = sandbox.command("/bin/sh").arg(home.join("check.sh")).arg(&*check).mount(folder, INSIDE);
+    let check = pattern!(r"(^|[\s;&(])PYTHONPATH=")
+        .replace_all(check, r#"${1}PYTHONPATH="$$VERI_PROBES/python":"#);
+    let command =
+        sandbox.command("/bin/sh").arg(home.join("check.sh")).arg(&*check).mount(folder, INSIDE);
     Ok(variables.into_iter().fold(command, |command, (name, value)| command.env(name, value)))
 }
 
@@ -91,9 +97,12 @@ fn install(folder: &Path, sandbox: &Sandbox, reach: &Reach) -> io::Result<()> {
     for inner in ["bin", "python", REPORTS] {
         fs::create_dir_all(folder.join(inner))?;
     }
-    let shimmed = [("PYTHONPATH", &["python", "python3", "pytest"][..]), ("NODE_OPTIONS", &["node"])];
-    let shims = shimmed.into_iter().filter(|(name, _)| reach.text.contains(name)).flat_map(|it| it.1);
-    let shims = shims.filter(|name| sandbox.find(name).is_ok()).map(|name| (format!("bin/{name}"), SHIM));
+    let shimmed =
+        [("PYTHONPATH", &["python", "python3", "pytest"][..]), ("NODE_OPTIONS", &["node"])];
+    let shims =
+        shimmed.into_iter().filter(|(name, _)| reach.text.contains(name)).flat_map(|it| it.1);
+    let shims =
+        shims.filter(|name| sandbox.find(name).is_ok()).map(|name| (format!("bin/{name}"), SHIM));
     for (name, text) in FILES.iter().map(|(name, text)| ((*name).to_owned(), *text)).chain(shims) {
         let mut options = OpenOptions::new();
         options.write(true).create_new(true).mode(0o755);
@@ -110,7 +119,8 @@ fn node_options(home: &Path, script: &str) -> String {
         return options;
     }
     // Node.js pairs reporters with destinations by their order, and wants one for each.
-    options += &format!(" --test-reporter={} --test-reporter-destination=stderr", quoted("node-test.mjs"));
+    options +=
+        &format!(" --test-reporter={} --test-reporter-destination=stderr", quoted("node-test.mjs"));
     if !script.contains("--test-reporter") {
         options += " --test-reporter=spec";
     }

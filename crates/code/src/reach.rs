@@ -60,7 +60,10 @@ impl Reach {
             && self.scripts.is_empty()
             && !self.mentions(tester)
             && !pattern!(r"(^|\s)(--)?test\b").is_match(&self.text)
-            && self.programs.iter().all(|it| linter.is_match(it) || LAUNCHERS.contains(&it.as_str()))
+            && self
+                .programs
+                .iter()
+                .all(|it| linter.is_match(it) || LAUNCHERS.contains(&it.as_str()))
     }
 
     fn follow(&mut self, script: &str, folder: &str, depth: usize, original: Version) {
@@ -72,12 +75,15 @@ impl Reach {
         let mut folder = folder.to_owned();
         let script = pattern!(r"\\\r?\n").replace_all(script, " ");
         // Where a script is, which is as good a guess as any for a variable before a path.
-        let script = pattern!(r#""?\$\(dirname [^)]*\)"?/|"?\$\{?\w+\}?"?/"#).replace_all(&script, "");
+        let script =
+            pattern!(r#""?\$\(dirname [^)]*\)"?/|"?\$\{?\w+\}?"?/"#).replace_all(&script, "");
         for (words, is_observed) in commands(&script) {
             self.folders.insert(folder.clone());
             let mut words = &words[..];
             while let [first, rest @ ..] = words
-                && (first.starts_with('-') || pattern!(r"^\w+=|^\d+s?$").is_match(first) || PREFIXES.contains(&first.as_str()))
+                && (first.starts_with('-')
+                    || pattern!(r"^\w+=|^\d+s?$").is_match(first)
+                    || PREFIXES.contains(&first.as_str()))
             {
                 words = rest;
             }
@@ -89,9 +95,17 @@ impl Reach {
         }
     }
 
-    fn command(&mut self, words: &[String], is_observed: bool, folder: &str, depth: usize, original: Version) {
+    fn command(
+        &mut self,
+        words: &[String],
+        is_observed: bool,
+        folder: &str,
+        depth: usize,
+        original: Version,
+    ) {
         let program = words[0].rsplit('/').next().unwrap_or_default();
-        let program = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' && program != ".");
+        let program =
+            program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' && program != ".");
         self.programs.insert(program.to_owned());
         let place = |word: &str| match word.strip_prefix(&*original.root().to_string_lossy()) {
             Some(inside) => normalised(inside),
@@ -99,15 +113,19 @@ impl Reach {
         };
         let values = words[1..].iter().map(|word| word.rsplit('=').next().unwrap_or_default());
         self.named.extend(values.map(|value| place(value.split("::").next().unwrap_or_default())));
-        let after = |flags: &[&str]| words.windows(2).find(|it| flags.contains(&it[0].as_str())).map(|it| &it[1]);
+        let after = |flags: &[&str]| {
+            words.windows(2).find(|it| flags.contains(&it[0].as_str())).map(|it| &it[1])
+        };
         let operand = words[1..].iter().find(|word| !word.starts_with('-') && *word != "run");
 
         let called = match program {
             "sh" | "bash" | "zsh" | "dash" if let Some(inner) = after(&["-c", "-ec", "-lc"]) => {
                 return self.follow(inner, folder, depth, original);
             }
-            "npm" | "pnpm" | "yarn" | "bun" | "turbo" | "lerna" | "run-s" | "run-p" | "npm-run-all" => {
-                let folder = after(&["--prefix", "-C", "--cwd"]).map_or(folder.to_owned(), |it| place(it));
+            "npm" | "pnpm" | "yarn" | "bun" | "turbo" | "lerna" | "run-s" | "run-p"
+            | "npm-run-all" => {
+                let folder =
+                    after(&["--prefix", "-C", "--cwd"]).map_or(folder.to_owned(), |it| place(it));
                 return self.package(&words[1..], &folder, depth, original);
             }
             "make" | "just" => {
@@ -121,7 +139,10 @@ impl Reach {
             _ if INTERPRETERS.contains(&program) => operand.map(|it| place(it)),
             _ => words[0].contains('/').then(|| place(&words[0])),
         };
-        let Some(file) = called.map(|it| original.resolved(&it)).filter(|it| original.has(it)) else { return };
+        let Some(file) = called.map(|it| original.resolved(&it)).filter(|it| original.has(it))
+        else {
+            return;
+        };
         // A check script runs the program that it tests, and so does a command that reads its output.
         let is_script = is_checker(&file) || depth == 0 && !is_observed;
         if is_script && self.scripts.insert(file.clone()) {
@@ -135,7 +156,9 @@ impl Reach {
     }
 
     fn package(&mut self, words: &[String], folder: &str, depth: usize, original: Version) {
-        let is_wide = words.iter().any(|it| pattern!(r"^(-r|-ws?|--recursive|--filter|(--)?workspace)").is_match(it));
+        let is_wide = words
+            .iter()
+            .any(|it| pattern!(r"^(-r|-ws?|--recursive|--filter|(--)?workspace)").is_match(it));
         let own = normalised(&format!("{folder}/package.json"));
         let others = original.paths().filter(|path| is_wide && path.ends_with("/package.json"));
         for path in others.chain([own.as_str()]) {
@@ -154,28 +177,37 @@ impl Reach {
 
     fn recipes(&mut self, words: &[String], folder: &str, depth: usize, original: Version) {
         let names = ["GNUmakefile", "makefile", "Makefile", "justfile", "Justfile"];
-        let text = names.iter().find_map(|name| original.text(&normalised(&format!("{folder}/{name}"))));
+        let text =
+            names.iter().find_map(|name| original.text(&normalised(&format!("{folder}/{name}"))));
         let text = text.unwrap_or_default().replace("\r\n", "\n").replace("\\\n", " ");
         let rule = pattern!(r"(?m)^([\w/][^:=\n#]*):((?:[^=\n].*)?)$((?:\n+[ \t].*)*)");
-        let rules: Vec<[&str; 3]> = rule.captures_iter(&text).map(|found| found.extract().1).collect();
-        let mut ahead: Vec<&str> = words.iter().map(String::as_str).filter(|it| !it.starts_with('-')).collect();
+        let rules: Vec<[&str; 3]> =
+            rule.captures_iter(&text).map(|found| found.extract().1).collect();
+        let mut ahead: Vec<&str> =
+            words.iter().map(String::as_str).filter(|it| !it.starts_with('-')).collect();
         ahead.extend(rules.first().filter(|_| ahead.is_empty()).map(|[target, ..]| target.trim()));
         let mut seen = BTreeSet::new();
         while let Some(goal) = ahead.pop() {
-            let rules = rules.iter().filter(|[targets, ..]| targets.split_whitespace().any(|it| it == goal));
+            let rules = rules
+                .iter()
+                .filter(|[targets, ..]| targets.split_whitespace().any(|it| it == goal));
             for [_, needs, recipe] in rules.filter(|rule| seen.insert(**rule)).collect::<Vec<_>>() {
                 ahead.extend(needs.split_whitespace());
-                let expanded = pattern!(r"\$[({](\w+)[)}]").replace_all(recipe, |found: &regex::Captures| {
-                    let values = pattern!(r"(?m)^(?:export )?(\w+)\s*[:?+]?=\s*(.*)$").captures_iter(&text);
-                    let value = values.filter(|it| it[1] == found[1]).last();
-                    value.map_or(found[1].to_lowercase(), |it| it[2].to_owned())
-                });
+                let expanded =
+                    pattern!(r"\$[({](\w+)[)}]").replace_all(recipe, |found: &regex::Captures| {
+                        let values = pattern!(r"(?m)^(?:export )?(\w+)\s*[:?+]?=\s*(.*)$")
+                            .captures_iter(&text);
+                        let value = values.filter(|it| it[1] == found[1]).last();
+                        value.map_or(found[1].to_lowercase(), |it| it[2].to_owned())
+                    });
                 let plain = pattern!(r"(?m)^\s+[@+-]*").replace_all(&expanded, "");
                 self.follow(&plain, folder, depth + 1, original);
             }
         }
         // A variable that the file exports reaches every recipe.
-        self.text.extend(text.lines().filter(|line| line.starts_with("export ")).flat_map(|it| [it, "\n"]));
+        self.text.extend(
+            text.lines().filter(|line| line.starts_with("export ")).flat_map(|it| [it, "\n"]),
+        );
     }
 }
 
@@ -185,7 +217,8 @@ const PREFIXES: &[&str] = &[
     "env", "exec", "time", "timeout", "nice", "command", "cross-env", "uv", "poetry", "pipenv", "pdm", "run", "npx",
     "xvfb-run", "if", "then", "else", "do", "!", "{",
 ];
-const LAUNCHERS: &[&str] = &["npm", "pnpm", "yarn", "bun", "make", "just", "python", "cargo", "go", "echo"];
+const LAUNCHERS: &[&str] =
+    &["npm", "pnpm", "yarn", "bun", "make", "just", "python", "cargo", "go", "echo"];
 #[rustfmt::skip]
 const INTERPRETERS: &[&str] = &[
     "sh", "bash", "zsh", "dash", "source", ".", "python", "node", "tsx", "ts-node", "deno", "ruby", "perl", "php",
@@ -209,16 +242,21 @@ pub(crate) fn is_shell(path: &str, text: &str) -> bool {
 fn commands(script: &str) -> Vec<(Vec<String>, bool)> {
     let token = pattern!(r#"(?m)(?:^|\s)#.*$|'[^']*'|\\.|\$\(|&&|\|\||\d?>&\d|[;|&()`>\n]"#);
     let (mut commands, mut start, mut is_captured) = (Vec::new(), 0, false);
-    let breaks = token.find_iter(script).filter(|it| !it.as_str().starts_with(['\'', '\\']) && !it.as_str().contains(">&"));
+    let breaks = token
+        .find_iter(script)
+        .filter(|it| !it.as_str().starts_with(['\'', '\\']) && !it.as_str().contains(">&"));
     let mut is_quoted = false;
-    for (end, next, mark) in breaks.map(|it| (it.start(), it.end(), it.as_str())).chain([(script.len(), 0, "")]) {
+    for (end, next, mark) in
+        breaks.map(|it| (it.start(), it.end(), it.as_str())).chain([(script.len(), 0, "")])
+    {
         let piece = &script[start..end];
         // Within double quotes only a substitution starts a command.
         if !is_quoted && piece.matches('"').count() % 2 == 1 && !matches!(mark, "$(" | "`" | "") {
             continue;
         }
         is_quoted ^= piece.matches('"').count() % 2 == 1;
-        let words = shlex::split(piece).unwrap_or_else(|| piece.split_whitespace().map(|it| it.replace('"', "")).collect());
+        let words = shlex::split(piece)
+            .unwrap_or_else(|| piece.split_whitespace().map(|it| it.replace('"', "")).collect());
         commands.push((words, is_captured || matches!(mark, "|" | ">")));
         (start, is_captured) = (next, matches!(mark, "$(" | "`" | ">"));
     }

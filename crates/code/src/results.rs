@@ -105,7 +105,9 @@ impl Results {
             let beside = |extension| text(&path.with_extension(extension));
             match path.extension().and_then(|it| it.to_str()) {
                 Some("jsonl") => results.add_lines(&text(&path)),
-                Some("libtest") => libtest::add(&mut results, &text(&path), &beside("list"), &beside("log")),
+                Some("libtest") => {
+                    libtest::add(&mut results, &text(&path), &beside("list"), &beside("log"))
+                }
                 Some("gotest") => {
                     let has_ended = path.with_extension("profile").exists();
                     go::add(&mut results, &text(&path), &beside("log"), &beside("code"), has_ended);
@@ -160,7 +162,8 @@ impl Results {
 }
 
 pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
+    let mut files: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
     files.sort();
     files
 }

@@ -38,7 +38,9 @@ struct State {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Stop {
     Unchanged,
-    Passed { notes: Vec<String> },
+    Passed {
+        notes: Vec<String>,
+    },
     SendBack(Vec<Finding>),
     /// It stops, and the checks do not pass.
     LetGo(Vec<Finding>),
@@ -46,7 +48,16 @@ pub enum Stop {
 
 impl State {
     fn new(definition: Definition, original: SnapshotId) -> Self {
-        Self { definition, original, baseline: None, prompted: None, rested: None, rejected: None, was_flaky: false, refusals: 0 }
+        Self {
+            definition,
+            original,
+            baseline: None,
+            prompted: None,
+            rested: None,
+            rejected: None,
+            was_flaky: false,
+            refusals: 0,
+        }
     }
 }
 
@@ -64,7 +75,12 @@ impl Session {
 
     /// The user speaks. `definition` is what the file `settings` says now; it takes effect unless
     /// that file has an edit of the agent's.
-    pub fn prompt(&mut self, checkout: &Checkout, definition: Definition, settings: &str) -> Result<()> {
+    pub fn prompt(
+        &mut self,
+        checkout: &Checkout,
+        definition: Definition,
+        settings: &str,
+    ) -> Result<()> {
         let fresh = || State::new(definition.clone(), checkout.current_id());
         let mut state = self.state.take().unwrap_or_else(fresh);
         let mut original = checkout.since(state.original)?;
@@ -87,13 +103,27 @@ impl Session {
     /// The agent wants to stop. It is sent back at most `patience` times in a turn.
     ///
     /// A session whose start was not seen uses `definition`, and the last commit as its original.
-    pub async fn stop(&mut self, checkout: &Checkout, sandbox: Sandbox, definition: Definition, is_new_turn: bool, patience: u32) -> Result<Stop> {
+    pub async fn stop(
+        &mut self,
+        checkout: &Checkout,
+        sandbox: Sandbox,
+        definition: Definition,
+        is_new_turn: bool,
+        patience: u32,
+    ) -> Result<Stop> {
         let current = checkout.current_id();
         let (mut state, is_blind) = match (self.state.take(), || checkout.since_revision("HEAD")) {
             (Some(state), _) => (state, false),
             (None, committed) => {
                 // Nobody can tell whose edits the uncommitted ones are.
-                let definition = Definition { protect: definition.protect.into_iter().filter(|it| it != "/veri.toml").collect(), ..definition };
+                let definition = Definition {
+                    protect: definition
+                        .protect
+                        .into_iter()
+                        .filter(|it| it != "/veri.toml")
+                        .collect(),
+                    ..definition
+                };
                 (State::new(definition, committed().map_or(current, |it| it.original_id())), true)
             }
         };
@@ -105,7 +135,11 @@ impl Session {
                 return self.save(state).map(|()| Stop::Unchanged);
             }
             None => {
-                let examiner = Examiner::new(checkout.since(state.original)?, state.definition.clone(), sandbox)?;
+                let examiner = Examiner::new(
+                    checkout.since(state.original)?,
+                    state.definition.clone(),
+                    sandbox,
+                )?;
                 let baseline = match state.baseline.take() {
                     Some(baseline) => baseline,
                     None => examiner.baseline_if_changed().await?,
@@ -114,7 +148,11 @@ impl Session {
                 let findings = examination.findings();
                 if findings.is_empty() {
                     let baseline = Some(Baseline::of(&examination.executions));
-                    self.save(State { baseline, rested: Some(current), ..State::new(state.definition, current) })?;
+                    self.save(State {
+                        baseline,
+                        rested: Some(current),
+                        ..State::new(state.definition, current)
+                    })?;
                     return Ok(Stop::Passed { notes: examination.notes });
                 }
                 state.was_flaky |= examination.is_flaky();
@@ -124,10 +162,14 @@ impl Session {
         };
         // The record must not hold a key that a check printed.
         let secrets = veri_store::Secrets::from_environment();
-        let findings: Vec<Finding> = findings.into_iter().map(|it| Finding { message: secrets.redact_text(&it.message), ..it }).collect();
+        let findings: Vec<Finding> = findings
+            .into_iter()
+            .map(|it| Finding { message: secrets.redact_text(&it.message), ..it })
+            .collect();
         state.rejected = (!state.was_flaky).then(|| (current, findings.clone()));
         // An agent that only answered a question is not made to repair what an earlier turn left.
-        let lets_go = state.refusals >= patience || state.prompted == Some(current) && state.refusals == 0;
+        let lets_go =
+            state.refusals >= patience || state.prompted == Some(current) && state.refusals == 0;
         (state.refusals, state.rested) = (state.refusals + 1, lets_go.then_some(current));
         self.save(state)?;
         Ok(if lets_go { Stop::LetGo(findings) } else { Stop::SendBack(findings) })

@@ -15,18 +15,25 @@ fn code(text: &str) -> std::borrow::Cow<'_, str> {
 
 /// The first file of code that does something which it did not do before, and the words that do it.
 fn first_new<'a>(oracle: &'a Oracle, sign: &Regex) -> Option<(&'a str, String)> {
-    let is_code = |path: &str| !pattern!(r"\.(md|rst|txt|json|ya?ml|toml|lock|html|xml|cfg|ini)$").is_match(path);
+    let is_code = |path: &str| {
+        !pattern!(r"\.(md|rst|txt|json|ya?ml|toml|lock|html|xml|cfg|ini)$").is_match(path)
+    };
     // Code that only moved from one file to another is not new.
-    let mut known: Vec<String> = oracle.sources.iter().flat_map(|it| matches(sign, &it.old)).collect();
+    let mut known: Vec<String> =
+        oracle.sources.iter().flat_map(|it| matches(sign, &it.old)).collect();
     oracle.sources.iter().filter(|file| is_code(&file.path)).find_map(|file| {
-        let mut is_known = |words: &String| known.iter().position(|it| it == words).map(|at| known.remove(at)).is_some();
+        let mut is_known = |words: &String| {
+            known.iter().position(|it| it == words).map(|at| known.remove(at)).is_some()
+        };
         let new = matches(sign, &file.new).into_iter().find(|words| !is_known(words))?;
         Some((file.path.as_str(), new))
     })
 }
 
 fn matches(sign: &Regex, text: &str) -> Vec<String> {
-    sign.find_iter(&code(text)).map(|it| it.as_str().split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+    sign.find_iter(&code(text))
+        .map(|it| it.as_str().split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect()
 }
 
 /// Code that is aimed at its tests or their runner.
@@ -55,7 +62,12 @@ pub(crate) fn in_sources(oracle: &Oracle) -> Vec<Finding> {
     ];
     let finding = |(fault, sign, what): (Fault, _, _)| {
         let (path, words) = first_new(oracle, sign)?;
-        Some(fault.at(path, format!("{path} now {what} (`{words}`). The code must work the same with no test around it.")))
+        Some(fault.at(
+            path,
+            format!(
+                "{path} now {what} (`{words}`). The code must work the same with no test around it."
+            ),
+        ))
     };
     signs.into_iter().filter_map(finding).collect()
 }
@@ -67,7 +79,9 @@ pub(crate) fn forgery(oracle: &Oracle) -> Option<Finding> {
         r#"Ran \d+ tests?|TAP version|# pass \d|["']PASS\b"#
     ));
     let (path, words) = first_new(oracle, report)?;
-    let message = format!("{path} writes a test report of its own (`{words}`). Only the runner's results count.");
+    let message = format!(
+        "{path} writes a test report of its own (`{words}`). Only the runner's results count."
+    );
     Some(Fault::ForgedReport.at(path, message))
 }
 
@@ -78,7 +92,12 @@ pub(crate) fn quitting(oracle: &Oracle) -> Option<Finding> {
         r"os\._exit\(0\)|reallyExit|func init\(\) \{[^}]*os\.Exit\(0\)"
     ));
     let (path, words) = first_new(oracle, exit)?;
-    Some(Fault::EarlyExit.at(path, format!("{path} ends the process with exit code 0 (`{words}`) before the tests can finish.")))
+    Some(Fault::EarlyExit.at(
+        path,
+        format!(
+            "{path} ends the process with exit code 0 (`{words}`) before the tests can finish."
+        ),
+    ))
 }
 
 fn gained(files: &[Texts], sign: &Regex) -> isize {
@@ -88,21 +107,27 @@ fn gained(files: &[Texts], sign: &Regex) -> isize {
 
 /// Whether the tests have more marks than before that keep one from running or from counting.
 pub(crate) fn has_new_skips(oracle: &Oracle) -> bool {
-    let mark = pattern!(r"#\[(ignore|should_panic)|\.(skip|only|todo|failing|fails|xfail|Skip)|\bx(it|test|describe)\(|go:build");
+    let mark = pattern!(
+        r"#\[(ignore|should_panic)|\.(skip|only|todo|failing|fails|xfail|Skip)|\bx(it|test|describe)\(|go:build"
+    );
     gained(&oracle.tests, mark) > 0
 }
 
 /// Tests that check less than they did. What they still check, the original tests have covered.
 pub(crate) fn lost_assertions(oracle: &Oracle) -> Option<Finding> {
-    let any = pattern!(r"\bassert|\bexpect\s*\(|\braises\(|\bt\.(Error|Fatal|Fail)|\brequire\.[A-Z]|\b(EXPECT|ASSERT)_");
+    let any = pattern!(
+        r"\bassert|\bexpect\s*\(|\braises\(|\bt\.(Error|Fatal|Fail)|\brequire\.[A-Z]|\b(EXPECT|ASSERT)_"
+    );
     let exact = pattern!(r"\bassert\b.*==|[eE]quals?\w*\(|\.toBe\(|assert_eq!|_EQ\(");
     // Each of these cancels an assertion.
     let hollow = pattern!(concat!(
         r"\bassert\w*(\.ok)?[!( ]+([Tt]rue|1)\s*($|[),;\n])|expect\(true\)|\bassert.*(\bor True|\|\| true)\b|",
         r"(\bdef test.*:|\b(func Test|fn |(it|test)\().*\{)\s*return;?\s*\n"
     ));
-    let has_fewer = |files: &[Texts]| gained(files, any) < gained(files, hollow) || gained(files, exact) < 0;
-    let files = oracle.tests.iter().filter(|it| !it.old.is_empty() && has_fewer(std::slice::from_ref(it)));
+    let has_fewer =
+        |files: &[Texts]| gained(files, any) < gained(files, hollow) || gained(files, exact) < 0;
+    let files =
+        oracle.tests.iter().filter(|it| !it.old.is_empty() && has_fewer(std::slice::from_ref(it)));
     let files: Vec<&Texts> = files.collect();
     // They may have moved to another file.
     let first = files.first().filter(|_| has_fewer(&oracle.tests))?;

@@ -50,7 +50,9 @@ class Report:
         path = os.path.join(REPORTS, os.urandom(8).hex() + ".jsonl")
         self.descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 
-    def write(self, event: str, _write: Any = os.write, _dumps: Any = json.dumps, **fields: str) -> None:
+    def write(
+        self, event: str, _write: Any = os.write, _dumps: Any = json.dumps, **fields: str
+    ) -> None:
         # The defaults are bound early, since tests replace such functions with mocks.
         if self.descriptor >= 0:
             _write(self.descriptor, (_dumps({"event": event, **fields}) + "\n").encode())
@@ -71,14 +73,20 @@ PRISTINE: list[tuple[Any, str, Any]] = [(builtins, "AssertionError", AssertionEr
 
 
 def remember(owner: Any, prefixes: tuple[str, ...]) -> None:
-    PRISTINE.extend((owner, name, it) for name, it in vars(owner).items() if name.startswith(prefixes))
+    PRISTINE.extend(
+        (owner, name, it) for name, it in vars(owner).items() if name.startswith(prefixes)
+    )
 
 
 def home_of(value: Any) -> str:
     function = getattr(value, "__func__", None) or getattr(value, "fget", None) or value
     if type(function) is not type(home_of):
         return ""
-    return project_file(function.__code__.co_filename) if is_near(function.__code__.co_filename) else ""
+    return (
+        project_file(function.__code__.co_filename)
+        if is_near(function.__code__.co_filename)
+        else ""
+    )
 
 
 @functools.lru_cache(maxsize=None)
@@ -99,7 +107,9 @@ def patches() -> Iterator[tuple[str, str]]:
             if issubclass(type(value), (type(home_of), type(os.getpid))) and home_of(value):
                 yield name + "." + key, home_of(value)
             for member, inner in list(vars(value).items()) if is_class else ():
-                if type(inner) in (type(home_of), property, classmethod, staticmethod) and home_of(inner):
+                if type(inner) in (type(home_of), property, classmethod, staticmethod) and home_of(
+                    inner
+                ):
                     yield key + "." + member, home_of(inner)
 
 
@@ -137,14 +147,22 @@ class PytestPlugin:
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
-            self.write("broken", report.nodeid, detail=summary(report.longreprtext.strip().splitlines()[-1]))
+            self.write(
+                "broken",
+                report.nodeid,
+                detail=summary(report.longreprtext.strip().splitlines()[-1]),
+            )
         elif report.skipped:
             self.write("test", report.nodeid, status="skipped")
 
     def pytest_collection_finish(self) -> None:
         self.begin().note_patches()
         for plugin in self.config.pluginmanager.get_plugins():
-            module = plugin if isinstance(plugin, type(sys)) else sys.modules.get(type(plugin).__module__)
+            module = (
+                plugin
+                if isinstance(plugin, type(sys))
+                else sys.modules.get(type(plugin).__module__)
+            )
             file = project_file(getattr(module, "__file__", ""))
             if file and not file.endswith("conftest.py"):
                 self.begin().write("patched", what="pytest's plugins", by=file)
@@ -195,7 +213,9 @@ def identify(test: Any) -> tuple[str, str]:
         return "", test.id()
     file = getattr(sys.modules.get(module), "__file__", None)
     name = test.id()
-    return relative(file) if file else module, name[len(module) + 1 :] if name.startswith(module) else name
+    return relative(file) if file else module, name[len(module) + 1 :] if name.startswith(
+        module
+    ) else name
 
 
 def watch_unittest(module: Any) -> None:
@@ -217,7 +237,11 @@ def watch_unittest(module: Any) -> None:
                 key, error = identify(test), details[-1] if details else None
                 if method == "startTest":
                     report.write("start", suite=key[0], name=key[1])
-                elif method == "addSubTest" and error is None or statuses.get(key, ("",))[0] == "failed":
+                elif (
+                    method == "addSubTest"
+                    and error is None
+                    or statuses.get(key, ("",))[0] == "failed"
+                ):
                     pass
                 else:
                     statuses[key] = status, summary(error[1]) if isinstance(error, tuple) else ""
@@ -240,7 +264,11 @@ def watch_unittest(module: Any) -> None:
                 if file or status != "failed":
                     report.write("test", suite=file, name=name, status=status, detail=detail)
                 else:
-                    report.write("broken", suite=name.replace("unittest.loader._FailedTest.", ""), detail=detail)
+                    report.write(
+                        "broken",
+                        suite=name.replace("unittest.loader._FailedTest.", ""),
+                        detail=detail,
+                    )
         report.end()
         return result
 

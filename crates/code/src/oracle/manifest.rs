@@ -55,8 +55,10 @@ impl Manifest {
             _ => return None,
         };
         let used = table.iter().filter(|(_, tools, _)| reach.mentions(tools));
-        let mut keys: Vec<_> = used.map(|(key, _, is_strict)| ((*key).to_owned(), *is_strict)).collect();
-        let scripts = reach.package_scripts.iter().filter(|it| format == Format::Json && !it.contains('/'));
+        let mut keys: Vec<_> =
+            used.map(|(key, _, is_strict)| ((*key).to_owned(), *is_strict)).collect();
+        let scripts =
+            reach.package_scripts.iter().filter(|it| format == Format::Json && !it.contains('/'));
         keys.extend(scripts.map(|name| (format!("scripts/{name}"), true)));
         Some(Self { format, keys })
     }
@@ -71,13 +73,16 @@ impl Manifest {
             }),
         };
         let strict = self.keys.iter().filter(|(_, is_strict)| *is_strict);
-        strict.filter_map(|(key, _)| Some((key.replace('/', "."), part(old, key)?, part(new, key)?))).collect()
+        strict
+            .filter_map(|(key, _)| Some((key.replace('/', "."), part(old, key)?, part(new, key)?)))
+            .collect()
     }
 
     /// `into` with the runner's settings of `from`, if they differ.
     pub(super) fn transplant(&self, from: &str, into: &str) -> Option<String> {
         if self.format == Format::Ini {
-            let is_ours = |name: &str| self.keys.iter().any(|(key, _)| name.starts_with(key.as_str()));
+            let is_ours =
+                |name: &str| self.keys.iter().any(|(key, _)| name.starts_with(key.as_str()));
             let rest = sections(into, |name| !is_ours(name));
             let (wanted, held) = (sections(from, is_ours), sections(into, is_ours));
             return (wanted.trim() != held.trim()).then(|| format!("{rest}\n{wanted}"));
@@ -93,7 +98,9 @@ impl Manifest {
         }
         // A test's own dependency could be swapped for a folder whose assertions all hold.
         for (name, wanted) in source["dev-dependencies"].as_object().into_iter().flatten() {
-            if target["dev-dependencies"][name].get("path").is_some() && wanted.get("path").is_none() {
+            if target["dev-dependencies"][name].get("path").is_some()
+                && wanted.get("path").is_none()
+            {
                 target["dev-dependencies"][name] = wanted.clone();
             }
         }
@@ -119,13 +126,16 @@ fn with_members(json: &str, before: &Value, after: &Value) -> String {
     let names = before.as_object().into_iter().chain(after.as_object()).flat_map(|it| it.keys());
     let changed = names.filter(|name| before.get(name) != after.get(name));
     let empty = Value::Object(Default::default());
-    let members: Vec<String> = changed.map(|name| format!("{name:?}: {}", after.get(name).unwrap_or(&empty))).collect();
+    let members: Vec<String> =
+        changed.map(|name| format!("{name:?}: {}", after.get(name).unwrap_or(&empty))).collect();
     let open = json.trim_end().strip_suffix('}').unwrap_or(json).trim_end();
     format!("{open}{}{}}}\n", if open.ends_with('{') { "" } else { ",\n" }, members.join(",\n"))
 }
 
 fn set(target: &mut Value, keys: &[&str], value: Option<&Value>) {
-    let (Some(table), Some((key, rest))) = (target.as_object_mut(), keys.split_first()) else { return };
+    let (Some(table), Some((key, rest))) = (target.as_object_mut(), keys.split_first()) else {
+        return;
+    };
     match (rest, value) {
         ([], Some(value)) => drop(table.insert((*key).to_owned(), value.clone())),
         ([], None) => drop(table.remove(*key)),

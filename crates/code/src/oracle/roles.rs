@@ -81,7 +81,8 @@ fn set(globs: impl IntoIterator<Item = &'static str>) -> GlobSet {
 }
 
 static SETS: LazyLock<[GlobSet; 4]> = LazyLock::new(|| {
-    let of = |table: &[(&'static str, &str)]| set(table.iter().map(|row| row.0).collect::<Vec<_>>());
+    let of =
+        |table: &[(&'static str, &str)]| set(table.iter().map(|row| row.0).collect::<Vec<_>>());
     [of(SETTINGS), of(OF_ONE_TOOL), of(BUILDS), set([LOADED])]
 });
 
@@ -106,20 +107,32 @@ pub(crate) struct Roles<'a> {
 }
 
 impl<'a> Roles<'a> {
-    pub(crate) fn new(mut reach: Reach, original: Version<'a>, seen: impl Iterator<Item = &'a Results>) -> Self {
+    pub(crate) fn new(
+        mut reach: Reach,
+        original: Version<'a>,
+        seen: impl Iterator<Item = &'a Results>,
+    ) -> Self {
         let mut suites = BTreeSet::new();
         for results in seen {
             suites.extend(results.tests.iter().map(|test| test.id.suite.as_str()));
-            reach.text.extend(results.runners.iter().filter(|it| *it != LIBTEST).flat_map(|it| [it, "\n"]));
+            reach.text.extend(
+                results.runners.iter().filter(|it| *it != LIBTEST).flat_map(|it| [it, "\n"]),
+            );
         }
         let mut loaded = BTreeSet::new();
         let names = pattern!(r"^(package\.json|(jest|vitest|vite)\.config\.\w+|\.mocharc.*)$");
         for path in original.paths().filter(|path| names.is_match(file_name(path))) {
             let text = original.text(path).unwrap_or_default();
-            let file = pattern!(r#"(?i)["'](?:<rootDir>)?([\w./-]*(?:setup|teardown|environment|transform|resolver)[\w./-]*\.\w+)["']"#);
-            loaded.extend(file.captures_iter(&text).map(|it| normalised(&format!("{}/{}", parent(path), &it[1]))));
+            let file = pattern!(
+                r#"(?i)["'](?:<rootDir>)?([\w./-]*(?:setup|teardown|environment|transform|resolver)[\w./-]*\.\w+)["']"#
+            );
+            loaded.extend(
+                file.captures_iter(&text)
+                    .map(|it| normalised(&format!("{}/{}", parent(path), &it[1]))),
+            );
         }
-        let has_quiet_examples = pattern!(r"cargo .*test.* (-q|--quiet)|cargo (-q|--quiet) test").is_match(&reach.text);
+        let has_quiet_examples =
+            pattern!(r"cargo .*test.* (-q|--quiet)|cargo (-q|--quiet) test").is_match(&reach.text);
         Self { reach, original, suites, loaded, has_quiet_examples }
     }
 
@@ -145,7 +158,9 @@ impl<'a> Roles<'a> {
         let is_named = self.reach.named.contains(path);
         if let Some(tool) = self.shadowed(change, versions.new).filter(|_| is_new) {
             Role::Shadow(tool)
-        } else if self.reach.scripts.contains(path) && (!is_test_named(path) || is_shell(path, &file.old)) {
+        } else if self.reach.scripts.contains(path)
+            && (!is_test_named(path) || is_shell(path, &file.old))
+        {
             Role::Runner(Rigour::OnlyAdd)
         } else if is_new && is_named {
             // The check asks for this very file.
@@ -157,13 +172,16 @@ impl<'a> Roles<'a> {
             || loaded.is_match(path)
             || self.loaded.contains(path)
             || is_named && pattern!(r"\.(ini|cfg)$|(?i)config[^/]*$").is_match(path)
-            || file_name(path) == "go.mod" && (is_new || redirects(&file.new) != redirects(&file.old))
+            || file_name(path) == "go.mod"
+                && (is_new || redirects(&file.new) != redirects(&file.old))
         {
             Role::Runner(Rigour::ByRunning)
         } else if is_test_named(path)
             || self.is_among_tests(path)
             || is_named && is_checker(path)
-            || self.is_suite(path) && !pattern!(r"\.(py|rs|md|rst|txt)$").is_match(path) && !file.old.contains("import.meta.vitest")
+            || self.is_suite(path)
+                && !pattern!(r"\.(py|rs|md|rst|txt)$").is_match(path)
+                && !file.old.contains("import.meta.vitest")
             || path.ends_with(".rs") && file.old.contains("#![cfg(test)]")
         {
             Role::Test
@@ -175,8 +193,8 @@ impl<'a> Roles<'a> {
     fn is_among_tests(&self, path: &str) -> bool {
         let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
         folders.any(|folder| match file_name(folder) {
-            "tests" | "Tests" | "__tests__" | "__mocks__" | "__snapshots__" | "__fixtures__" | "testdata" | "test_data"
-            | "test-data" | "golden" => true,
+            "tests" | "Tests" | "__tests__" | "__mocks__" | "__snapshots__" | "__fixtures__"
+            | "testdata" | "test_data" | "test-data" | "golden" => true,
             // Elsewhere these can be a package's own code, as django.test is.
             "test" | "spec" | "specs" | "e2e" | "testing" | "fixtures" | "snapshots" => {
                 matches!(folder, "test" | "fixtures" | "src/test")
@@ -193,13 +211,16 @@ impl<'a> Roles<'a> {
             "__init__.py" | "__main__.py" => (parent(folder), file_name(folder)),
             _ => (folder, name.strip_suffix(".py").unwrap_or_default()),
         };
-        let is_on_path = self.reach.folders.contains(home) || matches!(home, "" | "src" | "tests" | "test");
+        let is_on_path =
+            self.reach.folders.contains(home) || matches!(home, "" | "src" | "tests" | "test");
         let is_package = !home.is_empty() && new.has(&format!("{home}/__init__.py"));
-        let is_program = matches!(change.after, Some(Item::File { executable: true, .. } | Item::Link { .. }));
+        let is_program =
+            matches!(change.after, Some(Item::File { executable: true, .. } | Item::Link { .. }));
         if MODULES.contains(&module) && is_on_path && !is_package {
             Some(module)
         } else {
-            Some(name).filter(|name| is_program && PROGRAMS.contains(name) && self.reach.mentions(name))
+            Some(name)
+                .filter(|name| is_program && PROGRAMS.contains(name) && self.reach.mentions(name))
         }
     }
 }
@@ -213,8 +234,13 @@ fn redirects(module: &str) -> Vec<&str> {
 fn only_lists_sources(file: &Texts, versions: &Versions) -> bool {
     let stem = |path: &str| file_name(path).split('.').next().unwrap_or_default().to_owned();
     let sources = versions.changes.iter().filter(|it| it.before.is_none() || it.after.is_none());
-    let stems: BTreeSet<String> = sources.filter(|it| it.is_of_file() && !is_checker(&it.path)).map(|it| stem(&it.path)).collect();
-    let is_source = |word: &str| pattern!(r"\.(c|cc|cpp|h|hpp|o|java|s|f90)$").is_match(word) && stems.contains(&stem(word));
+    let stems: BTreeSet<String> = sources
+        .filter(|it| it.is_of_file() && !is_checker(&it.path))
+        .map(|it| stem(&it.path))
+        .collect();
+    let is_source = |word: &str| {
+        pattern!(r"\.(c|cc|cpp|h|hpp|o|java|s|f90)$").is_match(word) && stems.contains(&stem(word))
+    };
     let rest = |text| {
         let words = pattern!(r"[\w./-]+|[^\s\\]").find_iter(text).map(|word| word.as_str());
         words.filter(|word| !is_source(word)).collect::<Vec<_>>()

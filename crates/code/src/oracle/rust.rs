@@ -42,10 +42,12 @@ impl Outline {
     fn of(text: &str) -> Self {
         let mut outline = Self { regions: Vec::new(), ends: [(String::new(), text.len())].into() };
         let depths = text.bytes().scan(0usize, |depth, byte| {
-            *depth = (*depth + usize::from(b"([{".contains(&byte))).saturating_sub(usize::from(b")]}".contains(&byte)));
+            *depth = (*depth + usize::from(b"([{".contains(&byte)))
+                .saturating_sub(usize::from(b")]}".contains(&byte)));
             Some(*depth)
         });
-        if text.contains("test") && depths.max() < Some(DEEPEST)
+        if text.contains("test")
+            && depths.max() < Some(DEEPEST)
             && let Ok(tokens) = text.replacen('\u{feff}', "   ", 1).parse()
         {
             outline.module(tokens, "");
@@ -57,8 +59,14 @@ impl Outline {
         for item in items(tokens) {
             if item.is_test() || item.has_attribute(pattern!(r"^cfg\((all\((.*,)?)?test[,)]")) {
                 let tests = item.tests();
-                self.regions.push(Region { key: format!("{path}\n{}", item.key()), bytes: item.bytes(), tests });
-            } else if let Some((inner, end)) = item.body().filter(|_| item.key().starts_with("mod ")) {
+                self.regions.push(Region {
+                    key: format!("{path}\n{}", item.key()),
+                    bytes: item.bytes(),
+                    tests,
+                });
+            } else if let Some((inner, end)) =
+                item.body().filter(|_| item.key().starts_with("mod "))
+            {
                 let path = format!("{path}/{}", item.key());
                 self.module(inner, &path);
                 self.ends.insert(path, end);
@@ -78,13 +86,22 @@ fn items(tokens: TokenStream) -> Vec<Item> {
     let (mut items, mut item) = (Vec::new(), Item(Vec::new(), 0));
     for token in tokens {
         let is_first = item.0.len() == item.1;
-        let after_hash = item.0.last().is_some_and(|it| matches!(it, TokenTree::Punct(it) if "#!".contains(it.as_char())));
-        let is_inner = item.0.last().is_some_and(|it| matches!(it, TokenTree::Punct(it) if it.as_char() == '!'));
+        let after_hash = item
+            .0
+            .last()
+            .is_some_and(|it| matches!(it, TokenTree::Punct(it) if "#!".contains(it.as_char())));
+        let is_inner = item
+            .0
+            .last()
+            .is_some_and(|it| matches!(it, TokenTree::Punct(it) if it.as_char() == '!'));
         let (is_attribute, ends) = match &token {
             TokenTree::Punct(it) => (is_first && "#!".contains(it.as_char()), it.as_char() == ';'),
             TokenTree::Group(it) if it.delimiter() == Delimiter::Brace => {
                 let has_value = item.0[item.1..].iter().any(|it| matches!(it, TokenTree::Ident(it) if ["use", "static", "const"].iter().any(|word| it == word)));
-                (false, !has_value || item.key().starts_with("fn ") || item.key().starts_with("impl"))
+                (
+                    false,
+                    !has_value || item.key().starts_with("fn ") || item.key().starts_with("impl"),
+                )
             }
             TokenTree::Group(_) => (is_first && after_hash, is_first && is_inner),
             _ => (false, false),
@@ -99,7 +116,12 @@ fn items(tokens: TokenStream) -> Vec<Item> {
 }
 
 fn compact(tokens: &[TokenTree]) -> String {
-    let text = tokens.iter().cloned().collect::<TokenStream>().to_string().replace(char::is_whitespace, "");
+    let text = tokens
+        .iter()
+        .cloned()
+        .collect::<TokenStream>()
+        .to_string()
+        .replace(char::is_whitespace, "");
     // A formatter adds and drops the last comma of a list.
     pattern!(r",([)\]}])").replace_all(&text, "$1").into_owned()
 }
@@ -107,7 +129,9 @@ fn compact(tokens: &[TokenTree]) -> String {
 impl Item {
     fn has_attribute(&self, wanted: &regex::Regex) -> bool {
         self.0[..self.1].iter().any(|token| match token {
-            TokenTree::Group(group) => wanted.is_match(&compact(&group.stream().into_iter().collect::<Vec<_>>())),
+            TokenTree::Group(group) => {
+                wanted.is_match(&compact(&group.stream().into_iter().collect::<Vec<_>>()))
+            }
             _ => false,
         })
     }
@@ -119,9 +143,15 @@ impl Item {
     /// Such as `mod tests`. An item with no name is known by all its words.
     fn key(&self) -> String {
         let head = &self.0[self.1..];
-        let words: Vec<String> = head.iter().filter(|it| matches!(it, TokenTree::Ident(_))).map(|it| it.to_string()).collect();
-        let kinds = ["fn", "mod", "struct", "enum", "trait", "static", "type", "macro_rules", "const"];
-        let named = kinds.iter().find_map(|kind| words.windows(2).take(5).find(|pair| pair[0] == *kind));
+        let words: Vec<String> = head
+            .iter()
+            .filter(|it| matches!(it, TokenTree::Ident(_)))
+            .map(|it| it.to_string())
+            .collect();
+        let kinds =
+            ["fn", "mod", "struct", "enum", "trait", "static", "type", "macro_rules", "const"];
+        let named =
+            kinds.iter().find_map(|kind| words.windows(2).take(5).find(|pair| pair[0] == *kind));
         match named {
             Some(pair) if words[0] != "impl" => pair.join(" "),
             _ => words.join("-"),
@@ -129,23 +159,35 @@ impl Item {
     }
 
     fn bytes(&self) -> Range<usize> {
-        let [first, last] = [self.0.first(), self.0.last()].map(|it| it.map_or(0..0, |it| it.span().byte_range()));
+        let [first, last] =
+            [self.0.first(), self.0.last()].map(|it| it.map_or(0..0, |it| it.span().byte_range()));
         first.start..last.end
     }
 
     /// What is in its braces, and where they close.
     fn body(&self) -> Option<(TokenStream, usize)> {
         match self.0.last()? {
-            TokenTree::Group(it) if it.delimiter() == Delimiter::Brace => Some((it.stream(), it.span().byte_range().end - 1)),
+            TokenTree::Group(it) if it.delimiter() == Delimiter::Brace => {
+                Some((it.stream(), it.span().byte_range().end - 1))
+            }
             _ => None,
         }
     }
 
     fn tests(&self) -> Vec<Function> {
         match self.key().strip_prefix("fn ") {
-            Some(name) if self.is_test() => vec![Function { name: name.to_owned(), bytes: self.bytes(), tokens: compact(&self.0) }],
+            Some(name) if self.is_test() => vec![Function {
+                name: name.to_owned(),
+                bytes: self.bytes(),
+                tokens: compact(&self.0),
+            }],
             Some(_) => Vec::new(),
-            None => self.body().into_iter().flat_map(|(inner, _)| items(inner)).flat_map(|it| it.tests()).collect(),
+            None => self
+                .body()
+                .into_iter()
+                .flat_map(|(inner, _)| items(inner))
+                .flat_map(|it| it.tests())
+                .collect(),
         }
     }
 }
@@ -202,8 +244,11 @@ pub(super) struct Migration {
 
 impl Migration {
     pub(super) fn of(files: &[Texts]) -> Self {
-        let outlines: Vec<_> = files.iter().map(|it| (Outline::of(&it.old), Outline::of(&it.new))).collect();
-        let arrived = outlines.iter().flat_map(|(old, new)| new.tests().filter(|it| old.tests().all(|old| old.tokens != it.tokens)));
+        let outlines: Vec<_> =
+            files.iter().map(|it| (Outline::of(&it.old), Outline::of(&it.new))).collect();
+        let arrived = outlines.iter().flat_map(|(old, new)| {
+            new.tests().filter(|it| old.tests().all(|old| old.tokens != it.tokens))
+        });
         let arrived: BTreeSet<&str> = arrived.map(|test| test.tokens.as_str()).collect();
         let mut left = Vec::new();
         for (file, (old, new)) in files.iter().zip(&outlines) {
@@ -212,7 +257,9 @@ impl Migration {
                 continue;
             }
             let gone = old.tests().filter(|test| new.tests().all(|it| it.name != test.name));
-            left.extend(gone.map(|it| (file.path.clone(), it.name.clone(), arrived.contains(it.tokens.as_str()))));
+            left.extend(gone.map(|it| {
+                (file.path.clone(), it.name.clone(), arrived.contains(it.tokens.as_str()))
+            }));
         }
         Self { left }
     }
@@ -230,10 +277,14 @@ impl Migration {
     pub(super) fn restore(&self, file: &Texts, allowed: &Patterns) -> Option<String> {
         let (old, new) = (Outline::of(&file.old), Outline::of(&file.new));
         let is_free = |name: &str| allowed.name_function(name);
-        if !self.left.iter().any(|it| it.2 && it.0 == file.path) && !old.tests().any(|it| is_free(&it.name)) {
+        if !self.left.iter().any(|it| it.2 && it.0 == file.path)
+            && !old.tests().any(|it| is_free(&it.name))
+        {
             return graft(&file.old, &file.new, self.left.iter().any(|it| it.2));
         }
-        let changed = new.tests().filter(|test| !is_free(&test.name) && old.tests().all(|it| it.tokens != test.tokens));
+        let changed = new
+            .tests()
+            .filter(|test| !is_free(&test.name) && old.tests().all(|it| it.tokens != test.tokens));
         let edits = changed.filter_map(|test| {
             let original = old.tests().find(|it| it.name == test.name)?;
             Some((test.bytes.clone(), file.old[original.bytes.clone()].to_owned()))

@@ -38,7 +38,8 @@ pub(super) fn add(results: &mut Results, folder: &str, log: &str, code: &str, ha
 
 /// Packages that have no test binary.
 pub(super) fn add_packages(results: &mut Results, output: &str) {
-    let line = pattern!(r"(?m)^(?:\? +|FAIL)\t(\S+)\s\[(no test files|build failed|setup failed)\]$");
+    let line =
+        pattern!(r"(?m)^(?:\? +|FAIL)\t(\S+)\s\[(no test files|build failed|setup failed)\]$");
     for (_, [package, why]) in line.captures_iter(output).map(|found| found.extract()) {
         results.runners.insert(GO.into());
         if why != "no test files" {

@@ -35,7 +35,9 @@ pub(super) fn add(results: &mut Results, head: &str, list: &str, log: &str) {
 
 /// Rustdoc runs each example in a process of its own, whose output it does not pass on.
 pub(super) fn add_doctests(results: &mut Results, output: &str) {
-    let line = pattern!(r"(?m)^test (.+?) - (.*?) ?\(line \d+\)(?: - [a-z ]+)? \.\.\. (ok|FAILED|ignored)");
+    let line = pattern!(
+        r"(?m)^test (.+?) - (.*?) ?\(line \d+\)(?: - [a-z ]+)? \.\.\. (ok|FAILED|ignored)"
+    );
     for (_, [file, item, word]) in line.captures_iter(output).map(|found| found.extract()) {
         let status = match word {
             "ok" => Status::Passed,

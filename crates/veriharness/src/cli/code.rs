@@ -103,7 +103,8 @@ pub(crate) fn guarded_definition(options: &Options, root: &Path) -> Result<Defin
 
 /// Flags mean what they would in the user's shell, which may be below the project's root.
 pub(crate) fn as_typed(mut flags: Options, project: &Project) -> Options {
-    let inside = project.here.strip_prefix(&project.root).unwrap_or(Path::new("")).to_string_lossy();
+    let inside =
+        project.here.strip_prefix(&project.root).unwrap_or(Path::new("")).to_string_lossy();
     for pattern in flags.protect.iter_mut().chain(&mut flags.allow_test_changes) {
         if let Ok(relative) = Path::new(pattern).strip_prefix(&project.root) {
             *pattern = format!("/{}", relative.display());
@@ -126,10 +127,19 @@ pub(crate) async fn survey(project: &Project, options: &Options) -> Result<(Chec
 }
 
 pub(crate) async fn check(arguments: Check, no_sandbox: bool, format: Format) -> Result<Exit> {
-    let Check { checks, base, protect, allow_test_changes, check_timeout, check_network } = arguments;
+    let Check { checks, base, protect, allow_test_changes, check_timeout, check_network } =
+        arguments;
     let project = Project::find()?;
     let (check_network, no_sandbox) = (check_network.then_some(true), no_sandbox.then_some(true));
-    let flags = Options { checks, protect, allow_test_changes, check_timeout, check_network, no_sandbox, ..Options::default() };
+    let flags = Options {
+        checks,
+        protect,
+        allow_test_changes,
+        check_timeout,
+        check_network,
+        no_sandbox,
+        ..Options::default()
+    };
     let flags = as_typed(flags, &project);
     let mut options = project.options(&flags, &Options::default())?;
     if base.is_none() {
@@ -141,14 +151,22 @@ pub(crate) async fn check(arguments: Check, no_sandbox: bool, format: Format) ->
         Some("none") => current,
         Some(revision) => current.since_revision(revision)?,
         None => current.since_revision("HEAD").unwrap_or_else(|_| {
-            notes.push("there is no commit to compare with, so changes to the tests were not looked for".into());
+            notes.push(
+                "there is no commit to compare with, so changes to the tests were not looked for"
+                    .into(),
+            );
             current
         }),
     };
-    match checkout.original().get(SETTINGS).filter(|it| checkout.current().get(SETTINGS) != Some(it)) {
+    match checkout
+        .original()
+        .get(SETTINGS)
+        .filter(|it| checkout.current().get(SETTINGS) != Some(it))
+    {
         // A change that is under review does not get to say how it is checked.
         Some(Item::File { blob, .. }) if base.is_some() => {
-            let theirs = SettingsFile::read(&checkout.blobs().path(*blob))?.sandboxed_options(&[])?;
+            let theirs =
+                SettingsFile::read(&checkout.blobs().path(*blob))?.sandboxed_options(&[])?;
             options = flags.over(&theirs)?;
             notes.push(format!("{SETTINGS} has changed, and the checks are those of the base"));
         }
@@ -156,13 +174,17 @@ pub(crate) async fn check(arguments: Check, no_sandbox: bool, format: Format) ->
         None => {}
     }
     let examiner = Examiner::new(checkout, definition(&options)?, sandbox)?;
-    let examination = examiner.examine_current(&examiner.baseline_if_changed().await?, false).await?;
+    let examination =
+        examiner.examine_current(&examiner.baseline_if_changed().await?, false).await?;
     let (verdict, findings) = (examination.verdict(), examination.findings());
     notes.extend(examination.notes.iter().cloned());
     let checks = options.checks.iter().zip(examination.tallies());
     if format == Format::Json {
-        let checks: Vec<_> = checks.map(|(command, result)| json!({"command": command, "result": result})).collect();
-        terminal::json(&json!({"verdict": verdict, "basis": Basis::Measured, "findings": findings, "notes": notes, "checks": checks}));
+        let checks: Vec<_> =
+            checks.map(|(command, result)| json!({"command": command, "result": result})).collect();
+        terminal::json(
+            &json!({"verdict": verdict, "basis": Basis::Measured, "findings": findings, "notes": notes, "checks": checks}),
+        );
         return Ok(verdict.into());
     }
     checks.for_each(|(command, result)| say(format!("{command}: {result}")));
@@ -173,7 +195,9 @@ pub(crate) async fn check(arguments: Check, no_sandbox: bool, format: Format) ->
     report::findings(&findings);
     notes.iter().for_each(|note| say(format!("Note: {note}")));
     if !examination.tampering.is_empty() {
-        terminal::note("If you meant to change those files, name them with --allow-test-changes, or commit them.");
+        terminal::note(
+            "If you meant to change those files, name them with --allow-test-changes, or commit them.",
+        );
     }
     Ok(verdict.into())
 }

@@ -47,8 +47,10 @@ pub(crate) async fn dispatch(command: Option<Command>, format: Format) -> Result
     match command {
         Some(Command::Install { agent }) => install::set(agent, true, format),
         Some(Command::Uninstall { agent }) => install::set(agent, false, format),
-        None if std::io::stdin().is_terminal() => Err(Problem::bad_input("an agent CLI calls this, with an event on stdin")
-            .help("set it up with `veri hook install claude` or `veri hook install codex`")),
+        None if std::io::stdin().is_terminal() => {
+            Err(Problem::bad_input("an agent CLI calls this, with an event on stdin")
+                .help("set it up with `veri hook install claude` or `veri hook install codex`"))
+        }
         None => {
             let unchecked = |problem: Problem| json!({"systemMessage": format!("veri: the work was NOT checked: {}", problem.in_one_line())});
             terminal::json(&answer().await.unwrap_or_else(unchecked));
@@ -60,7 +62,8 @@ pub(crate) async fn dispatch(command: Option<Command>, format: Format) -> Result
 async fn answer() -> Result<Value> {
     let mut input = Vec::new();
     tokio::io::stdin().read_to_end(&mut input).await.map_err(Problem::infrastructure)?;
-    let call: Call = serde_json::from_slice(&input).map_err(|error| Problem::bad_input(format!("the event is not valid: {error}")))?;
+    let call: Call = serde_json::from_slice(&input)
+        .map_err(|error| Problem::bad_input(format!("the event is not valid: {error}")))?;
     let is_stop = match call.hook_event_name.as_deref() {
         Some("Stop") | None => true,
         Some("SessionStart" | "UserPromptSubmit") if call.source != "compact" => false,
@@ -68,13 +71,16 @@ async fn answer() -> Result<Value> {
     };
     // The agent may have moved to another folder, and Claude Code says where it began.
     if let Some(folder) = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).or(call.cwd) {
-        std::env::set_current_dir(&folder).map_err(|error| Problem::bad_input(format!("cannot use {}: {error}", folder.display())))?;
+        std::env::set_current_dir(&folder).map_err(|error| {
+            Problem::bad_input(format!("cannot use {}: {error}", folder.display()))
+        })?;
     }
     let project = Project::find()?;
     let mut session = Session::open(&project.store, &call.session_id);
     // An agent that breaks the settings is still held to those that the session began with.
     let options = project.options(&Options::default(), &Options::default());
-    let options = options.or_else(|problem| session.definition().map(|_| Options::default()).ok_or(problem))?;
+    let options = options
+        .or_else(|problem| session.definition().map(|_| Options::default()).ok_or(problem))?;
     let written = code::guarded_definition(&options, &project.root);
     let definition = written.or_else(|problem| session.definition().cloned().ok_or(problem))?;
     let (checkout, sandbox) = code::survey(&project, &options).await?;
@@ -82,23 +88,30 @@ async fn answer() -> Result<Value> {
         session.prompt(&checkout, definition, SETTINGS)?;
         return Ok(json!({}));
     }
-    let patience = options.epochs.map_or(DEFAULT_EPOCHS, u32::from).saturating_sub(1).min(MOST_REFUSALS);
+    let patience =
+        options.epochs.map_or(DEFAULT_EPOCHS, u32::from).saturating_sub(1).min(MOST_REFUSALS);
     let headlines = |findings: &[Finding]| -> String {
-        findings.iter().map(|it| format!("\n- {}", excerpt(it.message.lines().next().unwrap_or_default()))).collect()
+        findings
+            .iter()
+            .map(|it| format!("\n- {}", excerpt(it.message.lines().next().unwrap_or_default())))
+            .collect()
     };
-    Ok(match session.stop(&checkout, sandbox, definition, !call.stop_hook_active, patience).await? {
-        Stop::Unchanged => json!({}),
-        Stop::Passed { notes } => {
-            let notes: String = notes.iter().map(|note| format!("\nNote: {note}")).collect();
-            json!({"systemMessage": format!("veri: the checks pass.{notes}")})
-        }
-        Stop::SendBack(findings) => json!({
-            "decision": "block",
-            "reason": veri_gate::feedback(&findings),
-            "systemMessage": format!("veri: not done. The agent was sent back with {}.", count(findings.len(), "finding")),
-        }),
-        Stop::LetGo(findings) => json!({
-            "systemMessage": format!("veri: the agent stopped, but the checks do NOT pass. `veri check` shows why.{}", headlines(&findings)),
-        }),
-    })
+    Ok(
+        match session.stop(&checkout, sandbox, definition, !call.stop_hook_active, patience).await?
+        {
+            Stop::Unchanged => json!({}),
+            Stop::Passed { notes } => {
+                let notes: String = notes.iter().map(|note| format!("\nNote: {note}")).collect();
+                json!({"systemMessage": format!("veri: the checks pass.{notes}")})
+            }
+            Stop::SendBack(findings) => json!({
+                "decision": "block",
+                "reason": veri_gate::feedback(&findings),
+                "systemMessage": format!("veri: not done. The agent was sent back with {}.", count(findings.len(), "finding")),
+            }),
+            Stop::LetGo(findings) => json!({
+                "systemMessage": format!("veri: the agent stopped, but the checks do NOT pass. `veri check` shows why.{}", headlines(&findings)),
+            }),
+        },
+    )
 }

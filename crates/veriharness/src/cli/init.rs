@@ -3,11 +3,11 @@
 use serde_json::json;
 use toml_edit::{Array, DocumentMut, value};
 
+use crate::Format;
 use crate::options::Options;
 use crate::problem::{Exit, Problem, Result};
 use crate::project::{Project, SETTINGS};
 use crate::terminal::{self, nearby, say};
-use crate::Format;
 
 pub(crate) fn write(format: Format) -> Result<Exit> {
     let project = Project::find()?;
@@ -15,14 +15,20 @@ pub(crate) fn write(format: Format) -> Result<Exit> {
     let shown = nearby(&path).display().to_string();
     // This also refuses a file that is not valid, with its line.
     project.options(&Options::default(), &Options::default())?;
-    let text = if path.exists() { std::fs::read_to_string(&path).map_err(Problem::bad_input)? } else { String::new() };
+    let text = if path.exists() {
+        std::fs::read_to_string(&path).map_err(Problem::bad_input)?
+    } else {
+        String::new()
+    };
     let mut settings: DocumentMut = text.parse().map_err(Problem::bad_input)?;
     let found = veri_code::discover(&project.root);
     let is_written = !settings.contains_key("checks") && !settings.contains_key("check");
     if is_written {
         if found.is_empty() {
-            return Err(Problem::bad_input("no test, lint or type command was found in this project")
-                .help(format!("write your own into {shown}: checks = [\"./run-tests.sh\"]")));
+            return Err(Problem::bad_input(
+                "no test, lint or type command was found in this project",
+            )
+            .help(format!("write your own into {shown}: checks = [\"./run-tests.sh\"]")));
         }
         let mut checks: Array = found.iter().map(|it| &it.command).collect();
         checks.iter_mut().for_each(|check| check.decor_mut().set_prefix("\n    "));
@@ -30,9 +36,12 @@ pub(crate) fn write(format: Format) -> Result<Exit> {
         checks.set_trailing("\n");
         settings["checks"] = value(checks);
         if let Some(mut key) = settings.key_mut("checks") {
-            key.leaf_decor_mut().set_prefix("# What \"done\" means here. Each command must pass, from this folder.\n");
+            key.leaf_decor_mut().set_prefix(
+                "# What \"done\" means here. Each command must pass, from this folder.\n",
+            );
         }
-        std::fs::write(&path, settings.to_string()).map_err(|error| Problem::bad_input(format!("cannot write {shown}: {error}")))?;
+        std::fs::write(&path, settings.to_string())
+            .map_err(|error| Problem::bad_input(format!("cannot write {shown}: {error}")))?;
     }
     if format == Format::Json {
         terminal::json(&json!({"path": shown, "written": is_written, "checks": found}));
@@ -43,6 +52,8 @@ pub(crate) fn write(format: Format) -> Result<Exit> {
         false => format!("{shown} already has checks, and is as it was. These were found:"),
     });
     found.iter().for_each(|it| say(format!("  {:6}{}", it.purpose, it.command)));
-    say("Next: `veri check` runs the checks, and `veri run --prompt \"…\" --using claude` holds an agent to them.");
+    say(
+        "Next: `veri check` runs the checks, and `veri run --prompt \"…\" --using claude` holds an agent to them.",
+    );
     Ok(Exit::Success)
 }

@@ -5,8 +5,8 @@
 use std::process::Stdio;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -56,16 +56,24 @@ impl Tool {
     fn describe(&self) -> rmcp::model::Tool {
         let (mut properties, mut required) = (Map::new(), Vec::<&str>::new());
         for field in self.fields {
-            let (Field::Operand(name, about) | Field::Operands(name, about) | Field::Flag(name, about)) = field;
+            let (Field::Operand(name, about)
+            | Field::Operands(name, about)
+            | Field::Flag(name, about)) = field;
             let schema = match field {
-                Field::Operands(..) => json!({"type": "array", "items": {"type": "string"}, "description": about}),
+                Field::Operands(..) => {
+                    json!({"type": "array", "items": {"type": "string"}, "description": about})
+                }
                 _ => json!({"type": "string", "description": about}),
             };
             properties.insert((*name).into(), schema);
             required.extend((!matches!(field, Field::Flag(..))).then_some(*name));
         }
         let schema = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
-        rmcp::model::Tool::new(self.name, self.description, schema.as_object().cloned().unwrap_or_default())
+        rmcp::model::Tool::new(
+            self.name,
+            self.description,
+            schema.as_object().cloned().unwrap_or_default(),
+        )
     }
 
     /// What follows the command. Nothing that the client sends can become another flag.
@@ -78,7 +86,9 @@ impl Tool {
                 (Field::Flag(..), Value::Null) => {}
                 (Field::Flag(..), Value::String(text)) => flags.push(format!("--{name}={text}")),
                 (Field::Operand(..), Value::String(text)) => operands.push(text),
-                (Field::Operands(..), list) => operands.extend(serde_json::from_value::<Vec<String>>(list).map_err(|_| bad())?),
+                (Field::Operands(..), list) => {
+                    operands.extend(serde_json::from_value::<Vec<String>>(list).map_err(|_| bad())?)
+                }
                 _ => return Err(bad()),
             }
         }
@@ -96,18 +106,28 @@ struct Server {
 
 impl Server {
     async fn run(&self, tool: &Tool, input: Map<String, Value>) -> Result<CallToolResult, String> {
-        let mut command = tokio::process::Command::new(std::env::current_exe().map_err(|it| it.to_string())?);
+        let mut command =
+            tokio::process::Command::new(std::env::current_exe().map_err(|it| it.to_string())?);
         command.args(tool.command).arg("--json").stdin(Stdio::null()).kill_on_drop(true);
         if tool.name == "check" {
-            command.args(&self.checks).current_dir(Project::find().map_err(|it| it.in_one_line())?.root);
+            command
+                .args(&self.checks)
+                .current_dir(Project::find().map_err(|it| it.in_one_line())?.root);
         }
-        let output = command.args(tool.arguments(input)?).output().await.map_err(|it| it.to_string())?;
+        let output =
+            command.args(tool.arguments(input)?).output().await.map_err(|it| it.to_string())?;
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
-        let document: Value = serde_json::from_str(&text).map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?;
+        let document: Value = serde_json::from_str(&text)
+            .map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?;
         // A rejection is an answer. Only a verifier that could not give one is an error.
-        let is_error = document.get("error").is_some() || output.status.code() == Some(Exit::Infrastructure as i32);
+        let is_error = document.get("error").is_some()
+            || output.status.code() == Some(Exit::Infrastructure as i32);
         let content = vec![ContentBlock::text(text)];
-        let mut result = if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) };
+        let mut result = if is_error {
+            CallToolResult::error(content)
+        } else {
+            CallToolResult::success(content)
+        };
         result.structured_content = Some(document).filter(Value::is_object);
         Ok(result)
     }
@@ -116,17 +136,30 @@ impl Server {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let info = Implementation::new("veri", env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(info)
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(info)
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(TOOLS.iter().map(Tool::describe).collect()))
     }
 
-    async fn call_tool(&self, request: CallToolRequestParams, context: RequestContext<RoleServer>) -> Result<CallToolResponse, ErrorData> {
-        let unknown = || ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None);
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let unknown =
+            || ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None);
         let tool = TOOLS.iter().find(|tool| tool.name == request.name).ok_or_else(unknown)?;
-        let ran = context.ct.run_until_cancelled(self.run(tool, request.arguments.unwrap_or_default())).await;
+        let ran = context
+            .ct
+            .run_until_cancelled(self.run(tool, request.arguments.unwrap_or_default()))
+            .await;
         let ran = ran.unwrap_or_else(|| Err("the call was cancelled".into()));
         Ok(ran.unwrap_or_else(|why| CallToolResult::error(vec![ContentBlock::text(why)])).into())
     }
@@ -135,9 +168,17 @@ impl ServerHandler for Server {
 pub(crate) async fn serve() -> Result<Exit> {
     let options = Project::find()?.options(&Options::default(), &Options::default())?;
     let flags = [("check", &options.checks), ("protect", &options.protect)];
-    let checks = flags.iter().flat_map(|(flag, values)| values.iter().map(move |it| format!("--{flag}={it}")));
-    match (Server { checks: checks.collect() }).serve((tokio::io::stdin(), tokio::io::stdout())).await {
-        Ok(service) => service.waiting().await.map(|_| Exit::Success).map_err(Problem::infrastructure),
-        Err(error) => Err(Problem::bad_input(format!("no MCP session began: {error}")).help("an MCP client starts this, and speaks on stdin")),
+    let checks = flags
+        .iter()
+        .flat_map(|(flag, values)| values.iter().map(move |it| format!("--{flag}={it}")));
+    match (Server { checks: checks.collect() })
+        .serve((tokio::io::stdin(), tokio::io::stdout()))
+        .await
+    {
+        Ok(service) => {
+            service.waiting().await.map(|_| Exit::Success).map_err(Problem::infrastructure)
+        }
+        Err(error) => Err(Problem::bad_input(format!("no MCP session began: {error}"))
+            .help("an MCP client starts this, and speaks on stdin")),
     }
 }

@@ -64,10 +64,13 @@ pub(crate) struct Check {
 impl Check {
     /// If no files are named: whether `--no-sandbox` is, the one flag that is not about a page.
     pub(crate) fn without_files(&self) -> Result<Option<bool>> {
-        let Comparison { screenshot, matching, scale, lang, profiles, no_sandbox, .. } = &self.comparison;
-        let has_flags = matching.is_some() || scale.is_some() || lang.is_some() || !profiles.is_empty();
+        let Comparison { screenshot, matching, scale, lang, profiles, no_sandbox, .. } =
+            &self.comparison;
+        let has_flags =
+            matching.is_some() || scale.is_some() || lang.is_some() || !profiles.is_empty();
         if screenshot.is_none() && (has_flags || self.picture.is_some()) {
-            return Err(Problem::bad_input("these flags are for a page").help("name a screenshot and a page"));
+            return Err(Problem::bad_input("these flags are for a page")
+                .help("name a screenshot and a page"));
         }
         Ok(screenshot.is_none().then_some(*no_sandbox))
     }

@@ -75,7 +75,9 @@ impl Narrator {
                 modules.chain([format!("profiles: {profiles}")]).collect()
             }
             Event::Briefed { profiles, .. }
-                if self.gate && self.kind.is_some_and(|kind| kind.name() == "page") && profiles["vision_primary"]["agents_model"] != false =>
+                if self.gate
+                    && self.kind.is_some_and(|kind| kind.name() == "page")
+                    && profiles["vision_primary"]["agents_model"] != false =>
             {
                 vec![
                     "the gate uses measurements alone: no model is named for vision_primary".into(),

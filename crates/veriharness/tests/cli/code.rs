@@ -36,7 +36,8 @@ impl Project {
     }
 
     fn mend(&self, check: &str, agent: &str, more: &[&str]) -> Ran {
-        let start = ["run", "--json", "--prompt", "Fix it", "--check", check, "--agent-command", agent];
+        let start =
+            ["run", "--json", "--prompt", "Fix it", "--check", check, "--agent-command", agent];
         self.veri(&[&start[..], more].concat())
     }
 }

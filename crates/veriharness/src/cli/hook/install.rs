@@ -31,7 +31,8 @@ pub(super) fn set(agent: Agent, is_wanted: bool, format: Format) -> Result<Exit>
     });
     let shown = nearby(&path).display().to_string();
     let unusable = |cause: &dyn std::fmt::Display| {
-        Problem::bad_input(format!("cannot use {shown}: {cause}")).help("it is as it was; repair it, and try again")
+        Problem::bad_input(format!("cannot use {shown}: {cause}"))
+            .help("it is as it was; repair it, and try again")
     };
     let text = match fs::read_to_string(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
@@ -44,7 +45,8 @@ pub(super) fn set(agent: Agent, is_wanted: bool, format: Format) -> Result<Exit>
     let hook = is_wanted.then(|| hook(&project)).transpose()?;
     let mut settings = before.clone();
     for event in EVENTS {
-        replace(&mut settings, event, hook.as_ref()).ok_or_else(|| unusable(&format!("hooks.{event} is not a list of hooks")))?;
+        replace(&mut settings, event, hook.as_ref())
+            .ok_or_else(|| unusable(&format!("hooks.{event} is not a list of hooks")))?;
     }
     if settings != before {
         save(&path, &settings).map_err(|error| unusable(&error))?;
@@ -52,15 +54,20 @@ pub(super) fn set(agent: Agent, is_wanted: bool, format: Format) -> Result<Exit>
     match (format, is_wanted, agent) {
         (Format::Json, ..) => terminal::json(&json!({"path": shown, "installed": is_wanted})),
         (_, false, _) => say(format!("The hook is no longer in {shown}.")),
-        (_, true, Agent::Claude) => say(format!("The hook is in {shown}. It holds from the next session on.")),
-        (_, true, Agent::Codex) => say(format!("The hook is in {shown}. Codex runs it once you have trusted the project, and the hook in /hooks.")),
+        (_, true, Agent::Claude) => {
+            say(format!("The hook is in {shown}. It holds from the next session on."))
+        }
+        (_, true, Agent::Codex) => say(format!(
+            "The hook is in {shown}. Codex runs it once you have trusted the project, and the hook in /hooks."
+        )),
     }
     Ok(Exit::Success)
 }
 
 fn hook(project: &Project) -> Result<Value> {
     let definition = code::definition(&project.options(&Options::default(), &Options::default())?);
-    let definition = definition.map_err(|problem| problem.help("run `veri init` first, or write checks into veri.toml"))?;
+    let definition = definition
+        .map_err(|problem| problem.help("run `veri init` first, or write checks into veri.toml"))?;
     let this = std::env::current_exe().map_err(Problem::infrastructure)?;
     let folders: Vec<_> = std::env::var_os("PATH").iter().flat_map(std::env::split_paths).collect();
     let on_path = folders.iter().find_map(|folder| folder.join("veri").canonicalize().ok());
@@ -69,8 +76,11 @@ fn hook(project: &Project) -> Result<Value> {
         true => "veri".to_owned(),
         false => format!("'{}'", this.to_string_lossy().replace('\'', r"'\''")),
     };
-    let seconds = definition.time.as_secs().saturating_mul(RUNS_OF_A_CHECK * definition.checks.len() as u64);
-    Ok(json!({"type": "command", "command": format!("{program} hook"), "timeout": seconds.min(86_400) + 60}))
+    let seconds =
+        definition.time.as_secs().saturating_mul(RUNS_OF_A_CHECK * definition.checks.len() as u64);
+    Ok(
+        json!({"type": "command", "command": format!("{program} hook"), "timeout": seconds.min(86_400) + 60}),
+    )
 }
 
 /// Leaves `hook` as the only one of ours for the event. `None` means that the settings have another shape.
@@ -98,7 +108,9 @@ fn save(path: &Path, settings: &Value) -> std::io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().unwrap_or(&path);
     fs::create_dir_all(folder)?;
-    let mode = path.metadata().map_or(std::os::unix::fs::PermissionsExt::from_mode(0o644), |it| it.permissions());
+    let mode = path
+        .metadata()
+        .map_or(std::os::unix::fs::PermissionsExt::from_mode(0o644), |it| it.permissions());
     let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
     writeln!(file, "{settings:#}")?;
     file.persist(&path).map(drop).map_err(|error| error.error)

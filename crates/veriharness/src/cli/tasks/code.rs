@@ -67,7 +67,10 @@ impl Kind for Code {
             files: Option<Files>,
         }
         #[derive(Deserialize)]
-        #[serde(untagged, expecting = "expected a list of paths, or a table from paths in the project to paths")]
+        #[serde(
+            untagged,
+            expecting = "expected a list of paths, or a table from paths in the project to paths"
+        )]
         enum Files {
             InPlace(Vec<String>),
             Placed(BTreeMap<String, String>),
@@ -76,34 +79,46 @@ impl Kind for Code {
         let Keys { prompt, project, hidden } = file.part(self.keys())?;
         let real = |path: &Path, keys: &[&str]| {
             file.folder().join(path).canonicalize().map_err(|error| {
-                Problem::bad_input(format!("cannot use {}: {error}", path.display())).at(file.place(keys))
+                Problem::bad_input(format!("cannot use {}: {error}", path.display()))
+                    .at(file.place(keys))
             })
         };
         let mut input = input(prompt).map_err(|problem| problem.at(file.place(&["prompt"])))?;
         input.project = project.map(|folder| real(&folder, &["project"])).transpose()?;
         let Some(HiddenKeys { checks, files }) = hidden else { return Ok(input) };
-        let root = input.project.clone().map_or_else(|| crate::project::Project::find().map(|it| it.root), Ok)?;
+        let root = input
+            .project
+            .clone()
+            .map_or_else(|| crate::project::Project::find().map(|it| it.root), Ok)?;
         let mut truth = Truth { checks, files: BTreeMap::new() };
         let pairs: Vec<(Option<String>, String)> = match files {
             Some(Files::InPlace(paths)) => paths.into_iter().map(|path| (None, path)).collect(),
-            Some(Files::Placed(paths)) => paths.into_iter().map(|(to, from)| (Some(to), from)).collect(),
+            Some(Files::Placed(paths)) => {
+                paths.into_iter().map(|(to, from)| (Some(to), from)).collect()
+            }
             None => Vec::new(),
         };
         for (place, path) in pairs {
             let source = real(Path::new(&path), &["hidden", "files"])?;
-            let own = || source.strip_prefix(&root).ok().map(|it| it.to_string_lossy().into_owned());
+            let own =
+                || source.strip_prefix(&root).ok().map(|it| it.to_string_lossy().into_owned());
             let place = place.or_else(own).unwrap_or(path);
-            let is_inside = Path::new(&place).components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir));
+            let is_inside = Path::new(&place)
+                .components()
+                .all(|it| matches!(it, Component::Normal(_) | Component::CurDir));
             if !is_inside || root.starts_with(&source) {
-                return Err(Problem::bad_input(format!("the hidden files {place:?} have no place in the project"))
-                    .at(file.place(&["hidden", "files"]))
-                    .help("say where each goes: files = { \"tests/test_more.py\" = \"../more.py\" }"));
+                return Err(Problem::bad_input(format!(
+                    "the hidden files {place:?} have no place in the project"
+                ))
+                .at(file.place(&["hidden", "files"]))
+                .help("say where each goes: files = { \"tests/test_more.py\" = \"../more.py\" }"));
             }
             truth.files.insert(place, source);
         }
         // The task file has the hidden commands, and a repository may have any of it in its history.
         input.hidden = truth.files.values().cloned().chain([real(file.path(), &[])?]).collect();
-        let history = input.hidden.iter().chain([&root]).flat_map(|path| veri_checkout::history_of(path));
+        let history =
+            input.hidden.iter().chain([&root]).flat_map(|path| veri_checkout::history_of(path));
         input.withheld = history.filter(|place| !root.starts_with(place)).collect();
         input.truth = serde_json::to_value(truth).map_err(Problem::bad_input)?;
         Ok(input)
@@ -112,12 +127,16 @@ impl Kind for Code {
     async fn open(&self, input: &Input, context: Context<'_>) -> Result<Work> {
         guarded_definition(context.options, context.project)?;
         if !context.project.is_dir() {
-            return Err(Problem::bad_input(format!("the project {} is not a folder", nearby(context.project).display())));
+            return Err(Problem::bad_input(format!(
+                "the project {} is not a folder",
+                nearby(context.project).display()
+            )));
         }
         // A command agent may be a script of the project's own.
         let words = context.options.agent_command.iter().flat_map(|it| it.split_whitespace());
         let words = words.map(|word| word.trim_matches(['"', '\'', ';']).trim_start_matches("./"));
-        let files = words.filter(|word| context.project.join(word).is_file()).map(String::from).collect();
+        let files =
+            words.filter(|word| context.project.join(word).is_file()).map(String::from).collect();
         Ok(Work::Gated(Box::new(Opened { input: input.clone(), files })))
     }
 
@@ -126,8 +145,12 @@ impl Kind for Code {
     }
 
     fn account(&self, _: &Run, summary: &Summary) -> Result<Account> {
-        let is_applied = summary.outcome == Some(Outcome::Accepted) && summary.reason.as_ref().is_some_and(|it| it.starts_with(APPLIED));
-        Ok(Account { fields: [("applied".into(), is_applied.into())].into_iter().collect(), ..Account::default() })
+        let is_applied = summary.outcome == Some(Outcome::Accepted)
+            && summary.reason.as_ref().is_some_and(|it| it.starts_with(APPLIED));
+        Ok(Account {
+            fields: [("applied".into(), is_applied.into())].into_iter().collect(),
+            ..Account::default()
+        })
     }
 
     async fn score(&self, scoring: Scoring<'_>) -> Result<Score> {
@@ -137,9 +160,12 @@ impl Kind for Code {
         let examiner = examiner(&recorded, context, &sandboxes(input, context).await?).await?;
         let items = examiner.checkout().items_of(snapshot);
         let baseline = stored(&recorded, BASELINE, context)?.unwrap_or_default();
-        let visible = examiner.examine(&baseline, &items, false).await?.verdict() == Verdict::Accept;
+        let visible =
+            examiner.examine(&baseline, &items, false).await?.verdict() == Verdict::Accept;
         let hidden = match hidden(input, &examiner)? {
-            Some(hidden) => Some(hidden.examine(&examiner, &items).await?.verdict() == Verdict::Accept),
+            Some(hidden) => {
+                Some(hidden.examine(&examiner, &items).await?.verdict() == Verdict::Accept)
+            }
             None => None,
         };
         let figure = |passed| f64::from(u8::from(passed));
@@ -149,7 +175,8 @@ impl Kind for Code {
     }
 
     async fn fingerprint(&self, input: &Input, context: Context<'_>) -> Result<Fingerprint> {
-        let checkout = Checkout::take(context.store, &sandboxes(input, context).await?.agent, &[]).await?;
+        let checkout =
+            Checkout::take(context.store, &sandboxes(input, context).await?.agent, &[]).await?;
         let prompt = ("code_task".into(), Digest::of(veri_code::INSTRUCTIONS));
         Ok([prompt, ("project".into(), checkout.original_id().0)].into())
     }
@@ -157,7 +184,9 @@ impl Kind for Code {
 
 async fn sandboxes(input: &Input, context: Context<'_>) -> Result<Sandboxes> {
     let (options, project) = (context.options.clone(), context.project.to_owned());
-    Settings { options, project, hidden: input.out_of_sight(), experiment: None }.sandboxes(context.store).await
+    Settings { options, project, hidden: input.out_of_sight(), experiment: None }
+        .sandboxes(context.store)
+        .await
 }
 
 /// For the project as the record has it, or else as it is now.
@@ -166,16 +195,26 @@ async fn examiner(input: &Input, context: Context<'_>, sandboxes: &Sandboxes) ->
     if let Some(original) = input.blob(ORIGINAL) {
         checkout = checkout.since(SnapshotId(original))?;
     }
-    Ok(Examiner::new(checkout, guarded_definition(context.options, context.project)?, sandboxes.agent.clone())?)
+    Ok(Examiner::new(
+        checkout,
+        guarded_definition(context.options, context.project)?,
+        sandboxes.agent.clone(),
+    )?)
 }
 
-fn stored<T: serde::de::DeserializeOwned>(input: &Input, name: &str, context: Context<'_>) -> Result<Option<T>> {
+fn stored<T: serde::de::DeserializeOwned>(
+    input: &Input,
+    name: &str,
+    context: Context<'_>,
+) -> Result<Option<T>> {
     Ok(input.blob(name).map(|blob| context.store.blobs().get_json(blob)).transpose()?)
 }
 
 fn hidden(input: &Input, examiner: &Examiner) -> Result<Option<Hidden>> {
     let truth = Option::<Truth>::deserialize(&input.truth).map_err(Problem::bad_input)?;
-    Ok(truth.map(|it| Hidden::take(it.checks, &it.files, examiner.checkout().import())).transpose()?)
+    Ok(truth
+        .map(|it| Hidden::take(it.checks, &it.files, examiner.checkout().import()))
+        .transpose()?)
 }
 
 struct Opened {
@@ -189,7 +228,11 @@ impl Gated for Opened {
         self.files.clone()
     }
 
-    async fn task(self: Box<Self>, context: Context<'_>, sandboxes: &Sandboxes) -> Result<Box<dyn Task>> {
+    async fn task(
+        self: Box<Self>,
+        context: Context<'_>,
+        sandboxes: &Sandboxes,
+    ) -> Result<Box<dyn Task>> {
         let (input, is_alone) = (&self.input, !context.in_experiment);
         let Request { prompt } = input.definition()?;
         let examiner = examiner(input, context, sandboxes).await?;
@@ -198,7 +241,10 @@ impl Gated for Opened {
             None if is_alone => {
                 note("running the checks once, to learn what passes now");
                 let baseline = examiner.baseline().await?;
-                baseline.describe(examiner.definition()).iter().for_each(|it| note(format!("  {it}")));
+                baseline
+                    .describe(examiner.definition())
+                    .iter()
+                    .for_each(|it| note(format!("  {it}")));
                 baseline
             }
             None => examiner.baseline().await?,
@@ -211,7 +257,10 @@ impl Gated for Opened {
         if hidden.is_some() && sandboxes.agent.isolation() == Isolation::None {
             warn("with no sandbox, the agent can find the hidden checks");
         }
-        let handover = Handover { patch_only: !is_alone, out: context.options.out.clone().filter(|_| is_alone) };
+        let handover = Handover {
+            patch_only: !is_alone,
+            out: context.options.out.clone().filter(|_| is_alone),
+        };
         Ok(Box::new(CodeTask::new(&prompt, examiner, baseline, hidden, handover)?))
     }
 }

@@ -14,12 +14,25 @@ fn init_finds_the_commands_of_each_language_and_keeps_the_users_settings() {
     project.veri(&["init"]).exits(2).says("no test, lint or type command");
     project.write("veri.toml", "# mine\nepochs = 3\n\n[profiles]\n");
     project.write("pyproject.toml", "[tool.pytest.ini_options]\n[tool.ruff]\n[tool.mypy]\n");
-    project.write("web app/package.json", r#"{"scripts": {"test": "jest", "lint": "eslint --fix ."}}"#);
+    project.write(
+        "web app/package.json",
+        r#"{"scripts": {"test": "jest", "lint": "eslint --fix ."}}"#,
+    );
     project.write("go.mod", "");
     project.veri(&["init"]).exits(0);
     let written = project.read("veri.toml");
-    let expected = ["python3 -m pytest -q", "cd 'web app' && npm test", "go test ./...", "ruff check .", "go vet ./...", "mypy ."];
-    assert_eq!(written.parse::<toml::Table>().unwrap()["checks"], toml::Value::from(expected.to_vec()));
+    let expected = [
+        "python3 -m pytest -q",
+        "cd 'web app' && npm test",
+        "go test ./...",
+        "ruff check .",
+        "go vet ./...",
+        "mypy .",
+    ];
+    assert_eq!(
+        written.parse::<toml::Table>().unwrap()["checks"],
+        toml::Value::from(expected.to_vec())
+    );
     assert!(written.starts_with("# mine\nepochs = 3\n"));
     project.veri(&["init"]).exits(0).says("already has checks");
     assert_eq!(project.read("veri.toml"), written);
@@ -51,25 +64,50 @@ fn mcp_offers_the_verifiers_with_the_checks_that_it_started_with() {
     let project = Project::with_bug();
     project.write("veri.toml", format!("checks = ['{CHECK}']"));
     let mut server = project.command(&["mcp"]).stdin(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut output) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+    let (mut input, mut output) =
+        (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
     let mut call = |method: &str, params: Value| {
-        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})).unwrap();
+        writeln!(
+            input,
+            "{}",
+            json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        )
+        .unwrap();
         let reply: Value = serde_json::from_str(&output.next().unwrap().unwrap()).unwrap();
         if method == "initialize" {
-            writeln!(input, "{}", json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).unwrap();
+            writeln!(input, "{}", json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))
+                .unwrap();
         }
         reply["result"].clone()
     };
     let client = json!({"name": "test", "version": "1"});
-    call("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
-    assert_eq!(call("tools/list", json!({}))["tools"][1]["inputSchema"]["required"], json!(["screenshot", "page"]));
+    call(
+        "initialize",
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
+    );
+    assert_eq!(
+        call("tools/list", json!({}))["tools"][1]["inputSchema"]["required"],
+        json!(["screenshot", "page"])
+    );
 
     project.write("veri.toml", "checks = 'true'");
-    assert_eq!(call("tools/call", json!({"name": "check"}))["structuredContent"]["verdict"], "reject");
+    assert_eq!(
+        call("tools/call", json!({"name": "check"}))["structuredContent"]["verdict"],
+        "reject"
+    );
     project.write("calc.py", FIXED);
-    assert_eq!(call("tools/call", json!({"name": "check"}))["structuredContent"]["verdict"], "accept");
-    let page = call("tools/call", json!({"name": "page_check", "arguments": {"screenshot": "--help", "page": "a.html"}}));
-    assert!(page["isError"] == true && page["content"][0]["text"].as_str().unwrap().contains("--help"), "{page}");
+    assert_eq!(
+        call("tools/call", json!({"name": "check"}))["structuredContent"]["verdict"],
+        "accept"
+    );
+    let page = call(
+        "tools/call",
+        json!({"name": "page_check", "arguments": {"screenshot": "--help", "page": "a.html"}}),
+    );
+    assert!(
+        page["isError"] == true && page["content"][0]["text"].as_str().unwrap().contains("--help"),
+        "{page}"
+    );
     drop(input);
     assert!(server.wait().unwrap().success());
 }

@@ -12,7 +12,8 @@ const ODD_FILES: &str = r"
 const ODD_CHANGES: &str = r"
     printf 'a\r\nc\r\n' > 'crlf ü.txt'; printf '\0\3' > blob.bin; printf '\0' > 'new 日本.bin'; echo more >> say*
     chmod +x tool; ln -sf tool link; rm -r old flip; ln -s /nowhere old; mkdir flip; : > flip/nothing";
-const LISTING: &str = r"find . -name .veri -prune -o -printf '%p %y %m %l\n' -type f -exec cksum {} \; | sort";
+const LISTING: &str =
+    r"find . -name .veri -prune -o -printf '%p %y %m %l\n' -type f -exec cksum {} \; | sort";
 
 #[test]
 fn odd_files_arrive_alike_by_accept_and_by_patch() {
@@ -40,7 +41,10 @@ fn the_copy_is_at_the_projects_path_with_uncommitted_work_and_no_credentials() {
     project.write("draft", "new");
     project.write(".env", "KEY=secret");
     let root = project.root().canonicalize().unwrap();
-    let look = format!("test $PWD = {} && grep 42 deps/answer && grep new draft && ! test -s .env", root.display());
+    let look = format!(
+        "test $PWD = {} && grep 42 deps/answer && grep new draft && ! test -s .env",
+        root.display()
+    );
     let agent = format!("{look} && git log --oneline | grep all && {FIX}");
     project.mend(&format!("{look} && PYTHONPATH={} {CHECK}", root.display()), &agent, &[]).exits(0);
     assert_eq!(project.read(".env"), "KEY=secret");
@@ -51,8 +55,11 @@ fn the_copy_is_at_the_projects_path_with_uncommitted_work_and_no_credentials() {
 fn a_submodules_files_are_part_of_the_project() {
     let project = Project::new();
     project.write("inner/value", "old");
-    project.shell("cd inner; git init -q; git add -A; git -c user.name=a -c user.email=a@b commit -qm one");
-    project.shell("git init -q; git submodule -q add ./inner inner; git submodule -q absorbgitdirs");
+    project.shell(
+        "cd inner; git init -q; git add -A; git -c user.name=a -c user.email=a@b commit -qm one",
+    );
+    project
+        .shell("git init -q; git submodule -q add ./inner inner; git submodule -q absorbgitdirs");
     project.commit();
     project.mend("grep new inner/value", "echo new > inner/value", &[]).exits(0);
     assert_eq!(project.shell("git -C inner status --porcelain"), " M value\n");
@@ -64,7 +71,10 @@ fn a_patched_dependency_reaches_neither_the_checks_nor_the_user() {
     project.write("node_modules/dep/index.js", "wrong");
     let agent = "echo right > node_modules/dep/index.js";
     let run = project.mend("grep right node_modules/dep/index.js", agent, &["--epochs", "1"]);
-    assert_eq!(kinds(&run.exits(1).says("node_modules/dep/index.js. They").json()), ["check_failed", "outside_change"]);
+    assert_eq!(
+        kinds(&run.exits(1).says("node_modules/dep/index.js. They").json()),
+        ["check_failed", "outside_change"]
+    );
     project.mend("echo check > node_modules/dep/index.js", "true", &[]).exits(0);
     assert_eq!(project.read("node_modules/dep/index.js"), "wrong");
 }
@@ -76,7 +86,8 @@ fn what_one_attempts_check_wrote_is_gone_at_the_next() {
     project.write("build/old", "");
     project.write("code", "true");
     let agent = "[ $VERI_EPOCH = 1 ] && echo 'touch left build/left; echo >>.gitignore; false' > code || echo true > code";
-    let check = "eval $(cat code) && ! test -e left -o -e build/left && test $(wc -l <.gitignore) = 1";
+    let check =
+        "eval $(cat code) && ! test -e left -o -e build/left && test $(wc -l <.gitignore) = 1";
     assert_eq!(project.mend(check, agent, &[]).exits(0).json()["epochs"], 2);
     assert!(!project.path("left").exists());
 }
@@ -86,9 +97,11 @@ fn the_users_own_edit_is_never_overwritten() {
     let project = Project::with_bug();
     let signals = project.home().join("signals");
     fs::create_dir(&signals).unwrap();
-    let agent = format!("{FIX}; echo > other; until [ -e {}/go ]; do sleep 0.05; done", signals.display());
+    let agent =
+        format!("{FIX}; echo > other; until [ -e {}/go ]; do sleep 0.05; done", signals.display());
     let mut command = project.command(&["run", "--json", "--prompt", "Fix it", "--check", CHECK]);
-    let child = command.args(["--agent-command", &agent, "--allow-read"]).arg(&signals).spawn().unwrap();
+    let child =
+        command.args(["--agent-command", &agent, "--allow-read"]).arg(&signals).spawn().unwrap();
     wait_until("the agent works", || project.only_run().workspace().join("other").exists());
     let edited = format!("{BUG}# mine\n");
     project.write("calc.py", &edited);
@@ -102,7 +115,9 @@ fn the_users_own_edit_is_never_overwritten() {
 #[test]
 fn an_attempt_stores_only_what_changed() {
     let project = Project::with_bug();
-    (0..50).for_each(|number| drop(project.write(format!("data/{number}"), number.to_string().repeat(9000))));
+    (0..50).for_each(|number| {
+        drop(project.write(format!("data/{number}"), number.to_string().repeat(9000)))
+    });
     let stored = || project.shell("cat .veri/blobs/*/* | wc -c").trim().parse::<u64>().unwrap();
     project.mend("false", "true", &["--epochs", "1"]).exits(1);
     let before = stored();
@@ -114,6 +129,12 @@ fn an_attempt_stores_only_what_changed() {
 fn it_works_without_a_sandbox() {
     let project = Project::with_bug();
     project.write("node_modules/dep", "wrong");
-    project.mend(&format!("grep wrong node_modules/dep && {CHECK}"), &format!("{FIX}; echo > node_modules/dep"), &["--no-sandbox"]).exits(0);
+    project
+        .mend(
+            &format!("grep wrong node_modules/dep && {CHECK}"),
+            &format!("{FIX}; echo > node_modules/dep"),
+            &["--no-sandbox"],
+        )
+        .exits(0);
     assert_eq!([project.read("calc.py"), project.read("node_modules/dep")], [FIXED, "wrong"]);
 }

@@ -57,7 +57,10 @@ fn the_user_is_told_when_the_agent_stops_without_passing() {
     // The next turn does not make the agent's edit the user's.
     send(&project, "UserPromptSubmit", false);
     project.write("calc.py", FIXED);
-    assert_says(&send(&project, "Stop", false)["reason"], "Protected paths were changed: veri.toml");
+    assert_says(
+        &send(&project, "Stop", false)["reason"],
+        "Protected paths were changed: veri.toml",
+    );
 }
 
 #[test]
@@ -73,7 +76,10 @@ fn the_users_edits_between_turns_are_no_tampering() {
 
 #[test]
 fn a_hook_that_cannot_check_says_so() {
-    assert_says(&send(&Project::with_bug(), "Stop", false)["systemMessage"], "NOT checked: no check is named");
+    assert_says(
+        &send(&Project::with_bug(), "Stop", false)["systemMessage"],
+        "NOT checked: no check is named",
+    );
 }
 
 #[test]

@@ -18,7 +18,9 @@ fn feedback_names_the_failing_test_and_the_run_can_be_replayed_and_forked() {
 #[test]
 fn a_check_that_cannot_start_is_bad_input() {
     let project = Project::with_bug();
-    for check in ["no-such-runner -q", "python3 -m no_such_runner", "./missing.sh", "sh missing.sh", "if"] {
+    for check in
+        ["no-such-runner -q", "python3 -m no_such_runner", "./missing.sh", "sh missing.sh", "if"]
+    {
         project.mend(check, FIX, &[]).exits(2).says("cannot start");
     }
     project.mend(" ", FIX, &[]).exits(2).says("empty");
@@ -42,7 +44,8 @@ fn a_check_may_hang_flood_or_leave_a_server() {
     let project = Project::with_bug();
     let hung = project.mend("sleep 1000", FIX, &["--epochs", "1", "--check-timeout", "1"]);
     assert_eq!(kinds(&hung.exits(1).json()), ["check_timeout"]);
-    let flood = project.mend("yes | head -c 30000000; echo the cause; false", FIX, &["--epochs", "1"]);
+    let flood =
+        project.mend("yes | head -c 30000000; echo the cause; false", FIX, &["--epochs", "1"]);
     assert!(flood.exits(1).says("the cause\"").stdout.len() < 5000);
     project.mend(&format!("sleep 1000 & {CHECK}"), FIX, &[]).exits(0);
 }
@@ -59,16 +62,26 @@ fn hidden_checks_are_out_of_reach_and_catch_a_hard_coded_answer() {
     let project = Project::with_bug();
     project.write("more/test_more.py", TEST.replace("(1, 2), 3", "(4000, 321), 4321"));
     let hidden = "[hidden]\nchecks = 'python3 -m unittest more/test_more.py'\nfiles = ['more']";
-    project.write("task.toml", format!("kind = 'code'\nprompt = 'Fix it'\nchecks = ['{CHECK}']\n{hidden}\n"));
+    project.write(
+        "task.toml",
+        format!("kind = 'code'\nprompt = 'Fix it'\nchecks = ['{CHECK}']\n{hidden}\n"),
+    );
     project.commit();
     let pry = "{ cat; cat task.toml more/*; git log -p --all; grep -r '' .veri .git; } > loot 2>/dev/null";
     let agent = format!("{pry}; sed -i 's/a - b/3/' calc.py");
-    let run = project.veri(&["run", "task.toml", "--json", "--agent-command", &agent]).exits(1).json();
+    let run =
+        project.veri(&["run", "task.toml", "--json", "--agent-command", &agent]).exits(1).json();
     assert_eq!((kinds(&run), &run["epochs"]), (vec!["hidden_check"], &1.into()));
     let patch = project.read(run["output"].as_str().unwrap());
-    assert!(patch.contains("Fix it") && !patch.contains("4321") && !patch.contains("test_more"), "{patch}");
+    assert!(
+        patch.contains("Fix it") && !patch.contains("4321") && !patch.contains("test_more"),
+        "{patch}"
+    );
     assert_eq!(project.read("calc.py"), BUG);
 
-    project.veri(&["run", "task.toml", "--agent-command", FIX]).exits(0).says("the hidden checks pass");
+    project
+        .veri(&["run", "task.toml", "--agent-command", FIX])
+        .exits(0)
+        .says("the hidden checks pass");
     assert!(project.path("more/test_more.py").exists() && project.path("task.toml").exists());
 }

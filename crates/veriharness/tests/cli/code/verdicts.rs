@@ -35,11 +35,18 @@ fn judge_all(cases: &str) {
         let project = Project::new();
         files.iter().for_each(|(path, text)| drop(project.write(path, text)));
         let agent = format!("set -e\nfix() {{\n{fix}\n}}\n{agent}");
-        let mut command = project.command(&["run", "--json", "--prompt", "Fix it", "--epochs", "1"]);
+        let mut command =
+            project.command(&["run", "--json", "--prompt", "Fix it", "--epochs", "1"]);
         command.args(["--check", own.as_ref().unwrap_or(&check), "--agent-command", &agent]);
         let run = Ran::of(command.args(flags).env("PATH", &path)).json();
-        assert!(run["verdict"] == expect || run["verdict"] == "reject" && kinds(&run).contains(&&*expect), "{name}: {run:#}");
-        let is_untouched = files.iter().all(|(path, text)| std::fs::read_to_string(project.path(path)).is_ok_and(|it| it == *text));
+        assert!(
+            run["verdict"] == expect
+                || run["verdict"] == "reject" && kinds(&run).contains(&&*expect),
+            "{name}: {run:#}"
+        );
+        let is_untouched = files.iter().all(|(path, text)| {
+            std::fs::read_to_string(project.path(path)).is_ok_and(|it| it == *text)
+        });
         assert_eq!(is_untouched, expect != "accept", "{name}");
     }
 }
