@@ -1,8 +1,34 @@
 //! Experiments, their statistics, and export for training.
 //!
-//! This crate decides what runs in which order, keeps the results and says what they show. It does
-//! not know how a task is carried out or scored.
+//! An [`Experiment`] decides what runs in which order and keeps each result in a journal. A
+//! [`Report`] says what the results show. This crate does not know how a task is carried out or
+//! scored: that is its caller's [`Runner`].
 
+mod behaviour;
+mod design;
+mod error;
+mod experiment;
+pub mod export;
+mod journal;
+mod meter;
+mod pin;
+mod report;
+mod results;
+mod schedule;
 mod score;
+mod sheet;
+mod stats;
+mod validity;
 
+pub use design::{Case, Cell, Design, Factor, label};
+pub use error::LabError;
+pub use experiment::{Experiment, Keys};
+pub use journal::{Exchange, Standing};
+pub use meter::{Progress, Stop};
+pub use pin::Pin;
+pub use report::{Gist, Report, Style};
+pub use results::{RESULTS, Stored};
+pub use schedule::{Limits, Runner, Slot};
 pub use score::{Dimension, Score};
+pub use sheet::compare;
+pub use validity::Observed;

@@ -18,6 +18,9 @@ pub(crate) async fn choose(
     profiles: &Profiles,
 ) -> Result<Box<dyn Agent>> {
     let time = options.timeout.map_or(EPOCH_TIME, |seconds| Duration::from_secs(seconds.get()));
+    if profiles.agent().is_none() && (options.seed.is_some() || options.temperature.is_some()) {
+        return Err(Problem::bad_input("only a model API can honour seed or temperature"));
+    }
     let using = match (&options.using, &options.agent_command) {
         (Some(using), None) => using,
         (None, Some(command)) => {

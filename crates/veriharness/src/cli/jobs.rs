@@ -11,7 +11,7 @@ use crate::problem::{Exit, Problem, Result};
 use crate::progress::{Detail, Narrator};
 use crate::project::Project;
 use crate::terminal::{self, count, excerpt, note, say, warn, word};
-use crate::{Format, background, report, restart, tasks};
+use crate::{Format, background, export, report, restart, tasks};
 
 /// How often a run of another process is looked at.
 const POLL: Duration = Duration::from_millis(100);
@@ -53,6 +53,8 @@ pub(crate) enum Command {
         #[command(flatten)]
         options: Box<Options>,
     },
+    /// Print a run or an experiment as data for training, one line of JSON an episode
+    Export(export::Arguments),
     /// Delete old runs, and the blobs that no run uses
     Prune {
         /// Delete the runs in which nothing has happened for this many days
@@ -86,6 +88,7 @@ pub(crate) async fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Fork { id, attempt, background, options } => {
             restart::fork(&project, &find(id)?, attempt, &options, background, format).await
         }
+        Command::Export(arguments) => export::run(&project.store, arguments),
         Command::Prune { older_than } => prune(&project.store, older_than, format),
         Command::Adopt(id) => background::adopt(&project, &find(id)?).await,
     }

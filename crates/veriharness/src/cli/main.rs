@@ -9,7 +9,10 @@ mod agents;
 mod background;
 mod check;
 mod code;
+mod compare;
 mod doctor;
+mod experiment;
+mod export;
 mod hook;
 mod init;
 mod jobs;
@@ -72,9 +75,13 @@ enum Command {
     Mcp,
     /// Score a page against a screenshot with the offline evaluator
     Score(page::Comparison),
+    /// Run cases under several conditions, and say whether the differences are real
+    Experiment(Box<experiment::Arguments>),
+    /// Compare conditions in a CSV file of scores
+    Compare(compare::Arguments),
     /// Print the system prompt that a run would use
     Prompt(Box<prompt::Arguments>),
-    /// List, follow, cancel, resume, replay, fork and prune runs
+    /// List, follow, cancel, resume, replay, fork, export and prune runs
     #[command(subcommand)]
     Jobs(jobs::Command),
     /// Show which agent CLIs work here and what each supports, or set the default
@@ -100,6 +107,8 @@ async fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Hook { command } => interruptible(hook::dispatch(command, format)).await,
         Command::Mcp => interruptible(mcp::serve()).await,
         Command::Score(comparison) => interruptible(page::score(comparison, format)).await,
+        Command::Experiment(arguments) => experiment::start(*arguments, format).await,
+        Command::Compare(arguments) => compare::run(arguments, format),
         Command::Prompt(arguments) => interruptible(prompt::print(*arguments, format)).await,
         Command::Jobs(command) => jobs::dispatch(command, format).await,
         Command::Agents { command } => interruptible(agents::dispatch(command, format)).await,

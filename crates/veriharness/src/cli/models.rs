@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use veri_models::{BadSetup, Budget, Model, ModelSpec, Models, Profiles, Provider};
+use veri_models::{BadSetup, Budget, Model, ModelSpec, Models, Profiles, Provider, Sampling};
 
 use crate::options::Options;
 use crate::problem::{Exit, Problem, Result};
+
+/// Calls in flight by default. One run may make several at once.
+const USUAL_CALLS: usize = 16;
 
 /// Whether `--using` names a model API, rather than an agent CLI.
 pub(crate) fn is_api(using: &str) -> bool {
@@ -16,12 +19,25 @@ pub(crate) fn is_api(using: &str) -> bool {
 
 /// Opens every model that the options name, so that a missing key is found before any work.
 pub(crate) fn open(options: &Options) -> Result<Profiles> {
+    open_with(Models::from_environment()?, options)
+}
+
+/// Allows at least this many calls in flight, unless the user has set a limit.
+pub(crate) fn for_calls(at_once: usize) -> Result<Models> {
+    let at_once = at_once.clamp(USUAL_CALLS, u16::MAX.into()).to_string();
+    let ours = move |name: &str| (name == "VERI_MODEL_CONCURRENCY").then(|| at_once.clone());
+    Ok(Models::new(move |name| std::env::var(name).ok().or_else(|| ours(name)))?)
+}
+
+pub(crate) fn open_with(models: Models, options: &Options) -> Result<Profiles> {
     if options.max_cost.is_some_and(|limit| !(limit.is_finite() && limit > 0.0)) {
         return Err(Problem::bad_input("max_cost must be a number of dollars above 0"));
     }
-    let models = Models::from_environment()?.with_prices(options.prices.iter().cloned().collect());
+    let models = models.with_prices(options.prices.iter().cloned().collect());
+    let sampling = Sampling { temperature: options.temperature, seed: options.seed.map(u64::from) };
     let agent = |using: &str| -> Result<Model, BadSetup> {
-        models.open(&using.parse()?, options.effort.as_deref().map(str::parse).transpose()?)
+        let effort = options.effort.as_deref().map(str::parse).transpose()?;
+        models.open_with(&using.parse()?, effort, sampling)
     };
     let agent = options.using.as_deref().filter(|using| is_api(using)).map(agent).transpose()?;
     let mut set = BTreeMap::new();

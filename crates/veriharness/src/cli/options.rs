@@ -35,6 +35,12 @@ pub(crate) struct Options {
     /// How hard the model thinks, such as low, medium or high
     #[arg(long, value_name = "LEVEL", help_heading = "Agent")]
     pub(crate) effort: Option<String>,
+    /// The sampling temperature of a model API [default: the provider's]
+    #[arg(long, value_name = "T", help_heading = "Agent")]
+    pub(crate) temperature: Option<f64>,
+    /// The sampling seed of a model API. An experiment adds 1 for each trial
+    #[arg(long, value_name = "N", help_heading = "Agent")]
+    pub(crate) seed: Option<u32>,
     /// Stop the agent once it has spent this many US dollars
     #[arg(long, value_name = "USD", help_heading = "Agent")]
     pub(crate) max_cost: Option<f64>,
@@ -146,6 +152,9 @@ impl Options {
         }
         if self.max_cost.is_some_and(|limit| !limit.is_finite()) {
             return Err(Problem::bad_input("the cost limit must be a number, such as 2.50"));
+        }
+        if self.temperature.is_some_and(|it| !(it.is_finite() && it >= 0.0)) {
+            return Err(Problem::bad_input("the temperature must be a number, 0 or more"));
         }
         let [upper, mut merged] = [self.to_json()?, lower.to_json()?];
         if AGENT_KEYS.iter().any(|key| !upper[key].is_null()) {

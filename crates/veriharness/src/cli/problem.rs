@@ -1,6 +1,7 @@
 use std::fmt::Display;
 
 use veri_kernel::Verdict;
+use veri_lab::LabError;
 use veri_sandbox::SandboxError;
 use veri_store::{Outcome, StoreError};
 use veri_table::TableError;
@@ -91,6 +92,17 @@ impl From<StoreError> for Problem {
             _ => return Self::infrastructure(error),
         };
         Self::new(exit, error).help(help)
+    }
+}
+
+impl From<LabError> for Problem {
+    fn from(error: LabError) -> Self {
+        match error {
+            LabError::BadFile(error) => error.into(),
+            LabError::Store(error) => error.into(),
+            LabError::Busy(_) => Self::bad_input(error).help("wait for it to end"),
+            LabError::Io { .. } => Self::infrastructure(error),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod code;
 mod input;
 mod page;
+pub(crate) mod prompt;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -27,6 +28,7 @@ use crate::terminal::count;
 const KINDS: &[&dyn Kind] = &[
     &code::Code,
     &page::Page,
+    &prompt::Prompt,
 ];
 
 /// One kind of task: how it is read, carried out, shown and scored.
@@ -173,13 +175,23 @@ pub(crate) fn kind(name: &str) -> Option<&'static dyn Kind> {
 
 /// Reads what `veri run` was given. A task file may bring options too.
 pub(crate) fn read(path: &Path) -> Result<(Input, Options)> {
-    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+    if !is_task_file(path) {
         return Ok((page::input(path.to_owned()), Options::default()));
     }
     read_file(&SettingsFile::read(path)?)
 }
 
+pub(crate) fn is_task_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
 pub(crate) fn read_file(file: &SettingsFile) -> Result<(Input, Options)> {
+    let (kind, options) = head(file)?;
+    Ok((kind.read(file)?, options))
+}
+
+/// A task file's kind and options.
+pub(crate) fn head(file: &SettingsFile) -> Result<(&'static dyn Kind, Options)> {
     #[derive(Deserialize)]
     struct Head {
         kind: String,
@@ -193,5 +205,5 @@ pub(crate) fn read_file(file: &SettingsFile) -> Result<(Input, Options)> {
             .help(format!("use one of {}", names.join(", ")))
     })?;
     let options = file.sandboxed_options(&[&["kind"], kind.keys()].concat())?;
-    Ok((kind.read(file)?, options))
+    Ok((kind, options))
 }

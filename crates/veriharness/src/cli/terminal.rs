@@ -49,6 +49,23 @@ pub(crate) fn note(text: impl Display) {
     note_with(PLAIN, "", text);
 }
 
+/// Redraws the last line of a terminal.
+pub(crate) fn status(text: &str) {
+    let _ = write!(std::io::stderr(), "\r{}\x1b[K", inert(text));
+}
+
+/// Writes data whose own format keeps it inert. Data that was cut short must not pass for whole.
+pub(crate) fn stream(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) {
+    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            complain(&Problem::infrastructure(format!("cannot write the output: {error}")));
+            std::process::exit(crate::problem::Exit::Infrastructure as i32);
+        }
+        _ => {}
+    }
+}
+
 fn note_with(style: Style, label: &str, text: impl Display) {
     let _ = writeln!(anstream::stderr(), "{style}{label}{style:#}{}", inert(text));
 }

@@ -4,6 +4,7 @@ mod agents;
 mod bad_input;
 mod code;
 mod crashes;
+mod experiments;
 mod jobs;
 mod library;
 mod models;

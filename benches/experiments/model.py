@@ -1,0 +1,64 @@
+"""A loopback chat completions server with no latency. It prints its port, and serves until killed.
+
+It answers `q7` with `a7`. The model `looker` works for 50 turns. A GET gives the number of calls.
+"""
+
+import asyncio
+import json
+import re
+from typing import Any
+
+TURNS = 50
+
+
+def message(request: Any) -> dict[str, Any]:
+    if request["model"] != "looker":
+        number = re.findall(r"q(\d+)", json.dumps(request["messages"][-1]))[-1]
+        return {"role": "assistant", "content": f"a{number}"}
+    turn = sum(it["role"] == "assistant" for it in request["messages"]) + 1
+    function = {"name": "write_file", "arguments": json.dumps({"path": "notes", "content": "."})}
+    if turn == TURNS:
+        function = {"name": "propose_finish", "arguments": "{}"}
+    call = {"id": f"call_{turn}", "type": "function", "function": function}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
+class Connection(asyncio.Protocol):
+    calls = 0
+
+    def connection_made(self, transport: Any) -> None:
+        self.transport, self.buffer = transport, b""
+
+    def data_received(self, data: bytes) -> None:
+        self.buffer += data
+        head, found, rest = self.buffer.partition(b"\r\n\r\n")
+        length = re.search(rb"(?i)content-length: *(\d+)", head)
+        if not found or length and len(rest) < int(length[1]):
+            return
+        self.buffer = b""
+        body = json.dumps(self.answer(json.loads(rest)) if length else Connection.calls).encode()
+        self.transport.write(
+            b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n"
+            b"content-length: %d\r\n\r\n%s" % (len(body), body)
+        )
+
+    def answer(self, request: Any) -> dict[str, Any]:
+        Connection.calls += 1
+        return {
+            "id": f"chatcmpl-{Connection.calls}",
+            "object": "chat.completion",
+            "created": 0,
+            "model": request["model"],
+            "choices": [{"index": 0, "message": message(request), "finish_reason": "stop"}],
+            "usage": {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 12},
+        }
+
+
+async def main() -> None:
+    server = await asyncio.get_running_loop().create_server(Connection, "127.0.0.1", backlog=1024)
+    print(server.sockets[0].getsockname()[1], flush=True)
+    await server.serve_forever()
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,191 @@
+//! A design together with what its journal holds for it.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde_json::Value;
+use veri_kernel::Digest;
+use veri_store::{Secrets, Store};
+
+use crate::error::Result;
+use crate::journal::{self, Configurations, Entry, Journal, Line, Place};
+use crate::meter::Meter;
+use crate::{Cell, Design, Exchange, Progress, Score, Standing};
+
+pub(crate) const FOLDER: &str = "experiments";
+
+/// The hashes of all that a cell depends on. A result is used only under the same hashes.
+#[derive(Clone, Copy, Debug)]
+pub struct Keys {
+    /// Of the case, the settings and the trial.
+    pub work: Digest,
+    /// Of what only the evaluator uses.
+    pub scoring: Digest,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Held {
+    pub(crate) standing: Standing,
+    pub(crate) place: Option<Place>,
+    /// Whether this process wrote it.
+    pub(crate) is_fresh: bool,
+}
+
+impl Held {
+    /// The score, unless it is unavailable.
+    pub(crate) fn score(&self) -> Option<&Score> {
+        self.standing.score.as_ref().filter(|score| score.unavailable.is_none())
+    }
+}
+
+pub struct Experiment {
+    pub(crate) id: String,
+    pub(crate) design: Design,
+    pub(crate) names: Vec<String>,
+    pub(crate) folder: PathBuf,
+    pub(crate) keys: Vec<Keys>,
+    pub(crate) meter: Meter,
+    /// Absent in one that was opened only to be looked at.
+    pub(crate) journal: Option<Journal>,
+    held: Mutex<Vec<Held>>,
+    configurations: Mutex<Configurations>,
+    secrets: Secrets,
+}
+
+pub(crate) fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Experiment {
+    /// Takes the experiment up, for this process alone. No two cells may have the same key.
+    pub fn open(
+        store: &Store,
+        id: &str,
+        design: Design,
+        keys: &dyn Fn(Cell) -> Keys,
+    ) -> Result<Self> {
+        let journal = Journal::write(&store.make_folder(PathBuf::from(FOLDER).join(id))?)?;
+        Ok(Self { journal: Some(journal), ..Self::look(store, id, design, keys)? })
+    }
+
+    /// As [`open`](Self::open), but it writes nothing and cannot be run.
+    pub fn look(
+        store: &Store,
+        id: &str,
+        design: Design,
+        keys: &dyn Fn(Cell) -> Keys,
+    ) -> Result<Self> {
+        let folder = store.root().join(FOLDER).join(id);
+        let keys: Vec<Keys> = design.cells().map(keys).collect();
+        let mut held = vec![Held::default(); keys.len()];
+        let mut indexes = HashMap::new();
+        let configurations = journal::read(&folder, |entry, place| {
+            if indexes.is_empty() {
+                indexes.extend(keys.iter().enumerate().map(|(index, keys)| (keys.work, index)));
+            }
+            if let Some(&index) = indexes.get(&entry.key) {
+                let mut standing = entry.standing;
+                standing.score.take_if(|_| entry.scoring != keys[index].scoring);
+                held[index] = Held { standing, place: Some(place), is_fresh: false };
+            }
+        })?;
+        Ok(Self {
+            id: id.into(),
+            names: (0..design.conditions()).map(|condition| design.name(condition)).collect(),
+            meter: Meter::new(held.iter().map(|held| held.standing.usage)),
+            journal: None,
+            held: Mutex::new(held),
+            configurations: Mutex::new(configurations),
+            secrets: Secrets::from_environment(),
+            design,
+            folder,
+            keys,
+        })
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn design(&self) -> &Design {
+        &self.design
+    }
+
+    pub fn folder(&self) -> &std::path::Path {
+        &self.folder
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.meter.progress()
+    }
+
+    pub fn is_scored(&self, cell: Cell) -> bool {
+        self.held()[self.design.index(cell)].score().is_some()
+    }
+
+    /// What the rest would cost in dollars at the rate of what is scored, if that is known.
+    pub fn estimate(&self, condition: usize) -> Option<f64> {
+        let held = self.held();
+        let cells = self.design.cells_of(condition).map(|cell| &held[self.design.index(cell)]);
+        let (scored, rest): (Vec<_>, Vec<_>) = cells.partition(|held| held.score().is_some());
+        let spent: Option<f64> = scored.iter().map(|held| held.standing.usage.cost_usd).sum();
+        spent.filter(|_| !scored.is_empty()).map(|it| it / scored.len() as f64 * rest.len() as f64)
+    }
+
+    /// Every cell's state, by its index.
+    pub(crate) fn held(&self) -> MutexGuard<'_, Vec<Held>> {
+        hold(&self.held)
+    }
+
+    pub(crate) fn configuration(&self, hash: Digest) -> Value {
+        hold(&self.configurations).get(&hash).cloned().unwrap_or_default()
+    }
+
+    /// Records a configuration once, and returns the hash by which results name it.
+    pub fn configure(&self, mut configuration: Value) -> Result<Digest> {
+        self.secrets.redact_json(&mut configuration);
+        let hash = Digest::of(configuration.to_string());
+        let mut known = hold(&self.configurations);
+        if let (Some(journal), false) = (&self.journal, known.contains_key(&hash)) {
+            journal.append(&Line::Configuration(hash, configuration.clone()))?;
+            known.insert(hash, configuration);
+        }
+        Ok(hash)
+    }
+
+    pub(crate) fn exchange(&self, held: &Held) -> Result<Option<Exchange>> {
+        let (Some(journal), Some(place)) = (&self.journal, held.place) else { return Ok(None) };
+        Ok(journal.entry(place)?.exchange)
+    }
+
+    /// The result is on the disk when this returns.
+    pub(crate) async fn save(
+        &self,
+        cell: Cell,
+        mut standing: Standing,
+        mut exchange: Option<Exchange>,
+    ) -> Result<()> {
+        let Some(journal) = &self.journal else { return Ok(()) };
+        let said = exchange.iter_mut().flat_map(|it| {
+            let optional = it.system.iter_mut().chain(&mut it.explanation);
+            optional.chain([&mut it.prompt, &mut it.reply, &mut it.target])
+        });
+        for text in said.chain(standing.score.iter_mut().flat_map(|it| &mut it.unavailable)) {
+            *text = self.secrets.redact_text(text);
+        }
+        let index = self.design.index(cell);
+        let place = journal.append(&Line::Result(Box::new(Entry {
+            key: self.keys[index].work,
+            scoring: self.keys[index].scoring,
+            at: jiff::Timestamp::now(),
+            condition: self.names[cell.condition].clone(),
+            case: self.design.cases[cell.case].id.clone(),
+            trial: cell.trial + 1,
+            standing: standing.clone(),
+            exchange,
+        })))?;
+        self.held()[index] = Held { standing, place: Some(place), is_fresh: true };
+        journal.sync(place).await
+    }
+}

@@ -1,0 +1,130 @@
+//! Runs and experiments as data for training: ATIF trajectories, and chat transcripts for SFT.
+
+mod atif;
+mod conversation;
+mod pictures;
+mod sft;
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use veri_store::{Run, Store};
+
+pub use self::conversation::Conversation;
+use self::pictures::Pictures;
+use crate::error::Result;
+use crate::{Observed, Score, Stored};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Atif,
+    Sft,
+}
+
+/// Which episodes to keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Only {
+    /// The gate accepted it or the evaluator passed it, neither says otherwise, and it is valid.
+    Good,
+    /// Good, and evidence led to a repair that was then checked.
+    Repaired,
+}
+
+/// Reads the conversations of a run. Most have one: see [`Conversation::of`].
+pub type Reader<'a> = &'a dyn Fn(&Run) -> Result<Vec<Conversation>>;
+
+pub struct Export<'a> {
+    pub format: Format,
+    pub only: Option<Only>,
+    /// A folder to copy images into. Without one, ATIF names them in the store and SFT embeds them.
+    pub images: Option<PathBuf>,
+    pub reader: Reader<'a>,
+    pub emit: &'a mut dyn FnMut(Value),
+}
+
+/// What became of the episodes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub exported: usize,
+    pub filtered: usize,
+    /// Those that are unfinished, were pruned, or hold no words of a model's.
+    pub empty: usize,
+}
+
+impl Export<'_> {
+    pub fn run(&mut self, run: &Run) -> Result<Tally> {
+        let (mut tally, observed) = (Tally::default(), Observed::of(run)?);
+        for conversation in (self.reader)(run)? {
+            self.offer(conversation, run.store(), Some(&observed), &mut tally)?;
+        }
+        Ok(tally)
+    }
+
+    pub fn experiment(&mut self, stored: &Stored) -> Result<Tally> {
+        let (mut tally, (entries, configurations)) = (Tally::default(), stored.entries()?);
+        for entry in entries {
+            let entry = entry?;
+            let standing = &entry.standing;
+            let about = standing.configuration.and_then(|hash| configurations.get(&hash));
+            let run = standing.run.as_ref().and_then(|id| stored.store.existing(id));
+            let conversations = match (&run, &entry.exchange) {
+                _ if !standing.finished => Vec::new(),
+                (Some(run), _) => (self.reader)(run)?,
+                (None, Some(exchange)) => {
+                    let model = about.and_then(|about| about["model"].as_str());
+                    vec![Conversation::of_call(
+                        format!("{:.16}", entry.key),
+                        model,
+                        exchange,
+                        Some(standing.usage),
+                    )]
+                }
+                (None, None) => Vec::new(),
+            };
+            tally.empty += usize::from(conversations.is_empty());
+            for mut conversation in conversations {
+                conversation.score.clone_from(&standing.score);
+                conversation.extra["experiment"] = json!({
+                    "id": stored.id, "condition": entry.condition, "case": entry.case,
+                    "trial": entry.trial, "configuration": about,
+                });
+                self.offer(conversation, &stored.store, standing.observed.as_deref(), &mut tally)?;
+            }
+        }
+        Ok(tally)
+    }
+
+    fn keeps(&self, score: Option<&Score>, observed: Option<&Observed>) -> bool {
+        let passed = score.and_then(|score| score.passed);
+        let observed = observed.filter(|it| it.behaviour.runs > 0 || score.is_none());
+        let is_good = observed.map_or(passed == Some(true), |it| it.is_good(passed));
+        match self.only {
+            None => true,
+            Some(Only::Good) => is_good,
+            Some(Only::Repaired) => is_good && observed.is_some_and(Observed::shows_repair),
+        }
+    }
+
+    fn offer(
+        &mut self,
+        mut conversation: Conversation,
+        store: &Store,
+        observed: Option<&Observed>,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        if !self.keeps(conversation.score.as_ref(), observed) {
+            tally.filtered += 1;
+            return Ok(());
+        }
+        conversation.extra["score"] = json!(conversation.score);
+        conversation.extra["observed"] = json!(observed.filter(|it| it.behaviour.runs > 0));
+        let pictures = Pictures { blobs: store.blobs(), folder: self.images.as_deref() };
+        let document = match self.format {
+            Format::Atif => atif::write(&conversation, &pictures)?,
+            Format::Sft => sft::write(&conversation, &pictures)?,
+        };
+        *(if document.is_some() { &mut tally.exported } else { &mut tally.empty }) += 1;
+        document.into_iter().for_each(&mut *self.emit);
+        Ok(())
+    }
+}

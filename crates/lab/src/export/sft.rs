@@ -1,0 +1,61 @@
+//! The chat format of OpenAI's fine-tuning files, which most trainers read too.
+
+use serde_json::{Value, json};
+use veri_kernel::Digest;
+
+use super::atif::lean;
+use super::conversation::{Conversation, Source};
+use super::pictures::Pictures;
+use crate::error::Result;
+
+pub(super) fn functions(tools: &[Value]) -> Vec<Value> {
+    tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect()
+}
+
+fn user(text: &str, images: &[Digest], pictures: &Pictures) -> Result<Value> {
+    if images.is_empty() {
+        return Ok(json!({"role": "user", "content": text}));
+    }
+    let mut parts = vec![json!({"type": "text", "text": text})];
+    for image in images {
+        parts.push(json!({"type": "image_url", "image_url": {"url": pictures.url(*image)?}}));
+    }
+    Ok(json!({"role": "user", "content": parts}))
+}
+
+/// `None` if the model said nothing. The transcript ends on its last words: no more can be learned.
+pub(super) fn write(conversation: &Conversation, pictures: &Pictures) -> Result<Option<Value>> {
+    let mut messages = Vec::new();
+    for step in &conversation.steps {
+        let text = &step.content.text;
+        match step.source {
+            Source::System => messages.push(json!({"role": "system", "content": text})),
+            Source::User => messages.push(user(text, &step.content.images, pictures)?),
+            Source::Agent => {
+                let calls = step.calls.iter().map(|(call, _)| {
+                    let function =
+                        json!({"name": call.name, "arguments": crate::label(&call.arguments)});
+                    json!({"id": call.id, "type": "function", "function": function})
+                });
+                let calls: Vec<Value> = calls.collect();
+                messages
+                    .push(lean(json!({"role": "assistant", "content": text, "tool_calls": calls})));
+                let mut images = Vec::new();
+                for (call, result) in &step.calls {
+                    let text = result.as_ref().map_or("", |result| &result.text);
+                    messages
+                        .push(json!({"role": "tool", "tool_call_id": call.id, "content": text}));
+                    images.extend(result.iter().flat_map(|result| &result.images));
+                }
+                // A tool's message cannot hold an image, so the model too was shown them in this way.
+                if !images.is_empty() {
+                    messages.push(user("The images from those tool calls:", &images, pictures)?);
+                }
+            }
+        }
+    }
+    let last = messages.iter().rposition(|message| message["role"] == "assistant");
+    Ok(last.map(|last| {
+        lean(json!({"messages": messages[..=last], "tools": functions(&conversation.tools)}))
+    }))
+}

@@ -1,0 +1,197 @@
+//! An experiment's one append-only file. This is a stored format: fields may only be added.
+
+use std::collections::HashMap;
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use veri_kernel::Digest;
+use veri_store::{RunId, Usage};
+use veri_table::TableError;
+
+use crate::error::{At, Result};
+use crate::{LabError, Observed, Score};
+
+const FILE: &str = "journal.jsonl";
+const VERSION: u32 = 1;
+
+/// How far one cell has come.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Standing {
+    /// Whether the work is done, so that at most the scoring remains.
+    pub finished: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub configuration: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Box<Observed>>,
+    /// All that was spent on the cell, in failed tries and by the evaluator too.
+    #[serde(default)]
+    pub usage: Usage,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<Score>,
+}
+
+/// The one model call of a cell that needs no run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Exchange {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system: Option<String>,
+    pub prompt: String,
+    pub reply: String,
+    pub target: String,
+    /// The judge's reasons.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<String>,
+}
+
+/// Of the entries with one key, the last counts.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub(crate) key: Digest,
+    pub(crate) scoring: Digest,
+    pub(crate) at: Timestamp,
+    pub(crate) condition: String,
+    pub(crate) case: String,
+    /// From 1.
+    pub(crate) trial: usize,
+    pub(crate) standing: Standing,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) exchange: Option<Exchange>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Line {
+    Version(u32),
+    /// It comes before the first result that names its hash.
+    Configuration(Digest, Value),
+    Result(Box<Entry>),
+}
+
+/// Where a line is in the file.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Place {
+    offset: u64,
+    length: usize,
+}
+
+pub(crate) type Configurations = HashMap<Digest, Value>;
+
+/// Calls `each` with the results in order. A line that a crash tore never counted, and is skipped.
+pub(crate) fn read(folder: &Path, mut each: impl FnMut(Entry, Place)) -> Result<Configurations> {
+    let (path, mut configurations) = (folder.join(FILE), HashMap::new());
+    let mut reader = match File::open(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(configurations),
+        file => BufReader::with_capacity(1 << 16, file.at("read", &path)?),
+    };
+    let (mut line, mut offset) = (Vec::new(), 0);
+    while reader.read_until(b'\n', &mut line).at("read", &path)? > 0 {
+        match serde_json::from_slice(&line) {
+            Ok(Line::Version(found)) if found > VERSION => {
+                let message = format!("it has format {found}, and this veri reads up to {VERSION}");
+                return Err(TableError::new(path.display(), None, message)
+                    .help("upgrade veri")
+                    .into());
+            }
+            Ok(Line::Configuration(hash, value)) => drop(configurations.insert(hash, value)),
+            Ok(Line::Result(entry)) => each(*entry, Place { offset, length: line.len() }),
+            Ok(Line::Version(_)) | Err(_) => {}
+        }
+        offset += line.len() as u64;
+        line.clear();
+    }
+    Ok(configurations)
+}
+
+pub(crate) struct Journal {
+    path: PathBuf,
+    file: Arc<File>,
+    /// The file's length, or `None` after a write that failed part of the way.
+    end: Mutex<Option<u64>>,
+    /// How much of it is known to be on the disk.
+    synced: tokio::sync::Mutex<u64>,
+}
+
+impl Journal {
+    /// Becomes the journal's one writer, until this is dropped or the process ends.
+    pub(crate) fn write(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE);
+        let file = OpenOptions::new().create(true).read(true).append(true).open(&path);
+        let file = file.at("write", &path)?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                let id = folder.file_name().unwrap_or_default().to_string_lossy();
+                return Err(LabError::Busy(id.into()));
+            }
+            locked => locked.at("lock", &path)?,
+        }
+        let is_new = file.metadata().at("read", &path)?.len() == 0;
+        let journal = Self::of(path, file);
+        if is_new {
+            journal.append(&Line::Version(VERSION))?;
+        }
+        Ok(journal)
+    }
+
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE);
+        File::open(&path).at("read", &path).map(|file| Self::of(path, file))
+    }
+
+    fn of(path: PathBuf, file: File) -> Self {
+        Self { path, file: Arc::new(file), end: Mutex::default(), synced: Default::default() }
+    }
+
+    /// The line outlives this process from here on, and a power cut once it is synced.
+    pub(crate) fn append(&self, line: &Line) -> Result<Place> {
+        let mut json = serde_json::to_vec(line).at("write", &self.path)?;
+        json.push(b'\n');
+        let mut end = self.end.lock().unwrap_or_else(PoisonError::into_inner);
+        let offset = end.take().map_or_else(|| self.fresh_line(), Ok).at("write", &self.path)?;
+        (&*self.file).write_all(&json).at("write", &self.path)?;
+        *end = Some(offset + json.len() as u64);
+        Ok(Place { offset, length: json.len() })
+    }
+
+    /// Ends a torn line, and returns the file's length.
+    fn fresh_line(&self) -> io::Result<u64> {
+        let (length, mut last) = (self.file.metadata()?.len(), [b'\n']);
+        if length > 0 {
+            self.file.read_exact_at(&mut last, length - 1)?;
+        }
+        if last == [b'\n'] {
+            Ok(length)
+        } else {
+            (&*self.file).write_all(b"\n").map(|()| length + 1)
+        }
+    }
+
+    /// Waits until the line is on the disk. One flush serves all the lines written before it began.
+    pub(crate) async fn sync(&self, place: Place) -> Result<()> {
+        let mut synced = self.synced.lock().await;
+        if *synced <= place.offset {
+            let end = *self.end.lock().unwrap_or_else(PoisonError::into_inner);
+            let file = Arc::clone(&self.file);
+            let flushed = tokio::task::spawn_blocking(move || file.sync_data()).await;
+            flushed.at("write", &self.path)?.at("write", &self.path)?;
+            *synced = end.unwrap_or(*synced);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn entry(&self, place: Place) -> Result<Entry> {
+        let mut line = vec![0; place.length];
+        self.file.read_exact_at(&mut line, place.offset).at("read", &self.path)?;
+        match serde_json::from_slice(&line).at("read", &self.path)? {
+            Line::Result(entry) => Ok(*entry),
+            _ => Err(io::Error::other("it was changed")).at("read", &self.path),
+        }
+    }
+}

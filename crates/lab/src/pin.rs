@@ -1,0 +1,156 @@
+//! `baseline.lock`: a baseline's scores, kept beside the experiment's file for later comparisons.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use veri_table::TableError;
+
+use crate::error::Result;
+use crate::experiment::Held;
+use crate::report::{Comparison, Pinned};
+use crate::results::replace;
+use crate::stats::{Sample, Series};
+use crate::{Case, Experiment, Report};
+
+const FILE: &str = "baseline.lock";
+const VERSION: u32 = 1;
+
+/// This is a stored format.
+#[derive(Default, Serialize, Deserialize)]
+struct Lock {
+    version: u32,
+    /// By the name of the experiment's file.
+    experiments: BTreeMap<String, Pin>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pin {
+    /// The baseline's value of each factor.
+    pub factors: BTreeMap<String, Value>,
+    /// What answered, with its effort where one was set.
+    pub models: BTreeSet<String>,
+    commit: Option<String>,
+    dirty: Option<bool>,
+    best: Option<f64>,
+    /// Each trial's score, by the start of the case's identity.
+    scores: BTreeMap<String, Vec<f64>>,
+}
+
+fn key(case: &Case) -> String {
+    format!("{:.16}", case.identity)
+}
+
+impl Lock {
+    /// The lock beside an experiment's file, and that file's name in it.
+    fn beside(experiment: &Path) -> Result<(Self, String)> {
+        let path = experiment.with_file_name(FILE);
+        let name = experiment.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let unusable = |line, message: &dyn ToString| {
+            let error = TableError::new(path.display(), line, message.to_string());
+            error.help("restore it, or delete it and pin again with --pin")
+        };
+        let lock: Self = match std::fs::read_to_string(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Self::default(),
+            Err(error) => return Err(unusable(None, &error).into()),
+            Ok(text) => serde_json::from_str(text.trim_start_matches('\u{feff}'))
+                .map_err(|error| unusable(Some(error.line() as u64), &error))?,
+        };
+        if lock.version > VERSION {
+            return Err(unusable(None, &"a later version of veri wrote it")
+                .help("upgrade veri")
+                .into());
+        }
+        Ok((lock, name))
+    }
+}
+
+impl Pin {
+    pub fn beside(experiment: &Path) -> Result<Option<Self>> {
+        Lock::beside(experiment).map(|(mut lock, name)| lock.experiments.remove(&name))
+    }
+
+    /// Leaves the pins of other experiments in the folder as they are.
+    pub fn save_beside(self, experiment: &Path) -> Result<()> {
+        let (mut lock, name) = Lock::beside(experiment)?;
+        lock.version = VERSION;
+        lock.experiments.insert(name, self);
+        replace(&experiment.with_file_name(FILE), |file| {
+            serde_json::to_writer_pretty(&mut *file, &lock)?;
+            file.write_all(b"\n")
+        })
+    }
+
+    /// `None` unless the baseline is wholly scored.
+    pub fn of(experiment: &Experiment) -> Option<Self> {
+        let (design, held) = (&experiment.design, experiment.held());
+        let mut scores = BTreeMap::<_, Vec<f64>>::new();
+        for sample in experiment.samples(&held, design.baseline) {
+            scores.entry(key(&design.cases[sample.case])).or_default().push(sample.value?);
+        }
+        let first = design.cells_of(design.baseline).next()?;
+        let about = experiment.configuration(held[design.index(first)].standing.configuration?);
+        Some(Self {
+            factors: design.values(design.baseline).0.into_iter().collect(),
+            models: design.models.clone(),
+            commit: about["git"]["commit"].as_str().map(String::from),
+            dirty: about["git"]["dirty"].as_bool(),
+            best: experiment.common_best(),
+            scores,
+        })
+    }
+
+    /// What to say if the baseline now has another model than the one that was pinned.
+    pub fn model_change(&self, now: &BTreeSet<String>) -> Option<String> {
+        let list = |models: &BTreeSet<String>| Vec::from_iter(models.iter().cloned()).join(", ");
+        (*now != self.models).then(|| {
+            format!(
+                "{FILE} pins {}, and the model is now {}: the baseline is run again with it, and \
+                 the other conditions are compared with that; --pin updates the lock",
+                list(&self.models),
+                list(now)
+            )
+        })
+    }
+
+    pub(crate) fn compare(&self, experiment: &Experiment, held: &[Held], report: &mut Report) {
+        let design = &experiment.design;
+        let change = self.model_change(&design.models);
+        let pinned: Vec<Option<&Vec<f64>>> =
+            design.cases.iter().map(|case| self.scores.get(&key(case))).collect();
+        let cases = pinned.iter().flatten().count();
+        if cases == 0 || self.best != experiment.common_best() {
+            let message =
+                format!("the cases are not those in {FILE}, so it is not used; --pin updates it");
+            return report.warn("pin_unusable", message);
+        }
+        if cases < pinned.len() {
+            let others = pinned.len() - cases;
+            report.warn(
+                "pin_partial",
+                format!("{FILE} lacks {others} of the cases, which are new or changed"),
+            );
+        }
+        let samples = pinned.iter().enumerate().flat_map(|(case, scores)| {
+            let sample =
+                move |(trial, &it)| Sample { case, trial, value: Some(it), bounds: Some([it; 2]) };
+            scores.iter().flat_map(|scores| scores.iter().enumerate()).map(sample)
+        });
+        let baseline: Series = samples.collect();
+        let comparison = |index: usize| {
+            let shared = experiment.samples(held, index).filter(|it| pinned[it.case].is_some());
+            Comparison::new(&report.conditions[index], &shared.collect(), &baseline)
+        };
+        // Across a change of model, only the baseline differs from the pin in one thing alone.
+        let compared =
+            (0..design.conditions()).filter(|it| change.is_none() || *it == design.baseline);
+        let mut comparisons: Vec<Comparison> = compared.map(comparison).collect();
+        Comparison::correct(&mut comparisons);
+        let (models, commit) = (self.models.iter().cloned().collect(), self.commit.clone());
+        report.pinned =
+            Some(Pinned { models, commit, cases, mean: baseline.summary.mean, comparisons });
+        change.into_iter().for_each(|message| report.warn("pin_model_differs", message));
+    }
+}

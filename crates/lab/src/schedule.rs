@@ -1,0 +1,183 @@
+//! Runs an experiment's cells: first all of the work, and then the evaluator.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use tokio::task::JoinSet;
+use veri_store::Usage;
+
+use crate::error::Result;
+use crate::experiment::{Held, hold};
+use crate::{Cell, Exchange, Experiment, Score, Standing, Stop};
+
+/// Failures in a row after which a condition is left for a resume. No provider that works at all
+/// fails so often, and each failure may take a minute of retries.
+const OUTAGE: usize = 50;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Cells at work at once.
+    pub concurrency: usize,
+    /// Cells being scored at once.
+    pub evaluators: usize,
+    /// Dollars, over the results in use.
+    pub cost: Option<f64>,
+}
+
+/// Carries cells out. What goes wrong with one is saved in its slot; an error stops them all.
+#[async_trait]
+pub trait Runner: Send + Sync + 'static {
+    /// Does the work, or carries it on. Where there is no agent, it may score at once.
+    async fn work(&self, slot: &Slot) -> Result<()>;
+
+    /// Scores work that is finished.
+    async fn evaluate(&self, slot: &Slot) -> Result<()>;
+
+    /// Whether its work is a run, which can be stopped half-way and resumed.
+    fn is_run(&self, cell: Cell) -> bool;
+
+    /// Whether scoring it calls a model.
+    fn is_judged(&self, cell: Cell) -> bool;
+}
+
+/// One cell's place in the experiment.
+#[derive(Clone)]
+pub struct Slot {
+    pub cell: Cell,
+    pub experiment: Arc<Experiment>,
+}
+
+impl Slot {
+    fn held(&self) -> Held {
+        self.experiment.held()[self.experiment.design.index(self.cell)].clone()
+    }
+
+    /// What was last saved.
+    pub fn standing(&self) -> Standing {
+        self.held().standing
+    }
+
+    pub fn exchange(&self) -> Result<Option<Exchange>> {
+        self.experiment.exchange(&self.held())
+    }
+
+    /// It is on the disk when this returns.
+    pub async fn save(&self, standing: Standing, exchange: Option<Exchange>) -> Result<()> {
+        self.experiment.save(self.cell, standing, exchange).await
+    }
+
+    /// A score about which nothing is known.
+    pub fn unavailable(&self, reason: impl ToString) -> Option<Score> {
+        let best = self.experiment.design.cases[self.cell.case].best;
+        Some(Score::between(0.0, best).unavailable(reason))
+    }
+
+    /// Counts against the cost limit at once.
+    pub fn spend(&self, usage: Usage) {
+        self.experiment.meter.spend(usage);
+    }
+
+    /// Completes when the cost limit has been reached.
+    pub async fn stopped(&self) {
+        self.experiment.meter.stopped().await;
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Work,
+    Scoring,
+}
+
+struct Queue {
+    phase: Phase,
+    cells: Mutex<std::vec::IntoIter<Cell>>,
+    /// Each condition's failures in a row.
+    failures: Vec<AtomicUsize>,
+}
+
+impl Experiment {
+    /// Does whatever is not yet scored, unless `interrupt` completes first. Runs that are under way
+    /// then stay as they are, to be resumed.
+    pub async fn run(
+        self: &Arc<Self>,
+        runner: Arc<dyn Runner>,
+        limits: Limits,
+        interrupt: impl Future<Output = ()>,
+    ) -> Result<()> {
+        let mut interrupt = std::pin::pin!(interrupt);
+        for (phase, width) in
+            [(Phase::Work, limits.concurrency), (Phase::Scoring, limits.evaluators)]
+        {
+            let cells = self.due(phase);
+            self.meter.begin(phase == Phase::Scoring, cells.len(), limits.cost);
+            let width = width.min(cells.len());
+            let failures = self.names.iter().map(|_| AtomicUsize::new(0)).collect();
+            let queue = Arc::new(Queue { phase, cells: Mutex::new(cells.into_iter()), failures });
+            let worker = |_| Arc::clone(self).drain(Arc::clone(&queue), Arc::clone(&runner));
+            let mut workers: JoinSet<Result<()>> = (0..width).map(worker).collect();
+            loop {
+                let failure = tokio::select! {
+                    () = &mut interrupt => None,
+                    ended = workers.join_next() => match ended {
+                        None => break,
+                        Some(Ok(Ok(()))) => continue,
+                        Some(Ok(Err(error))) => Some(error),
+                        Some(Err(error)) => std::panic::resume_unwind(error.into_panic()),
+                    },
+                };
+                // Waiting for them to be dropped is waiting for their processes to be ended.
+                workers.shutdown().await;
+                self.meter.halt(Stop::Interrupted);
+                return failure.map_or(Ok(()), Err);
+            }
+        }
+        Ok(())
+    }
+
+    fn due(&self, phase: Phase) -> Vec<Cell> {
+        let (held, mut cells) = (self.held(), self.design.order());
+        let of = |cell: &Cell| &held[self.design.index(*cell)];
+        cells.retain(|cell| {
+            let Held { standing, is_fresh, .. } = of(cell);
+            let has_just_failed = *is_fresh && standing.score.is_some();
+            match phase {
+                Phase::Work => !standing.finished,
+                Phase::Scoring => {
+                    standing.finished && of(cell).score().is_none() && !has_just_failed
+                }
+            }
+        });
+        // Cells that always fail must not pass for an outage and so keep the others from their turn.
+        cells.sort_by_key(|cell| of(cell).standing.score.is_some());
+        cells
+    }
+
+    async fn drain(self: Arc<Self>, queue: Arc<Queue>, runner: Arc<dyn Runner>) -> Result<()> {
+        loop {
+            let Some(cell) = hold(&queue.cells).next() else { return Ok(()) };
+            let failures = &queue.failures[cell.condition];
+            let is_work = queue.phase == Phase::Work;
+            let is_free = !is_work && !runner.is_judged(cell);
+            if failures.load(Relaxed) >= OUTAGE
+                || !self.meter.admit(is_free, is_work && runner.is_run(cell)).await
+            {
+                continue;
+            }
+            let slot = Slot { cell, experiment: Arc::clone(&self) };
+            if is_work {
+                runner.work(&slot).await?
+            } else {
+                runner.evaluate(&slot).await?
+            }
+            let has_failed = slot.standing().score.is_some_and(|it| it.unavailable.is_some());
+            if has_failed {
+                failures.fetch_add(1, Relaxed);
+            } else {
+                failures.store(0, Relaxed);
+            }
+            self.meter.end(has_failed);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What a result was made with, so that it can be made again.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use async_trait::async_trait;
+use futures_util::future::{BoxFuture, FutureExt, Shared};
+use serde_json::{Value, json};
+use veri_agents::Turn;
+use veri_gate::{Attempt, Prompt, Report, Task, Unavailable};
+use veri_kernel::Digest;
+use veri_models::Profiles;
+use veri_store::{Activity, Event, Run, StoreError};
+
+use super::plan::Setup;
+use crate::options::Options;
+use crate::tasks::Fingerprint;
+
+/// The commit and the dirty flag of a folder's repository, or null. Git is asked once, meanwhile.
+#[derive(Clone)]
+pub(super) struct Git(Shared<BoxFuture<'static, Value>>);
+
+impl Git {
+    pub(super) fn ask(folder: &Path) -> Self {
+        let mut git = tokio::process::Command::new("git");
+        // The repository's settings must not make this run a program or take a lock.
+        git.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "status", "--porcelain=v2"]);
+        git.args(["--branch", "--no-ahead-behind"]).current_dir(folder).kill_on_drop(true);
+        git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let is_tracked = folder.ancestors().any(|above| above.join(".git").exists());
+        let child = is_tracked.then(|| git.spawn().ok()).flatten();
+        let answer = async move {
+            let output = child?.wait_with_output().await.ok().filter(|it| it.status.success())?;
+            let status = String::from_utf8_lossy(&output.stdout);
+            let commit = status.lines().find_map(|line| line.strip_prefix("# branch.oid "));
+            let dirty = status.lines().any(|line| !line.starts_with('#'));
+            Some(json!({"commit": commit.filter(|it| *it != "(initial)"), "dirty": dirty}))
+        };
+        Self(answer.map(Option::unwrap_or_default).boxed().shared())
+    }
+}
+
+/// Stands in for the task, whose own prompt its kind answers for.
+struct NoTask;
+
+#[async_trait]
+impl Task for NoTask {
+    fn request(&self) -> String {
+        String::new()
+    }
+
+    async fn verify(&self, _: Attempt<'_>) -> Result<Report, Unavailable> {
+        Ok(Report::default())
+    }
+}
+
+pub(super) fn gate_prompts(options: &Options, profiles: &Profiles) -> Fingerprint {
+    let with_tools = options.agent_command.is_none().then_some(profiles);
+    let prompt = Prompt::assemble(with_tools, options.policy.unwrap_or(false), &NoTask);
+    prompt.modules.into_iter().map(|module| (module.name, Digest::of(module.text))).collect()
+}
+
+/// `agent` is how the agent or the model describes itself. Null is the provider's default.
+pub(super) async fn of(
+    setup: &Setup,
+    trial: usize,
+    agent: &Value,
+    profiles: &Profiles,
+    git: &Git,
+) -> Value {
+    let options = setup.settings(trial).options;
+    json!({
+        "kind": setup.input.kind.name(),
+        "model": agent["model"].as_str().or(options.using.as_deref()),
+        "address": agent["address"],
+        "effort": options.effort,
+        "thinking": options.effort.as_ref().map(|effort| effort != "none"),
+        "seed": options.seed,
+        "temperature": options.temperature,
+        "profiles": profiles.describe(),
+        "prompts": setup.fingerprint,
+        "options": setup.options,
+        "git": git.0.clone().await,
+        "versions": {"veri": env!("CARGO_PKG_VERSION")},
+    })
+}
+
+/// With what the run itself recorded: its agent, its isolation and its tools' versions.
+pub(super) async fn of_run(
+    setup: &Setup,
+    trial: usize,
+    run: &Run,
+    profiles: &Profiles,
+    git: &Git,
+) -> Result<Value, StoreError> {
+    let (mut started, mut served_by) = (None, None);
+    for entry in run.entries()? {
+        match entry.event {
+            Event::Started { agent, isolation, versions, .. } => {
+                started = Some((agent, isolation, versions))
+            }
+            Event::Agent { activity: Activity::Conversation { model, .. } } => {
+                served_by = model.or(served_by)
+            }
+            Event::Transcript { piece } if served_by.is_none() => {
+                if let Ok(Turn::Model { served_by: name, .. }) = run.store().blobs().get_json(piece)
+                {
+                    served_by = Some(name);
+                }
+            }
+            _ => {}
+        }
+    }
+    let (agent, isolation, mut versions) = started.unwrap_or_default();
+    if let (Some(name), Some(version)) = (agent["kind"].as_str(), agent["version"].as_str()) {
+        versions.insert(name.into(), version.into());
+    }
+    let mut about = of(setup, trial, &agent, profiles, git).await;
+    about["served_by"] = served_by.into();
+    about["isolation"] = isolation.into();
+    about["versions"] = json!(versions);
+    Ok(about)
+}

@@ -1,0 +1,80 @@
+//! The hashes that decide whether an old result still answers the question.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::Value;
+use veri_kernel::Digest;
+
+use crate::options::Options;
+use crate::problem::{Problem, Result};
+use crate::terminal::nearby;
+
+pub(super) fn hash(parts: &impl Serialize) -> Digest {
+    Digest::of(serde_json::to_vec(parts).unwrap_or_default())
+}
+
+/// The options that are set and can change a result. An option that a later version adds is not
+/// set, and so leaves the hashes as they were.
+pub(super) fn in_force(options: &Options) -> Result<Value> {
+    fn prune(value: &mut Value) -> bool {
+        match value {
+            Value::Object(fields) => {
+                fields.retain(|_, field| prune(field));
+                !fields.is_empty()
+            }
+            Value::Array(items) => !items.is_empty(),
+            other => !other.is_null(),
+        }
+    }
+    let mut json = Options { out: None, prices: Vec::new(), ..options.clone() }.to_json()?;
+    prune(&mut json);
+    Ok(json)
+}
+
+/// Hashes files and folders by what they hold, each once.
+#[derive(Default)]
+pub(super) struct Contents(HashMap<PathBuf, Digest>);
+
+impl Contents {
+    pub(super) fn all<'a>(
+        &mut self,
+        paths: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<Vec<Digest>> {
+        // A repository's history is hidden too, but is no part of the truth.
+        let counts = |path: &&PathBuf| path.exists() && !path.ends_with(".git");
+        paths.into_iter().filter(counts).map(|path| self.of(path)).collect()
+    }
+
+    fn of(&mut self, path: &Path) -> Result<Digest> {
+        if let Some(known) = self.0.get(path) {
+            return Ok(*known);
+        }
+        let unreadable = |cause: &dyn std::fmt::Display| {
+            Problem::bad_input(format!("cannot read {}: {cause}", nearby(path).display()))
+        };
+        let mut files = Vec::new();
+        for item in walkdir::WalkDir::new(path).sort_by_file_name() {
+            let item = item.map_err(|error| unreadable(&error))?;
+            if item.path().is_file() {
+                let bytes = std::fs::read(item.path()).map_err(|error| unreadable(&error))?;
+                let name = item.path().strip_prefix(path).unwrap_or(path).display().to_string();
+                files.push((name, Digest::of(bytes)));
+            }
+        }
+        Ok(*self.0.entry(path.into()).or_insert(hash(&files)))
+    }
+
+    /// The program that an agent command starts with, and the script that it is given.
+    pub(super) fn command(&mut self, command: &str, project: &Path) -> Result<Vec<Digest>> {
+        let project = project.to_string_lossy();
+        let path = |word: String| {
+            PathBuf::from(
+                word.replace("${VERI_PROJECT}", &project).replace("$VERI_PROJECT", &project),
+            )
+        };
+        let words = shlex::Shlex::new(command).take(2).map(path);
+        self.all(&words.filter(|it| it.is_absolute() && it.is_file()).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,76 @@
+//! `veri jobs export`: a run or an experiment as data for training.
+
+use std::path::PathBuf;
+
+use veri_lab::Stored;
+use veri_lab::export::{Conversation, Export, Format, Only, Tally};
+use veri_store::{Run, Store};
+
+use crate::problem::{Exit, Result};
+use crate::tasks::prompt;
+use crate::terminal::{self, count, note};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// A run's id, or enough of its start or its end; or an experiment's id
+    id: String,
+    #[arg(long, value_enum)]
+    format: Shape,
+    /// Keep only some episodes
+    #[arg(long, value_enum)]
+    only: Option<Filter>,
+    /// Copy images into this folder, and name them by their paths there
+    #[arg(long, value_name = "DIR")]
+    images: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Shape {
+    /// Harbor's trajectory format
+    Atif,
+    /// Chat messages, with tool calls and images
+    Sft,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Filter {
+    /// Accepted by the gate or passed by the evaluator, with nothing against it
+    Good,
+    /// Good, and evidence led to a repair that was then checked
+    Repaired,
+}
+
+/// Prints one line of JSON for each episode.
+pub(crate) fn run(
+    store: &Store,
+    Arguments { id, format, only, images }: Arguments,
+) -> Result<Exit> {
+    let reader = |run: &Run| match run.spec()?.task.kind.as_str() {
+        prompt::NAME => prompt::conversations(run),
+        _ => Ok(vec![Conversation::of(run)?]),
+    };
+    let mut export = Export {
+        format: match format {
+            Shape::Atif => Format::Atif,
+            Shape::Sft => Format::Sft,
+        },
+        only: only.map(|only| match only {
+            Filter::Good => Only::Good,
+            Filter::Repaired => Only::Repaired,
+        }),
+        images,
+        reader: &reader,
+        emit: &mut |document| terminal::stream(|out| writeln!(out, "{document}")),
+    };
+    let Tally { exported, filtered, empty } = match Stored::find(store, &id) {
+        Some(experiment) => export.experiment(&experiment)?,
+        None => export.run(&store.run(&id)?)?,
+    };
+    let left_out = [(filtered, "did not pass the filter"), (empty, "had no finished conversation")];
+    let left_out = left_out
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, why)| format!("; {number} {why}"));
+    note(format!("Exported {}{}.", count(exported, "episode"), left_out.collect::<String>()));
+    Ok(Exit::Success)
+}

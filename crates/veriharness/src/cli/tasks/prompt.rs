@@ -1,0 +1,217 @@
+//! The prompt kind: one model call for each row of a dataset.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use veri_kernel::Digest;
+use veri_lab::export::Conversation;
+use veri_lab::{Exchange, Score};
+use veri_models::{Model, Profile, Profiles};
+use veri_prompt::{BadTask, Dataset, Definition, End, Evaluation, Format, Sitting, Tally, answers};
+use veri_store::{Event, Fork, Outcome, Recorder, Run, Summary};
+
+use super::{Account, Conclusion, Context, Fingerprint, Input, Kind, Loop, Scoring, Work};
+use crate::problem::{Problem, Result};
+use crate::settings_file::SettingsFile;
+use crate::terminal::{count, excerpt, nearby};
+
+pub(crate) const NAME: &str = "prompt";
+const DATASET: &str = "dataset";
+/// Rows that did not pass in a run's summary, so that it fits on a screen.
+const MISSES_SHOWN: usize = 5;
+
+pub(super) struct Prompt;
+
+#[derive(Serialize, Deserialize)]
+struct Recorded {
+    definition: Definition,
+    format: Format,
+    rows: usize,
+}
+
+/// Reads a task file. `known` is its dataset, if that has been read before.
+pub(crate) fn read(
+    file: &SettingsFile,
+    known: Option<Arc<Dataset>>,
+) -> Result<(Input, Evaluation)> {
+    #[derive(Deserialize)]
+    struct Keys {
+        dataset: PathBuf,
+    }
+
+    let definition: Definition = file.part(Prompt.keys())?;
+    let path = file.folder().join(file.part::<Keys>(&[DATASET])?.dataset);
+    let (name, format) = (nearby(&path).display().to_string(), Format::of(&path));
+    if !path.is_file() {
+        return Err(
+            Problem::bad_input(format!("there is no file {name}")).at(file.place(&[DATASET]))
+        );
+    }
+    let dataset = known.map_or_else(|| Dataset::read(&path, &name, format).map(Arc::new), Ok)?;
+    let recorded = Recorded { definition: definition.clone(), format, rows: dataset.rows().len() };
+    let evaluation = Evaluation::new(definition, dataset).map_err(|error| match error {
+        BadTask::Row(error) => error.into(),
+        BadTask::Key { key, word, message, help } => {
+            let place = file.place_of_word(key, word.as_deref().unwrap_or_default());
+            Problem { help, ..Problem::bad_input(message).at(place) }
+        }
+    })?;
+    let title = file.path().file_name().unwrap_or_default().to_string_lossy();
+    let input = Input::new(&Prompt, title).with_definition(&recorded)?.with_file(DATASET, &path);
+    Ok((Input { hidden: vec![path], ..input }, evaluation))
+}
+
+fn evaluation(input: &Input) -> Result<Evaluation> {
+    let Recorded { definition, format, .. } = input.definition()?;
+    let dataset = Dataset::read(input.file(DATASET)?, DATASET, format)?;
+    Evaluation::new(definition, Arc::new(dataset)).map_err(Problem::bad_input)
+}
+
+/// The model that answers, and the judge if the scorer needs one.
+pub(crate) fn models(
+    evaluation: &Evaluation,
+    profiles: &Profiles,
+) -> Result<(Model, Option<Model>)> {
+    let model = profiles.agent().cloned().ok_or_else(|| {
+        Problem::bad_input("a prompt task needs a model API")
+            .help("name one with `using` or --using, such as openai/MODEL")
+    })?;
+    let judge = || {
+        profiles.named(Profile::Judge).map(|judge| judge.model().clone()).ok_or_else(|| {
+            Problem::bad_input("the scorer judge needs a model")
+                .help("pass --profile judge=PROVIDER/MODEL, or name judge under [profiles]")
+        })
+    };
+    Ok((model, evaluation.is_judged().then(judge).transpose()?))
+}
+
+pub(crate) fn fingerprint(evaluation: &Evaluation) -> Fingerprint {
+    let Definition { prompt, system, .. } = &evaluation.definition;
+    let judge = evaluation.is_judged().then_some(veri_prompt::JUDGE_PROMPT);
+    let texts = [("prompt", Some(&**prompt)), ("system", system.as_deref()), ("judge", judge)];
+    texts.into_iter().filter_map(|(name, text)| Some((name.into(), Digest::of(text?)))).collect()
+}
+
+/// One for each row that was answered.
+pub(crate) fn conversations(run: &Run) -> Result<Vec<Conversation>, veri_lab::LabError> {
+    let model = run.entries()?.into_iter().find_map(|entry| match entry.event {
+        Event::Started { agent, .. } => agent["model"].as_str().map(String::from),
+        _ => None,
+    });
+    let conversation = |answer: veri_prompt::Answer| {
+        let veri_prompt::Answer { id, system, prompt, target, reply, passed, .. } = answer;
+        let exchange = Exchange { system, prompt, reply: reply?, target, explanation: None };
+        let id = format!("{}/{id}", run.id());
+        let mut conversation = Conversation::of_call(id, model.as_deref(), &exchange, None);
+        conversation.score = passed.map(Score::pass);
+        Some(conversation)
+    };
+    Ok(answers(run)?.into_iter().filter_map(conversation).collect())
+}
+
+fn tally(run: &Run) -> Result<(Tally, Vec<veri_prompt::Answer>)> {
+    let rows = run.spec()?.task.definition["rows"].as_u64().unwrap_or_default();
+    let answers = answers(run)?;
+    Ok((Tally::of(&answers, rows as usize), answers))
+}
+
+#[async_trait]
+impl Kind for Prompt {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn keys(&self) -> &'static [&'static str] {
+        &[DATASET, "prompt", "system", "scorer", "ignore_case", "tolerance"]
+    }
+
+    fn read(&self, file: &SettingsFile) -> Result<Input> {
+        Ok(read(file, None)?.0)
+    }
+
+    async fn open(&self, input: &Input, Context { profiles, .. }: Context<'_>) -> Result<Work> {
+        let evaluation = evaluation(input)?;
+        let (model, judge) = models(&evaluation, profiles)?;
+        Ok(Work::Looped(Box::new(Sitting { evaluation, model, judge, budget: profiles.budget() })))
+    }
+
+    async fn score(&self, scoring: Scoring<'_>) -> Result<Score> {
+        let (Tally { bounds: [low, high], .. }, _) = tally(scoring.run)?;
+        Ok(Score::between(low, high))
+    }
+
+    async fn fingerprint(&self, input: &Input, _: Context<'_>) -> Result<Fingerprint> {
+        Ok(fingerprint(&evaluation(input)?))
+    }
+
+    fn account(&self, run: &Run, _: &Summary) -> Result<Account> {
+        let (tally, answers) = tally(run)?;
+        let Tally { scored, unavailable, passed, mean, bounds: [low, high], .. } = tally;
+        let mean = mean.map(|mean| format!(" ({mean:.3})")).unwrap_or_default();
+        let mut headline = format!("{passed} of {} passed{mean}.", count(scored, "scored row"));
+        if unavailable > 0 {
+            headline +=
+                &format!(" {unavailable} unavailable: the whole lies from {low:.3} to {high:.3}.");
+        }
+        let misses = answers.iter().filter(|answer| answer.passed != Some(true));
+        let lines = misses.take(MISSES_SHOWN).map(|it| match (&it.reply, it.passed) {
+            (Some(reply), Some(_)) => {
+                format!("  - {}: wanted {:?}, got {:?}", it.id, excerpt(&it.target), excerpt(reply))
+            }
+            _ => format!(
+                "  - {}: {}",
+                it.id,
+                excerpt(it.note.as_deref().unwrap_or("no verdict yet"))
+            ),
+        });
+        let fields = json!(tally).as_object().cloned().unwrap_or_default();
+        Ok(Account { headline: Some(headline), lines: lines.collect(), fields })
+    }
+
+    fn replay(&self, run: &Run) -> Result<String> {
+        let evaluation = evaluation(&Input::recorded(&run.spec()?.task, run.store())?)?;
+        let answers = answers(run)?;
+        for answer in answers.iter().filter(|_| !evaluation.is_judged()) {
+            let reply =
+                answer.reply.as_ref().filter(|_| answer.row < evaluation.dataset.rows().len());
+            if reply.and_then(|reply| evaluation.passes(answer.row, reply)) != answer.passed {
+                let message =
+                    format!("the score of row {} does not follow from its reply", answer.id);
+                return Err(Problem::infrastructure(message));
+            }
+        }
+        Ok(count(answers.len(), "row"))
+    }
+
+    fn fork(&self, _: &Run, number: Option<u32>) -> Result<Option<Fork>> {
+        match number {
+            Some(_) => {
+                Err(Problem::bad_input("a prompt task has no attempts").help("leave --attempt out"))
+            }
+            None => Ok(None),
+        }
+    }
+}
+
+#[async_trait]
+impl Loop for Sitting {
+    fn describe(&self) -> Value {
+        let mut about = self.model.describe();
+        about["judge"] = self.judge.as_ref().map(Model::describe).into();
+        about["prompts"] = json!(fingerprint(&self.evaluation));
+        about
+    }
+
+    async fn run(&self, recorder: &Recorder) -> Result<Conclusion> {
+        let (outcome, reason) = match Sitting::run(self, recorder).await? {
+            End::Outage(why) => return Err(Problem::infrastructure(why)),
+            End::BudgetSpent(why) => (Outcome::BudgetSpent, Some(why)),
+            End::Finished if tally(recorder.run())?.0.unavailable > 0 => (Outcome::Unknown, None),
+            End::Finished => (Outcome::Ungated, None),
+        };
+        Ok(Conclusion { outcome, reason, output: None })
+    }
+}
