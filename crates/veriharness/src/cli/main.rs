@@ -6,6 +6,7 @@
 mod agent;
 mod agent_table;
 mod agents;
+mod ask;
 mod background;
 mod check;
 mod code;
@@ -26,6 +27,7 @@ mod problem;
 mod progress;
 mod project;
 mod prompt;
+mod reason;
 mod report;
 mod restart;
 mod run;
@@ -81,6 +83,11 @@ enum Command {
     Compare(compare::Arguments),
     /// Print the system prompt that a run would use
     Prompt(Box<prompt::Arguments>),
+    /// Answer a question from files, with every claim checked
+    Ask(Box<ask::Arguments>),
+    /// Examine claims against structured evidence, or run a corpus of fixtures
+    #[command(subcommand)]
+    Reason(reason::Command),
     /// List, follow, cancel, resume, replay, fork, export and prune runs
     #[command(subcommand)]
     Jobs(jobs::Command),
@@ -110,6 +117,8 @@ async fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Experiment(arguments) => experiment::start(*arguments, format).await,
         Command::Compare(arguments) => compare::run(arguments, format),
         Command::Prompt(arguments) => interruptible(prompt::print(*arguments, format)).await,
+        Command::Ask(arguments) => ask::start(*arguments, format).await,
+        Command::Reason(command) => interruptible(reason::dispatch(command, format)).await,
         Command::Jobs(command) => jobs::dispatch(command, format).await,
         Command::Agents { command } => interruptible(agents::dispatch(command, format)).await,
         Command::Doctor => interruptible(doctor::examine(format)).await,

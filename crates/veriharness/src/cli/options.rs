@@ -109,6 +109,13 @@ pub(crate) struct Options {
     #[arg(skip)]
     pub(crate) tesseract: Option<PathBuf>,
 
+    /// Add a layer of policy (TOML). Layers can only tighten
+    #[arg(long = "layer", value_name = "FILE", help_heading = "Reasoning")]
+    pub(crate) layers: Vec<PathBuf>,
+    /// Make the advisory judge abstain when a precondition is missing [default: on]
+    #[arg(long, value_name = "on|off", value_parser = switch(), hide_possible_values = true, help_heading = "Reasoning")]
+    pub(crate) judge_gate: Option<bool>,
+
     /// Let the agent read a file or folder that the sandbox would hide
     #[arg(long, value_name = "PATH", help_heading = "Isolation")]
     pub(crate) allow_read: Vec<PathBuf>,
@@ -120,7 +127,7 @@ pub(crate) struct Options {
     pub(crate) no_sandbox: Option<bool>,
 }
 
-fn switch() -> impl TypedValueParser<Value = bool> {
+pub(crate) fn switch() -> impl TypedValueParser<Value = bool> {
     PossibleValuesParser::new(["on", "off"]).map(|word| word == "on")
 }
 
@@ -134,6 +141,7 @@ impl Options {
             .out
             .iter_mut()
             .chain(&mut self.allow_read)
+            .chain(&mut self.layers)
             .chain(programs)
             .chain(self.agent.paths())
         {

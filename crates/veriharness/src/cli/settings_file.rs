@@ -69,6 +69,10 @@ impl SettingsFile {
         self.parse(|key| own.contains(&key))
     }
 
+    pub(crate) fn whole<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        self.parse(|_| true)
+    }
+
     /// The options, which are all the keys not in `others`.
     pub(crate) fn options(&self, others: &[&str]) -> Result<Options> {
         let options = self.parse::<Options>(|key| !others.contains(&key)).map_err(|problem| {

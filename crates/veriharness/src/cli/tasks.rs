@@ -1,9 +1,11 @@
 //! The kinds of task. Each has a module under `tasks/`, and one line in [`KINDS`].
 
+pub(crate) mod ask;
 pub(crate) mod code;
 mod input;
 mod page;
 pub(crate) mod prompt;
+pub(crate) mod reason;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -26,9 +28,11 @@ use crate::terminal::count;
 
 #[rustfmt::skip]
 const KINDS: &[&dyn Kind] = &[
+    &ask::Ask,
     &code::Code,
     &page::Page,
     &prompt::Prompt,
+    &reason::Reason,
 ];
 
 /// One kind of task: how it is read, carried out, shown and scored.

@@ -1,6 +1,7 @@
 //! Tests of the `veri` binary, with the real browser, OCR and sandbox.
 
 mod agents;
+mod ask;
 mod bad_input;
 mod code;
 mod crashes;
@@ -15,5 +16,6 @@ mod project;
 mod real_agents;
 #[cfg(feature = "shared-data")]
 mod real_sites;
+mod reason;
 mod runs;
 mod settings;

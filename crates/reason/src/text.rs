@@ -1,0 +1,67 @@
+//! From a file to its text, and from that to JSON, with errors that name the place.
+
+use std::io::Read;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::BadInput;
+
+/// Bytes of one file. It is held in memory, and a table of ten million rows fits.
+const LARGEST_FILE: u64 = 1 << 30;
+
+pub(crate) fn bytes(name: &str, path: &Path) -> Result<Vec<u8>, BadInput> {
+    let unreadable = |error| BadInput::new(name, format!("cannot read {name}: {error}"));
+    let about = std::fs::metadata(path).map_err(unreadable)?;
+    // A pipe or a device could be read for ever.
+    if !about.is_file() || about.len() > LARGEST_FILE {
+        return Err(BadInput::new(name, format!("{name} is not a plain file of at most 1 GiB")));
+    }
+    std::fs::read(path).map_err(unreadable)
+}
+
+pub(crate) fn ending(name: &str) -> String {
+    Path::new(name).extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// UTF-8, or UTF-16 with its mark. Every line ends in a line feed.
+pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String, BadInput> {
+    let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    let mut decoded = Vec::with_capacity(bytes.len());
+    let read = builder.utf8_passthru(true).strip_bom(true).build(bytes).read_to_end(&mut decoded);
+    read.map_err(|error| BadInput::new(name, error))?;
+    if memchr::memchr(0, &decoded).is_some() {
+        let help = "save it as Markdown, text, PDF, CSV, xlsx or JSON";
+        return Err(BadInput::new(name, format!("{name} is not text")).help(help));
+    }
+    let text = String::from_utf8(decoded).map_err(|error| {
+        let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let place = format!("{name}:{}", memchr::memchr_iter(b'\n', good).count() + 1);
+        BadInput::new(place, format!("{name} is not UTF-8 text")).help("save it again as UTF-8")
+    })?;
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+}
+
+/// Reads a JSON file. `name` is what errors call it.
+pub fn read_json<T: DeserializeOwned>(name: &str, path: &Path) -> Result<T, BadInput> {
+    parse(name, &decode(name, &bytes(name, path)?)?)
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, BadInput> {
+    serde_json::from_str(text).map_err(|error| {
+        let place = format!("{name}:{}:{}", error.line(), error.column());
+        let message = error.to_string();
+        let message = message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what);
+        let kind = if error.is_data() { "" } else { "malformed JSON: " };
+        match message.split_once(", expected one of ") {
+            Some((what, known)) => BadInput::new(place, what).help(format!("use one of {known}")),
+            None => BadInput::new(place, format!("{kind}{message}")),
+        }
+    })
+}
+
+/// The JSON object in a model's reply, without the fence or the words around it.
+pub(crate) fn object_in(reply: &str) -> &str {
+    let object = || reply.get(reply.find('{')?..=reply.rfind('}')?);
+    object().unwrap_or(reply)
+}

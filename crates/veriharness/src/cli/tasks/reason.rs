@@ -1,0 +1,186 @@
+//! The reason kind: a thread that resolves a candidate's open claims.
+
+mod resolvers;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use veri_kernel::{Digest, Verdict};
+use veri_lab::Score;
+use veri_models::Profile;
+use veri_reason::judge::Gate;
+use veri_reason::read_json;
+use veri_reason::resolution::{self, Desk, Origin, Proposer, Rules, Thread};
+use veri_reason::runtime::{self, Candidate, Class, Layer};
+use veri_store::{Recorder, Run, Summary};
+
+use self::resolvers::Declared;
+use super::{Account, Conclusion, Context, Fingerprint, Input, Kind, Loop, Scoring, Work};
+use crate::options::Options;
+use crate::problem::{Problem, Result};
+use crate::settings_file::SettingsFile;
+use crate::terminal::{count, nearby, word};
+
+const INPUT: &str = "input";
+const CANDIDATE: &str = "candidate";
+
+pub(super) struct Reason;
+
+#[derive(Serialize, Deserialize)]
+struct Definition {
+    /// Where the resolvers' commands run.
+    #[serde(default)]
+    folder: PathBuf,
+    #[serde(default)]
+    resolution: Rules,
+    #[serde(default)]
+    resolvers: Vec<Declared>,
+}
+
+pub(crate) fn read_input(path: &Path) -> Result<runtime::Input> {
+    let name = nearby(path).display().to_string();
+    let input: runtime::Input = read_json(&name, path)?;
+    input.validate().map_err(|fault| fault.in_file(name))?;
+    Ok(input)
+}
+
+pub(crate) fn read_candidate(path: &Path) -> Result<Candidate> {
+    let name = nearby(path).display().to_string();
+    let candidate: Candidate = read_json(&name, path)?;
+    candidate.validate().map_err(|fault| fault.in_file(name))?;
+    Ok(candidate)
+}
+
+/// The layers of every settings file and flag, each once.
+pub(crate) fn layers(options: &Options, input: &runtime::Input) -> Result<Vec<Layer>> {
+    let mut layers = Vec::new();
+    for path in &options.layers {
+        let layer: Layer = SettingsFile::read(path)?.whole()?;
+        layer.validate(input).map_err(|fault| fault.in_file(nearby(path).display()))?;
+        layers.extend((!layers.contains(&layer)).then_some(layer));
+    }
+    Ok(layers)
+}
+
+pub(crate) fn gate(options: &Options) -> Gate {
+    if options.judge_gate == Some(false) { Gate::Off } else { Gate::On }
+}
+
+#[async_trait]
+impl Kind for Reason {
+    fn name(&self) -> &'static str {
+        "reason"
+    }
+
+    fn keys(&self) -> &'static [&'static str] {
+        &[INPUT, CANDIDATE, "resolution", "resolvers", "expected"]
+    }
+
+    fn read(&self, file: &SettingsFile) -> Result<Input> {
+        #[derive(Deserialize)]
+        struct Keys {
+            input: PathBuf,
+            candidate: Option<PathBuf>,
+            expected: Option<Verdict>,
+        }
+        let (keys, folder): (Keys, _) = (file.part(self.keys())?, file.folder());
+        let definition = Definition { folder: folder.into(), ..file.part(self.keys())? };
+        let mut files = BTreeMap::from([(INPUT.to_owned(), folder.join(keys.input))]);
+        files.extend(keys.candidate.map(|path| (CANDIDATE.into(), folder.join(path))));
+        for (index, resolver) in definition.resolvers.iter().enumerate() {
+            let place = file.place(&["resolvers", &index.to_string()]);
+            resolver.validate(&definition.resolvers[..index]).map_err(|it| it.at(place))?;
+            files.extend(resolver.files().map(|(name, path)| (name, folder.join(path))));
+        }
+        let title = read_input(&files[INPUT])?.task;
+        Input { files, truth: json!(keys.expected), ..Input::new(&Reason, title) }
+            .with_definition(&definition)
+    }
+
+    async fn open(&self, input: &Input, context: Context<'_>) -> Result<Work> {
+        let Definition { folder, resolution: rules, resolvers } = input.definition()?;
+        let case = read_input(input.file(INPUT)?)?;
+        let candidate = match input.files.get(CANDIDATE) {
+            Some(path) => Origin::Given(read_candidate(path)?),
+            None => Origin::Proposed(Proposer(super::ask::model(context, "name a `candidate`")?)),
+        };
+        let mut stations = Vec::new();
+        for resolver in resolvers {
+            stations.push(resolver.station(input, &folder, context).await?);
+        }
+        if let Some(model) = context.profiles.agent() {
+            let (proposer, admission) = (Proposer(model.clone()), Default::default());
+            stations.push(resolution::Station::resolver(
+                "the model",
+                Class::CandidateRevision,
+                proposer,
+                admission,
+            ));
+        }
+        let (judge, money) = (context.profiles.named(Profile::Judge), context.profiles.budget());
+        Ok(Work::Looped(Box::new(Thread {
+            layers: layers(context.options, &case)?,
+            input: case,
+            candidate,
+            rules,
+            desk: Desk { stations, judge, money },
+            gate: gate(context.options),
+        })))
+    }
+
+    async fn score(&self, scoring: Scoring<'_>) -> Result<Score> {
+        let expected = Verdict::deserialize(&scoring.input.truth)
+            .map_err(|_| Problem::bad_input("the task has no `expected` verdict"))?;
+        Ok(Score::pass(scoring.run.summary()?.verdict == Some(expected)))
+    }
+
+    async fn fingerprint(&self, input: &Input, context: Context<'_>) -> Result<Fingerprint> {
+        let layers = json!(layers(context.options, &read_input(input.file(INPUT)?)?)?).to_string();
+        Ok([
+            ("candidate".into(), Digest::of(Proposer::INSTRUCTIONS)),
+            ("layers".into(), Digest::of(layers)),
+        ]
+        .into())
+    }
+
+    fn account(&self, run: &Run, _: &Summary) -> Result<Account> {
+        let Some(transcript) = resolution::transcript(run)? else { return Ok(Account::default()) };
+        let attempts = count(transcript.trials.len(), "attempt");
+        let ending = transcript.resolution.map(|it| {
+            format!("Resolution: {}, after {attempts}.", word(it.status).replace('_', " "))
+        });
+        let remarks = crate::reason::remarks(&transcript.examination, &transcript.advice, true);
+        Ok(Account {
+            headline: Some(transcript.examination.answer.text.clone()),
+            lines: remarks.into_iter().chain(ending).collect(),
+            fields: json!(transcript).as_object().cloned().unwrap_or_default(),
+        })
+    }
+
+    fn narrate(&self, name: &str, data: &Value) -> Vec<String> {
+        resolution::narrate(name, data)
+    }
+
+    fn replay(&self, run: &Run) -> Result<String> {
+        Ok(count(resolution::replay(run)?, "attempt"))
+    }
+}
+
+#[async_trait]
+impl Loop for Thread {
+    fn describe(&self) -> Value {
+        let model = match &self.candidate {
+            Origin::Proposed(proposer) => proposer.0.describe(),
+            Origin::Given(_) => Value::Null,
+        };
+        let resolvers: Vec<&String> = self.desk.stations.iter().map(|it| &it.name).collect();
+        json!({"model": model, "resolvers": resolvers})
+    }
+
+    async fn run(&self, recorder: &Recorder) -> Result<Conclusion> {
+        Ok(Conclusion { outcome: Thread::run(self, recorder).await?, reason: None, output: None })
+    }
+}
