@@ -1,0 +1,164 @@
+//! The steps that a run records. They are its whole state: the history, a resume and the results
+//! are all derived from them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use veri_kernel::{Decision, Digest};
+use veri_store::{Event, Recorder, Run, StoreError};
+use veri_volume::View;
+
+use crate::Task;
+
+/// The names of the steps.
+pub mod step {
+    pub const SETUP: &str = "setup";
+    pub const CALL: &str = "call";
+    pub const FRAME: &str = "frame";
+    pub const WARNING: &str = "warning";
+    pub const RESULTS: &str = "results";
+}
+
+/// All that decides an answer besides the frames. One series is staged under one setup.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub task: Task,
+    /// A JSON blob.
+    pub variant: Digest,
+    pub model: Value,
+    pub critic: Option<Value>,
+    pub verifies: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Answer {
+    pub stage: String,
+    pub reasoning: String,
+}
+
+/// Why a frame, or one call for it, has no answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub cause: Cause,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// The frame's file cannot be drawn.
+    File,
+    /// A reply came, and is not one call of the tool with a stage.
+    Reply,
+    /// The provider refused the request.
+    Request,
+    /// The provider did not answer.
+    Outage,
+}
+
+impl Failure {
+    pub(crate) fn new(cause: Cause, message: impl ToString) -> Self {
+        Self { cause, message: message.to_string() }
+    }
+
+    /// It says nothing of the frame or of the model, so asking again may help.
+    pub fn is_providers(&self) -> bool {
+        matches!(self.cause, Cause::Request | Cause::Outage)
+    }
+}
+
+/// One model call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub subject: String,
+    pub frame: usize,
+    /// Who asked, within a pipeline: such as `variant/2`, `variant/arbiter` or `critic`.
+    pub seat: String,
+    /// JSON blobs: the words and the pictures' hashes, and what the model said.
+    pub request: Digest,
+    pub reply: Option<Digest>,
+    pub served_by: Option<String>,
+    pub failure: Option<Failure>,
+}
+
+/// One picture of a frame.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shot {
+    pub view: View,
+    pub caption: String,
+    /// A PNG blob.
+    pub picture: Digest,
+}
+
+/// One frame, staged or not.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub subject: String,
+    /// Its place in the subject's series, from 0.
+    pub frame: usize,
+    pub file: PathBuf,
+    /// The time point within the file, where a file holds several frames.
+    pub time: Option<usize>,
+    /// The hash of the file, and its slices, if it could be read.
+    pub content: Option<Digest>,
+    pub depth: Option<usize>,
+    pub pictures: Vec<Shot>,
+    #[serde(flatten)]
+    pub staged: Staged,
+}
+
+/// What came of asking about a frame. It has a `stage` or a `failure`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Staged {
+    /// The verified answer.
+    pub stage: Option<String>,
+    /// The variant's own answer.
+    pub raw: Option<String>,
+    pub reasoning: Option<String>,
+    /// The verdict on the raw answer. Accepted means in order, not right.
+    pub decision: Option<Decision>,
+    pub failure: Option<Failure>,
+}
+
+impl Staged {
+    pub(crate) fn failed(failure: Failure) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Warning {
+    /// A warning is given once for each topic.
+    pub topic: String,
+    pub message: String,
+}
+
+/// Each subject's rows by frame. A frame that was staged again has its latest.
+pub(crate) type Series = BTreeMap<String, BTreeMap<usize, Row>>;
+
+pub(crate) fn series(recorded: Vec<Row>) -> Series {
+    let mut series = Series::new();
+    for row in recorded {
+        series.entry(row.subject.clone()).or_default().insert(row.frame, row);
+    }
+    series
+}
+
+/// A run's frames, by subject and then in order.
+pub fn rows(run: &Run) -> Result<Vec<Row>, StoreError> {
+    Ok(series(run.steps(step::FRAME)?).into_values().flat_map(BTreeMap::into_values).collect())
+}
+
+/// Copies an earlier run's answers into a new one, which then asks for none of them again. The
+/// setup goes last, so that a run that has one has all the rest.
+pub fn inherit(earlier: &Run, recorder: &Recorder) -> Result<(), StoreError> {
+    let steps = earlier.entries()?.into_iter().filter_map(|entry| match entry.event {
+        Event::Step { name, data, .. } => Some(Event::Step { name, data, usage: None }),
+        _ => None,
+    });
+    let mut steps: Vec<Event> = steps.collect();
+    steps.sort_by_key(|event| matches!(event, Event::Step { name, .. } if name == step::SETUP));
+    recorder.append_all(steps)
+}

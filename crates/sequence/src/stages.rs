@@ -1,0 +1,68 @@
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::BadInput;
+
+const C_ELEGANS: [&str; 8] =
+    ["early", "bean", "comma", "1.5fold", "2fold", "pretzel", "hatching", "hatched"];
+/// Providers take an enum of a few hundred values, and no staging table comes near that.
+const MOST_STAGES: usize = 200;
+
+/// The stages in the order in which they happen. The default is *C. elegans*'s.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "Vec<String>", try_from = "Vec<String>")]
+pub struct Stages(Vec<String>);
+
+impl Stages {
+    pub fn names(&self) -> &[String] {
+        &self.0
+    }
+
+    /// A stage's place in the order, by its exact name.
+    pub fn rank(&self, name: &str) -> Option<usize> {
+        self.0.iter().position(|stage| stage == name)
+    }
+
+    /// The same for a label that a person typed, in any case.
+    pub(crate) fn find(&self, label: &str) -> Result<usize, BadInput> {
+        let folded = label.trim().to_lowercase();
+        self.0.iter().position(|stage| stage.to_lowercase() == folded).ok_or_else(|| {
+            BadInput::new(format!("{label:?} is not a stage"))
+                .help(format!("use one of {}, or add it to the stages", self.0.join(", ")))
+        })
+    }
+}
+
+impl Default for Stages {
+    fn default() -> Self {
+        Self(C_ELEGANS.map(String::from).into())
+    }
+}
+
+impl From<Stages> for Vec<String> {
+    fn from(stages: Stages) -> Self {
+        stages.0
+    }
+}
+
+impl TryFrom<Vec<String>> for Stages {
+    type Error = BadInput;
+
+    fn try_from(names: Vec<String>) -> Result<Self, BadInput> {
+        if !(2..=MOST_STAGES).contains(&names.len()) {
+            return Err(BadInput::new(format!("there must be 2 to {MOST_STAGES} stages")));
+        }
+        let names: Vec<String> = names.iter().map(|name| name.trim().into()).collect();
+        let mut seen = HashSet::new();
+        for name in &names {
+            if name.is_empty() || name.contains(char::is_control) {
+                return Err(BadInput::new(format!("{name:?} cannot be a stage's name")));
+            }
+            if !seen.insert(name.to_lowercase()) {
+                return Err(BadInput::new(format!("the stage {name:?} is listed twice")));
+            }
+        }
+        Ok(Self(names))
+    }
+}
