@@ -25,7 +25,7 @@ mod watch;
 pub use error::{BadInput, Stop};
 pub use listing::{Listing, Pattern};
 pub use question::PROMPTS;
-pub use record::{Call, Cause, Failure, Row, Setup, Staged, Warning, inherit, rows, step};
+pub use record::{Call, Cause, Failure, Row, Setup, Shot, Staged, Warning, inherit, rows, step};
 pub use render::content_hash;
 pub use replay::replay;
 pub use results::Results;

@@ -32,6 +32,20 @@ pub struct Setup {
     pub verifies: bool,
 }
 
+impl Setup {
+    /// The same but for where its models are reached.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let anywhere = |setup: &Self| {
+            let mut setup = setup.clone();
+            for model in setup.critic.iter_mut().chain([&mut setup.model]) {
+                model["address"] = Value::Null;
+            }
+            setup
+        };
+        anywhere(self) == anywhere(other)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Answer {
     pub stage: String,

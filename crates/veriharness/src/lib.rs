@@ -3,6 +3,8 @@
 //!
 //! This crate only gathers what the internal crates define. `examples/own_task.rs` is a whole program.
 
+pub mod sequence;
+
 use std::path::PathBuf;
 
 pub use async_trait::async_trait;

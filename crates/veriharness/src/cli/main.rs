@@ -31,6 +31,7 @@ mod reason;
 mod report;
 mod restart;
 mod run;
+mod sequence;
 mod settings_file;
 mod tasks;
 mod terminal;
@@ -89,6 +90,10 @@ enum Command {
     #[command(subcommand)]
     Reason(reason::Command),
     /// List, follow, cancel, resume, replay, fork, export and prune runs
+    /// Inspect, draw, watch and score microscopy time series
+    #[command(subcommand)]
+    Sequence(sequence::Command),
+    /// List, follow, cancel, resume, replay, fork and prune runs
     #[command(subcommand)]
     Jobs(jobs::Command),
     /// Show which agent CLIs work here and what each supports, or set the default
@@ -119,6 +124,7 @@ async fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Prompt(arguments) => interruptible(prompt::print(*arguments, format)).await,
         Command::Ask(arguments) => ask::start(*arguments, format).await,
         Command::Reason(command) => interruptible(reason::dispatch(command, format)).await,
+        Command::Sequence(command) => sequence::dispatch(command, format).await,
         Command::Jobs(command) => jobs::dispatch(command, format).await,
         Command::Agents { command } => interruptible(agents::dispatch(command, format)).await,
         Command::Doctor => interruptible(doctor::examine(format)).await,

@@ -115,6 +115,12 @@ pub(crate) struct Options {
     /// Make the advisory judge abstain when a precondition is missing [default: on]
     #[arg(long, value_name = "on|off", value_parser = switch(), hide_possible_values = true, help_heading = "Reasoning")]
     pub(crate) judge_gate: Option<bool>,
+    /// How frames are staged: default, c-elegans or a variant's TOML file [default: default]
+    #[arg(long, value_name = "NAME|FILE", help_heading = "Sequence")]
+    pub(crate) variant: Option<PathBuf>,
+    /// Move on to a later stage only if the model of vision_independent agrees [default: off]
+    #[arg(long, value_name = "on|off", value_parser = switch(), hide_possible_values = true, help_heading = "Sequence")]
+    pub(crate) critic: Option<bool>,
 
     /// Let the agent read a file or folder that the sandbox would hide
     #[arg(long, value_name = "PATH", help_heading = "Isolation")]
@@ -143,6 +149,7 @@ impl Options {
             .chain(&mut self.allow_read)
             .chain(&mut self.layers)
             .chain(programs)
+            .chain(self.variant.iter_mut().filter(|name| name.extension().is_some()))
             .chain(self.agent.paths())
         {
             *path = match (path.strip_prefix("~"), std::env::home_dir()) {

@@ -6,6 +6,7 @@ mod input;
 mod page;
 pub(crate) mod prompt;
 pub(crate) mod reason;
+pub(crate) mod sequence;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -33,6 +34,7 @@ const KINDS: &[&dyn Kind] = &[
     &page::Page,
     &prompt::Prompt,
     &reason::Reason,
+    &sequence::Sequence,
 ];
 
 /// One kind of task: how it is read, carried out, shown and scored.

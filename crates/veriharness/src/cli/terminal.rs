@@ -88,6 +88,11 @@ pub(crate) fn json(document: &impl Serialize) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }
 
+/// One of a stream of JSON documents.
+pub(crate) fn json_line(document: &serde_json::Value) {
+    let _ = writeln!(std::io::stdout(), "{document}");
+}
+
 pub(crate) fn excerpt(text: &str) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(EXCERPT) {

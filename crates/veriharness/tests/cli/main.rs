@@ -18,4 +18,5 @@ mod real_agents;
 mod real_sites;
 mod reason;
 mod runs;
+mod sequences;
 mod settings;

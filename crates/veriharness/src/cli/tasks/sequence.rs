@@ -1,0 +1,274 @@
+//! The sequence kind: stage a microscopy time series.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use veri_kernel::Digest;
+use veri_lab::Score;
+use veri_sequence::scoring::{self, Predictions, Report, Truth};
+use veri_sequence::{Patience, Pattern, Row, Stages, Task, Warning, Window, step};
+use veri_store::{Fork, Run, Summary};
+use veri_volume::{Half, Selection, Voxel};
+
+use super::{Account, Context, Fingerprint, Input, Kind, Scoring, Work};
+use crate::problem::{Problem, Result};
+use crate::sequence::scores;
+use crate::sequence::staging::{self, Staging};
+use crate::settings_file::SettingsFile;
+use crate::terminal::{count, excerpt, nearby};
+
+/// Unanswered frames named in a run's summary. The CSV has them all.
+const FAILURES_IN_SUMMARY: usize = 10;
+
+pub(crate) struct Sequence;
+
+/// The recorded task. The loop is given `task` and `frames`, and never `truth`.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Definition {
+    pub(crate) frames: Pattern,
+    pub(crate) task: Task,
+    /// Where the truth is. What it says is never recorded.
+    truth: Option<PathBuf>,
+    durations_from: Option<PathBuf>,
+    pub(crate) watch: Option<Patience>,
+}
+
+#[derive(Deserialize)]
+struct Keys {
+    frames: String,
+    #[serde(default)]
+    stages: Stages,
+    truth: Option<PathBuf>,
+    durations_from: Option<PathBuf>,
+    channel: Option<usize>,
+    time: Option<Value>,
+    position: Option<usize>,
+    axes: Option<String>,
+    voxel: Option<Voxel>,
+    half: Option<Half>,
+    #[serde(default)]
+    first: usize,
+    last: Option<usize>,
+    every: Option<NonZeroUsize>,
+}
+
+impl Definition {
+    pub(crate) fn of(run: &Run) -> Result<Self> {
+        serde_json::from_value(run.spec()?.task.definition).map_err(Problem::infrastructure)
+    }
+
+    /// The truth, and that from which the duration baseline learns.
+    pub(crate) fn truths(&self) -> Result<Option<(Truth, Truth)>> {
+        let read = |path: &PathBuf| Truth::read(&nearby(path), &self.task.stages);
+        let Some(truth) = self.truth.as_ref().map(read).transpose()? else { return Ok(None) };
+        let others = self.durations_from.as_ref().map_or_else(|| Ok(truth.clone()), read)?;
+        Ok(Some((truth, others)))
+    }
+
+    fn evaluate(&self, rows: &[Row]) -> Result<Option<Report>> {
+        let predictions = Predictions::of(rows, &self.task.stages);
+        let score =
+            |(truth, others)| scoring::score(&predictions, &truth, &others, &self.task.stages);
+        Ok(self.truths()?.map(score))
+    }
+}
+
+#[async_trait]
+impl Kind for Sequence {
+    fn name(&self) -> &'static str {
+        "sequence"
+    }
+
+    #[rustfmt::skip]
+    fn keys(&self) -> &'static [&'static str] {
+        &[
+            "frames", "stages", "truth", "durations_from", "first", "last", "every",
+            "channel", "time", "position", "axes", "voxel", "half",
+        ]
+    }
+
+    fn read(&self, file: &SettingsFile) -> Result<Input> {
+        let keys: Keys = file.part(self.keys())?;
+        let Keys { stages, channel, position, axes, voxel, half, first, last, every, .. } = keys;
+        let (time, all_times) = match keys.time {
+            None => (None, false),
+            Some(word) if word == "all" => (None, true),
+            Some(other) => {
+                let problem = Problem::bad_input("`time` must be a number from 0, or \"all\"");
+                (Some(other.as_u64().ok_or(problem.at(file.place(&["time"])))? as usize), false)
+            }
+        };
+        if last.is_some_and(|last| last < first) {
+            return Err(Problem::bad_input("`last` is before `first`").at(file.place(&["last"])));
+        }
+        let frames = Pattern::new(file.folder(), &keys.frames);
+        let selection = Selection { channel, time, position, axes, voxel, half };
+        let definition = Definition {
+            frames: frames.map_err(|error| error.at(file.place(&["frames"])))?,
+            task: Task { stages, selection, all_times, window: Window { first, last, every } },
+            truth: keys.truth.map(|path| file.folder().join(path)),
+            durations_from: keys.durations_from.map(|path| file.folder().join(path)),
+            watch: None,
+        };
+        let title = file.path().file_name().unwrap_or_default().to_string_lossy();
+        let hidden = definition.truth.iter().chain(&definition.durations_from).cloned().collect();
+        Input { hidden, ..Input::new(&Self, title) }.with_definition(&definition)
+    }
+
+    async fn open(&self, input: &Input, context: Context<'_>) -> Result<Work> {
+        let definition: Definition = input.definition()?;
+        let listing = definition.frames.list()?;
+        if listing.subjects.is_empty() && definition.watch.is_none() {
+            let frames = definition.frames.to_string();
+            return Err(Problem::bad_input(format!(
+                "no file matches {}",
+                nearby(Path::new(&frames)).display()
+            ))
+            .help("`frames` is relative to the task file"));
+        }
+        match definition.truths()? {
+            Some((truth, _)) => truth.check_subjects(listing.subjects.keys())?,
+            None if context.in_experiment => {
+                return Err(Problem::bad_input(format!(
+                    "{} has no `truth`, so an experiment cannot score it",
+                    input.title
+                )));
+            }
+            None => {}
+        }
+        definition.task.check(&listing)?;
+        let readers = staging::readers(&definition.task, context)?;
+        Ok(Work::Looped(Box::new(Staging {
+            definition,
+            readers,
+            shows_truth: !context.in_experiment,
+        })))
+    }
+
+    async fn score(&self, Scoring { input, run, .. }: Scoring<'_>) -> Result<Score> {
+        let rows = veri_sequence::rows(run)?;
+        if run.summary()?.outcome == Some(veri_store::Outcome::BudgetSpent) {
+            return Err(Problem::infrastructure("the budget was spent before the last frame"));
+        }
+        let report = input.definition::<Definition>()?.evaluate(&rows)?;
+        let scored = report.and_then(|report| Some((report.bounds?, report)));
+        let ([low, high], report) =
+            scored.ok_or(Problem::infrastructure("no frame has a true stage"))?;
+        let dimensions = [
+            ("raw_accuracy", report.raw_accuracy),
+            ("adjacent", report.adjacent),
+            ("transition_mae", report.transition_mae),
+            ("transitions_missed", Some(report.transitions_missed as f64)),
+            ("unanswered", Some(report.unanswered as f64)),
+            ("baseline_commonest", report.baselines.commonest.accuracy),
+            ("baseline_durations", report.baselines.durations.accuracy),
+        ];
+        let add = |score: Score, (name, value)| score.with_dimension(name, value, false);
+        let score = dimensions.into_iter().fold(Score::between(low, high), add);
+        let lost =
+            rows.iter().filter_map(|row| row.staged.failure.as_ref()).find(|it| it.is_providers());
+        Ok(lost.into_iter().fold(score, |score, failure| score.unavailable(&failure.message)))
+    }
+
+    async fn fingerprint(&self, input: &Input, context: Context<'_>) -> Result<Fingerprint> {
+        let definition: Definition = input.definition()?;
+        let variant = staging::variant(&definition.task, context.options)?.digest();
+        let (listing, store) = (definition.frames.list()?, context.store.clone());
+        let hash = move || {
+            let hash = |file| (file, veri_sequence::content_hash(&store, file).ok());
+            let files = listing.subjects.values().flatten().map(PathBuf::as_path);
+            Digest::of(format!("{:?}", files.map(hash).collect::<Vec<_>>()))
+        };
+        let frames = tokio::task::spawn_blocking(hash).await.map_err(Problem::infrastructure)?;
+        let prompts = Digest::of(veri_sequence::PROMPTS.concat());
+        Ok([
+            ("sequence_prompts".into(), prompts),
+            ("variant".into(), variant),
+            ("frames".into(), frames),
+        ]
+        .into())
+    }
+
+    fn account(&self, run: &Run, summary: &Summary) -> Result<Account> {
+        let rows = veri_sequence::rows(run)?;
+        let failures =
+            rows.iter().filter_map(|row| Some((row, &row.staged.failure.as_ref()?.message)));
+        let failures: Vec<(&Row, &String)> = failures.collect();
+        let overruled = rows
+            .iter()
+            .filter(|it| it.staged.stage.is_some() && it.staged.stage != it.staged.raw)
+            .count();
+        let answered = rows.len() - failures.len();
+        let mut warnings: Vec<String> =
+            run.steps::<Warning>(step::WARNING)?.into_iter().map(|it| it.message).collect();
+        let named = |(row, why): &(&Row, &String)| {
+            format!("  - {}, frame {}: {why}", row.subject, row.frame)
+        };
+        let mut lines: Vec<String> = failures.iter().take(FAILURES_IN_SUMMARY).map(named).collect();
+        if failures.len() > FAILURES_IN_SUMMARY {
+            lines.push(format!("  and {} more, in the CSV", failures.len() - FAILURES_IN_SUMMARY));
+        }
+        if overruled > 0 {
+            lines.push(format!(
+                "Verification overruled {}; the CSV has both.",
+                count(overruled, "answer")
+            ));
+        }
+        let evaluated = Definition::of(run)
+            .and_then(|it| if summary.outcome.is_some() { it.evaluate(&rows) } else { Ok(None) });
+        let report = evaluated.unwrap_or_else(|problem| {
+            warnings.push(format!("the run is not scored: {}", problem.message));
+            None
+        });
+        if let Some(report) = report.as_ref().filter(|report| report.n > 0) {
+            lines.extend(
+                [String::new()].into_iter().chain(scores::lines(report)).chain([String::new()]),
+            );
+        }
+        warnings.extend(report.iter().flat_map(|report| report.warnings.clone()));
+        lines.extend(warnings.iter().map(|warning| format!("Warning: {warning}")));
+        let timeline = summary.output.as_ref().map(|output| output.with_file_name("timeline.svg"));
+        lines.extend(timeline.iter().map(|path| format!("Timeline: {}", path.display())));
+        let finding = |(row, why): &(&Row, &String)| json!({"kind": "unanswered", "message": why, "subject": row.subject, "frame": row.frame, "file": nearby(&row.file)});
+        let fields = json!({
+            "frames": rows.len(), "answered": answered, "overruled": overruled, "timeline": timeline,
+            "findings": failures.iter().map(finding).collect::<Vec<_>>(), "warnings": warnings, "score": report,
+        });
+        Ok(Account {
+            headline: Some(format!("Staged {answered} of {}.", count(rows.len(), "frame"))),
+            lines,
+            fields: fields.as_object().cloned().unwrap_or_default(),
+        })
+    }
+
+    fn narrate(&self, name: &str, data: &Value) -> Vec<String> {
+        let line = match name {
+            step::WARNING => {
+                Warning::deserialize(data).ok().map(|it| format!("warning: {}", it.message))
+            }
+            step::FRAME => {
+                Row::deserialize(data).ok().and_then(|Row { subject, frame, staged, .. }| {
+                    let findings = staged.decision.iter().flat_map(|decision| &decision.findings);
+                    let why: String =
+                        findings.map(|finding| format!(" ({})", finding.message)).collect();
+                    Some(format!("  {}, frame {frame}: {}{why}", excerpt(&subject), staged.stage?))
+                })
+            }
+            _ => None,
+        };
+        line.into_iter().collect()
+    }
+
+    fn replay(&self, run: &Run) -> Result<String> {
+        Ok(count(veri_sequence::replay(run).map_err(Problem::infrastructure)?, "frame"))
+    }
+
+    fn fork(&self, _: &Run, number: Option<u32>) -> Result<Option<Fork>> {
+        let refusal =
+            Problem::bad_input("a sequence has no attempts: its fork stages every frame anew");
+        number.map_or(Ok(None), |_| Err(refusal))
+    }
+}
