@@ -36,11 +36,12 @@ pub(crate) fn greys<L: Level>(plane: &Plane<L>, window: &Window) -> Vec<u8> {
 pub(crate) fn crop<L: Level>(top: &Plane<L>) -> Window {
     let whole = top.whole();
     let [threshold, ..] = L::quantiles(top.rows(&whole), [BACKGROUND; 4]);
+    let threshold = L::at_most(threshold);
     let (mut in_rows, mut in_columns) = (Vec::new(), vec![0; top.width]);
     for row in top.rows(&whole) {
         let mut in_row = 0;
         for (count, level) in in_columns.iter_mut().zip(row) {
-            let is_bright = u32::from((*level).into() > threshold);
+            let is_bright = u32::from(*level > threshold);
             *count += is_bright;
             in_row += is_bright;
         }

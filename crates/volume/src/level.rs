@@ -25,6 +25,9 @@ pub(crate) trait Level: Pod + PartialOrd + Send + Sync + Into<f64> {
         rows.for_each(|row| out.extend(row.iter().map(|value| grey((*value).into(), low, high))));
     }
 
+    /// The brightest level that is not above `value`, which lies between two levels that occur.
+    fn at_most(value: f64) -> Self;
+
     /// In the form that compiles to one vector instruction for floats too.
     #[inline(always)]
     fn brighter(self, other: Self) -> Self {
@@ -65,6 +68,10 @@ fn interpolate(count: usize, share: f64, mut at: impl FnMut(usize) -> f64) -> f6
 impl Level for u16 {
     const DARKEST: Self = 0;
 
+    fn at_most(value: f64) -> Self {
+        value as Self
+    }
+
     fn of_row<'a>(
         row: &'a [u8],
         sample: Sample,
@@ -81,15 +88,26 @@ impl Level for u16 {
     }
 
     fn quantiles<'a>(rows: impl Iterator<Item = &'a [Self]>, shares: [f64; 4]) -> [f64; 4] {
-        let mut counts = vec![0u32; 1 << 16];
-        let table: &mut [u32; 1 << 16] =
-            counts.as_mut_slice().try_into().expect("one count a level");
-        rows.for_each(|row| row.iter().for_each(|value| table[usize::from(*value)] += 1));
-        let mut total = 0;
-        for count in &mut counts {
-            total += *count;
-            *count = total;
+        // A background repeats one level, and each count would wait for the one before. So
+        // neighbouring pixels count in different lanes.
+        const LANES: usize = 4;
+        let rows: Vec<&[Self]> = rows.collect();
+        let bits =
+            rows.iter().fold(0, |bits, row| row.iter().fold(bits, |bits, value| bits | value));
+        let mut lanes = vec![[0u32; LANES]; usize::from(bits) + 1];
+        for row in rows {
+            let (groups, rest) = row.as_chunks::<LANES>();
+            for group in groups {
+                (0..LANES).for_each(|lane| lanes[usize::from(group[lane])][lane] += 1);
+            }
+            rest.iter().for_each(|value| lanes[usize::from(*value)][0] += 1);
         }
+        let mut total = 0;
+        let up_to = |lanes: &[u32; LANES]| {
+            total += lanes.iter().sum::<u32>();
+            total
+        };
+        let counts: Vec<u32> = lanes.iter().map(up_to).collect();
         let at = |rank: usize| counts.partition_point(|up_to| *up_to as usize <= rank) as f64;
         shares.map(|share| interpolate(total as usize, share, at))
     }
@@ -106,6 +124,11 @@ impl Level for u16 {
 
 impl Level for f32 {
     const DARKEST: Self = Self::NEG_INFINITY;
+
+    fn at_most(value: f64) -> Self {
+        let nearest = value as Self;
+        if f64::from(nearest) > value { nearest.next_down() } else { nearest }
+    }
 
     fn of_row<'a>(
         row: &'a [u8],
@@ -127,6 +150,10 @@ impl Level for f32 {
 
 impl Level for f64 {
     const DARKEST: Self = Self::NEG_INFINITY;
+
+    fn at_most(value: f64) -> Self {
+        value
+    }
 
     fn of_row<'a>(
         row: &'a [u8],

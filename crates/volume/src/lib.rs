@@ -1,7 +1,7 @@
 //! Reads a microscopy TIFF, and draws the five views of a volume in it.
 //!
 //! A [`Tiff`] is checked whole when it is opened. A [`Selection`] picks one [`Volume`] from it, whose
-//! voxels are streamed once and never held. What cannot be read for certain is refused, and each
+//! voxels are streamed and never held. What cannot be read for certain is refused, and each
 //! assumption comes back as a note. This crate knows no stage, model or run.
 
 mod contrast;

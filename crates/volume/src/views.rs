@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::level::Level;
-use crate::projection::{Plane, Projections, Window};
+use crate::projection::{self, Plane, Projections, Window};
 use crate::tiff::Sample;
 use crate::{Volume, Voxel, contrast};
 
@@ -113,8 +113,7 @@ fn draw<L: Level>(volume: &Volume, views: &[View]) -> Result<Vec<Picture>> {
         view.slices(depth).into_iter().enumerate().map(|(index, z)| (*view, index, z))
     });
     let wanted: Vec<(View, usize, Option<usize>)> = wanted.collect();
-    let kept: Vec<usize> = wanted.iter().filter_map(|(_, _, z)| *z).collect();
-    let projections = Projections::<L>::gather(volume, &kept)?;
+    let projections = Projections::<L>::gather(volume)?;
     let voxel = volume.voxel.unwrap_or(Voxel::ASSUMED);
     let pixel = voxel.x.min(voxel.y);
     let scene = Scene {
@@ -126,7 +125,7 @@ fn draw<L: Level>(volume: &Volume, views: &[View]) -> Result<Vec<Picture>> {
     };
     let picture = |(view, index, z): (View, usize, Option<usize>)| {
         let (caption, Panel { width, height, greys }) = match (view, z) {
-            (_, Some(z)) => scene.slice(view, z),
+            (_, Some(z)) => scene.slice(volume, view, z)?,
             (View::ThreeView, _) => scene.three_view(),
             (View::Side, _) => scene.side(),
             _ => scene.top(),
@@ -135,9 +134,9 @@ fn draw<L: Level>(volume: &Volume, views: &[View]) -> Result<Vec<Picture>> {
             View::ZStack => format!("{}-{}", view.name(), index + 1),
             _ => view.name().into(),
         };
-        Picture { view, name, caption, width, height, greys }
+        Ok(Picture { view, name, caption, width, height, greys })
     };
-    Ok(wanted.into_par_iter().with_max_len(1).map(picture).collect())
+    wanted.into_par_iter().with_max_len(1).map(picture).collect()
 }
 
 struct Scene<L> {
@@ -161,13 +160,10 @@ impl<L: Level> Scene<L> {
         ("maximum projection along Z, seen from above".into(), Panel::of(top, &top.whole(), size))
     }
 
-    fn slice(&self, view: View, z: usize) -> (String, Panel) {
-        let panel = Panel::of(
-            self.projections.slice(z),
-            &self.crop,
-            within(self.size_of(&self.crop), view),
-        );
-        (format!("slice {} of {}", z + 1, self.depth), panel)
+    fn slice(&self, volume: &Volume, view: View, z: usize) -> Result<(String, Panel)> {
+        let slice = projection::slice::<L>(volume, z, &self.crop)?;
+        let panel = Panel::of(&slice, &slice.whole(), within(self.size_of(&self.crop), view));
+        Ok((format!("slice {} of {}", z + 1, self.depth), panel))
     }
 
     fn side(&self) -> (String, Panel) {

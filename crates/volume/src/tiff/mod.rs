@@ -41,7 +41,13 @@ impl Tiff {
         let mut buffers = Buffers::default();
         for page in &self.series[0].pages {
             for plane in 0..page.format.planes() {
-                page.read_rows(&self.source, plane, &mut buffers, &mut |_, row| visit(row))?;
+                page.read_rows(
+                    &self.source,
+                    plane,
+                    &(0..page.format.height),
+                    &mut buffers,
+                    &mut |_, row| visit(row),
+                )?;
             }
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! One directory's image, and how to stream its rows.
 
+use std::ops::Range;
+
 use super::Axis;
 use super::codec::{self, Compression};
 use super::container::{Directory, MOST_PAGES, Source, tag, too_many_pages};
@@ -248,11 +250,17 @@ impl Page {
         (self.chunk.0 * self.format.stride() * self.bits).div_ceil(8)
     }
 
-    /// Visits each row of one plane from the top, with its number.
+    /// Whether some rows can be read without decoding others.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.compression == Compression::None
+    }
+
+    /// Visits the `wanted` rows of one plane from the top, each with its number.
     pub(crate) fn read_rows(
         &self,
         source: &Source,
         plane: usize,
+        wanted: &Range<usize>,
         Buffers { stored, chunk, band }: &mut Buffers,
         visit: &mut dyn FnMut(usize, &[u8]),
     ) -> Result<()> {
@@ -265,10 +273,17 @@ impl Page {
             Compression::None => (PLAIN_BAND_BYTES / (stored_row * across)).max(1),
             _ => self.chunk.1,
         };
-        for index in 0..down {
-            for skip in (0..self.rows_in(index)).step_by(step) {
-                let (top, rows) =
-                    (index * self.chunk.1 + skip, step.min(self.rows_in(index) - skip));
+        let mut visit = |y, row: &[u8]| {
+            if wanted.contains(&y) {
+                visit(y, row);
+            }
+        };
+        for index in wanted.start / self.chunk.1..wanted.end.div_ceil(self.chunk.1) {
+            let start = index * self.chunk.1;
+            let skipped = if self.is_plain() { wanted.start.saturating_sub(start) } else { 0 };
+            let end = self.rows_in(index).min(wanted.end - start);
+            for skip in (skipped..end).step_by(step) {
+                let (top, rows) = (start + skip, step.min(end - skip));
                 let band = room(band, if is_direct { 0 } else { rows * row });
                 for column in 0..across {
                     let decoded = room(chunk, rows * stored_row);
