@@ -1,4 +1,4 @@
-//! Times the five views of one file, for `run.py`. Each line of stdin names a job, `pixels` or
+//! Times the five views of one file, for `against_numpy.py`. Each line of stdin names a job, `pixels` or
 //! `png`; each line of stdout is the seconds that it took, from opening the file.
 #![expect(clippy::print_stdout, reason = "a benchmark's figures are its output")]
 
@@ -12,7 +12,7 @@ use veri_volume::{Selection, Tiff, View};
 fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = std::env::args().skip(1);
     let (Some(file), Some(out)) = (arguments.next(), arguments.next()) else {
-        return Err("run benches/sequence-views/run.py".into());
+        return Err("run benches/sequence-views/against_numpy.py".into());
     };
     for job in std::io::stdin().lines() {
         let encodes = job? == "png";

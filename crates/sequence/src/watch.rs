@@ -25,6 +25,8 @@ const POLL: Duration = Duration::from_millis(250);
 const DOUBT: u32 = 5;
 /// And this many where nothing shows that the microscope has moved on from a shallow stack.
 const LONG_DOUBT: u32 = 60;
+/// Leaps in a name's number that may be files yet to come. A larger one is a clock.
+const GAPS: std::ops::Range<u64> = 2..10;
 /// Between tries while a provider is down. An overnight recording must outlast an outage.
 const OUTAGE_PAUSE: Duration = Duration::from_secs(15);
 
@@ -194,8 +196,9 @@ impl Watcher<'_> {
             Tiff::open(&frame.file).and_then(|tiff| Ok(tiff.volume(&selection)?.shape()[0]));
         let is_overtaken = files.last() != Some(&frame.file);
         let usual = last.as_ref().and_then(|row| row.depth);
-        let leaps =
-            last.is_some_and(|row| leap(&row.file, &frame.file).is_some_and(|leap| leap > 1));
+        let leaps = last.is_some_and(|row| {
+            leap(&row.file, &frame.file).is_some_and(|leap| GAPS.contains(&leap))
+        });
         let settlings = match depth {
             _ if is_ending => 1,
             Ok(depth) if usual.is_some_and(|usual| depth < usual) => {

@@ -40,7 +40,7 @@ def embryo() -> Array:
             k, j, i = (point * (15, 95, 160) + (25, 256, 480)).astype(int)
             volume[k - 3 : k + 4, j - 16 : j + 17, i - 16 : i + 17] += nucleus * 600
     both = np.concatenate([volume, volume[:, :, ::-1]], axis=2)
-    return (both + 100 + 6 * random.standard_normal(SHAPE, "float32")).astype("uint16")
+    return np.asarray(both + 100 + 6 * random.standard_normal(SHAPE, "float32"), "uint16")
 
 
 def percentiles(image: Array, shares: list[float]) -> Array:
@@ -115,11 +115,15 @@ def build_timer() -> str:
 
 
 def compare(name: str, turns: int, *sides: Callable[[], float]) -> float:
-    theirs, ours = zip(*([1000 * side() for side in sides] for _ in range(turns)), strict=True)
-    for word, pick in [("best", min), ("median", statistics.median)]:
+    times = [[1000 * side() for side in sides] for _ in range(turns)]
+    theirs, ours = ([turn[side] for turn in times] for side in (0, 1))
+    picks: dict[str, Callable[[list[float]], float]] = {"best": min, "median": statistics.median}
+    for word, pick in picks.items():
         ratio = pick(theirs) / pick(ours)
-        print(f"{name:7}{word:7} numpy {pick(theirs):6.1f} ms  veri {pick(ours):5.1f} ms  {ratio:.1f}x")
-    return float(min(theirs) / min(ours))
+        print(
+            f"{name:7}{word:7} numpy {pick(theirs):6.1f} ms  veri {pick(ours):5.1f} ms  {ratio:.1f}x"
+        )
+    return min(theirs) / min(ours)
 
 
 def main() -> None:
@@ -141,13 +145,22 @@ def main() -> None:
 
             turns = arguments.turns
             ratios = {
-                "pixels": compare("pixels", turns, lambda: numpy_seconds(path, False), lambda: veri_seconds("pixels")),
-                "png": compare("png", turns, lambda: numpy_seconds(path, True), lambda: veri_seconds("png")),
+                "pixels": compare(
+                    "pixels",
+                    turns,
+                    lambda: numpy_seconds(path, False),
+                    lambda: veri_seconds("pixels"),
+                ),
+                "png": compare(
+                    "png", turns, lambda: numpy_seconds(path, True), lambda: veri_seconds("png")
+                ),
             }
             status = Path(f"/proc/{timer.pid}/status")
             if status.exists():
                 peak = int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
-                print(f"veri's peak memory: {peak / 1e6:.0f} MB, {peak / path.stat().st_size:.2f} of the volume")
+                print(
+                    f"veri's peak memory: {peak / 1e6:.0f} MB, {peak / path.stat().st_size:.2f} of the volume"
+                )
         for name, picture in views(path).items():
             ours = np.asarray(Image.open(Path(folder, f"{name}.png")), "int16")
             difference = np.abs(ours - np.asarray(picture)).mean()
