@@ -89,11 +89,10 @@ enum Command {
     /// Examine claims against structured evidence, or run a corpus of fixtures
     #[command(subcommand)]
     Reason(reason::Command),
-    /// List, follow, cancel, resume, replay, fork, export and prune runs
     /// Inspect, draw, watch and score microscopy time series
     #[command(subcommand)]
     Sequence(sequence::Command),
-    /// List, follow, cancel, resume, replay, fork and prune runs
+    /// List, follow, cancel, resume, replay, fork, export and prune runs
     #[command(subcommand)]
     Jobs(jobs::Command),
     /// Show which agent CLIs work here and what each supports, or set the default

@@ -115,6 +115,7 @@ pub(crate) struct Options {
     /// Make the advisory judge abstain when a precondition is missing [default: on]
     #[arg(long, value_name = "on|off", value_parser = switch(), hide_possible_values = true, help_heading = "Reasoning")]
     pub(crate) judge_gate: Option<bool>,
+
     /// How frames are staged: default, c-elegans or a variant's TOML file [default: default]
     #[arg(long, value_name = "NAME|FILE", help_heading = "Sequence")]
     pub(crate) variant: Option<PathBuf>,
