@@ -61,6 +61,10 @@ pub(crate) fn end_at(
         }
         Err(failure) => (Outcome::InfrastructureFailure, Some(failure.to_string()), None),
     };
+    let is_kept = outcome == Outcome::Cancelled && workplace.is_none() && run.workspace().is_dir();
+    let kept =
+        || format!("The workspace is as the agent left it, in {}", run.workspace().display());
+    let reason = reason.or_else(|| is_kept.then(kept));
     recorder.append(Event::Ended { outcome, reason, output })?;
 
     // Best effort, since the run has ended either way. A failed run keeps all that a resume needs,

@@ -3,9 +3,11 @@
 use unicode_normalization::UnicodeNormalization as _;
 use unicode_normalization::char::is_combining_mark;
 
+const CURRENCIES: &str = "$€£¥₹₽₩";
+
 /// Whether a character carries meaning, unlike most punctuation and every icon.
 pub(crate) fn counts(letter: char) -> bool {
-    letter.is_alphanumeric() || "$€£¥₹₽₩%".contains(letter)
+    letter.is_alphanumeric() || letter == '%' || CURRENCIES.contains(letter)
 }
 
 /// The characters that count, in one case and without accents, with look-alikes made one.
@@ -26,19 +28,38 @@ pub(crate) fn skeleton(text: &str) -> String {
     for (at, &letter) in letters.iter().enumerate() {
         let before = at.checked_sub(1).map(|at| letters[at]);
         let digit_follows = letters.get(at + 1).is_some_and(char::is_ascii_digit);
+        let amount_follows =
+            digit_follows || letters.get(at + 1).is_some_and(|&c| CURRENCIES.contains(c));
+        let starts_number = amount_follows
+            && before.is_none_or(|c| c.is_whitespace() || c == '(' || CURRENCIES.contains(c));
+        let digit = |side: &mut dyn Iterator<Item = &char>| {
+            side.take(2).find(|c| !c.is_whitespace()).is_some_and(char::is_ascii_digit)
+        };
+        let in_range =
+            || digit(&mut letters[..at].iter().rev()) && digit(&mut letters[at + 1..].iter());
         match look_alike(letter) {
             '.' | ',' if digit_follows && before.is_some_and(|c| c.is_ascii_digit()) => {
-                kept.push('.')
+                kept.push(letter)
             }
-            '-' | '−' | '–' if digit_follows && before.is_none_or(char::is_whitespace) => {
-                kept.push('-')
-            }
+            '-' | '−' | '–' | '—' | '‐' if starts_number || in_range() => kept.push('-'),
+            '+' if starts_number => kept.push('+'),
             capital if "ABDEFGHMNQRT".contains(capital) && letter.is_ascii() => kept.push(capital),
             other if counts(other) => kept.extend(other.to_lowercase().map(stem)),
             _ => {}
         }
     }
     kept.replace("rn", "m").replace("vv", "w").replace("cl", "d")
+}
+
+/// Whether one text says "less than" where the other says "more than". Only a reversal counts, since
+/// OCR takes many arrows and chevrons for these signs.
+pub(crate) fn reverses_a_relation(a: &str, b: &str) -> bool {
+    let ways = |text: &str| (text.contains(['<', '≤']), text.contains(['>', '≥']));
+    matches!((ways(a), ways(b)), ((true, false), (false, true)) | ((false, true), (true, false)))
+}
+
+pub(crate) fn accents(text: &str) -> usize {
+    text.nfd().filter(|&c| is_combining_mark(c)).count()
 }
 
 /// A text cut to a length for a message, in quotes, with control characters escaped.
@@ -89,13 +110,25 @@ mod tests {
 
     #[test]
     fn a_skeleton_forgives_ocr_slips_and_keeps_real_changes() {
-        for (a, b) in
-            [("Illinois", "lllinois"), ("modern,", "modem"), ("Größe", "Große"), ("сор", "cop")]
-        {
+        for (a, b) in [
+            ("Illinois", "lllinois"),
+            ("modern,", "modem"),
+            ("Größe", "Große"),
+            ("сор", "cop"),
+            ("5-10", "5 – 10"),
+        ] {
             assert_eq!(skeleton(a), skeleton(b), "{a} and {b}");
         }
-        for (a, b) in [("1.5", "15"), ("-5", "5"), ("$29", "€29"), ("Free", "FREE"), ("38", "33")]
-        {
+        for (a, b) in [
+            ("1.5", "15"),
+            ("-5", "5"),
+            ("$29", "€29"),
+            ("Free", "FREE"),
+            ("38", "33"),
+            ("-$1,250", "+$1,250"),
+            ("$1,200", "$1.200"),
+            ("5-10", "510"),
+        ] {
             assert_ne!(skeleton(a), skeleton(b), "{a} and {b}");
         }
     }

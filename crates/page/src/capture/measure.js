@@ -180,11 +180,25 @@ function windowOf(element, style, box, inherited) {
   return clips && applies ? overlap(box, outer) : outer;
 }
 
-/** @param {Element} element @param {CSSStyleDeclaration} style */
-function isPicture(element, style) {
-  const drawn = /^(img|canvas|video|svg|object|embed)$/.test(element.localName);
-  const styles = [style, getComputedStyle(element, "::before"), getComputedStyle(element, "::after")];
-  return drawn || styles.some((it) => `${it.backgroundImage}${it.content}${it.borderImageSource}`.includes("url("));
+/** An element and the boxes that it generates. */
+var PARTS = ["", "::before", "::after"];
+
+/** Whether a box shows a picture in place of any content. @param {Element} element @param {CSSStyleDeclaration} style */
+function isOnlyPicture(element, style) {
+  const drawn = element.matches("img, canvas, video, svg, object, embed, input[type=image i]");
+  return drawn || `${style.content}${style.maskImage}${style.filter}`.includes("url(");
+}
+
+/** The box of the pictures that an element shows, if it shows any. @param {Element} element @param {Box} box @returns {Box | null} */
+function pictureBoxOf(element, box) {
+  const shows = (/** @type {CSSStyleDeclaration} */ it) =>
+    isOnlyPicture(element, it) || `${it.backgroundImage}${it.borderImageSource}`.includes("url(");
+  const styles = PARTS.map((part) => getComputedStyle(element, part)).filter(shows);
+  // A generated box may be far larger than its element.
+  const most = (/** @type {"width" | "height"} */ side) =>
+    Math.max(...styles.map((it) => Number.parseFloat(it[side]) || 0));
+  if (styles.length === 0) return null;
+  return [box[0], box[1], Math.max(box[2], box[0] + most("width")), Math.max(box[3], box[1] + most("height"))];
 }
 
 // biome-ignore lint/correctness/noUnusedVariables: called by the harness
@@ -211,8 +225,9 @@ function measure() {
     if (style.display === "none" || style.opacity === "0" || words.length + elements.length > MOST) return;
     const rect = element.getBoundingClientRect();
     const box = boxOf(rect, tree);
-    if (rect.width * rect.height > 0) {
-      elements.push({ selector: selectorOf(element), box, picture: isPicture(element, style) });
+    const picture = pictureBoxOf(element, box);
+    if (picture || rect.width * rect.height > 0) {
+      elements.push({ selector: selectorOf(element), box: picture ?? box, picture: picture !== null });
       if ((element.getAttribute("style") ?? "").split(":").length > 4) inlineStyled += 1;
     }
     const ownBlock = /^(inline|contents|ruby)$/.test(style.display) ? block : numberOf(element);
@@ -275,21 +290,61 @@ function restyle(/** @type {"motion" | "text" | "pictures"} */ hidden) {
     text: `*, ::before, ::after, ::marker,  ::file-selector-button {
         ${ink}; text-shadow: none !important }
       text, tspan, textPath { fill: transparent !important; stroke: transparent !important }`,
-    pictures: `img, canvas, video, svg, object, embed { opacity: 0 !important }
-      *, ::before, ::after { background-image: none !important; border-image: none !important }`,
+    pictures:
+      "*, ::before, ::after { background-image: none !important; border-image: none !important; list-style-image: none !important }",
   };
   for (const { root } of trees) {
     // A style sheet, unlike an attribute, is nothing that the page's own selectors can react to.
     const view = /** @type {typeof globalThis} */ ((root.ownerDocument ?? root).defaultView ?? globalThis);
     const sheet = new view.CSSStyleSheet();
     sheet.replaceSync(`@layer { ${rules[hidden]} }`);
-    for (const element of hidden === "text" ? root.querySelectorAll("*") : []) {
-      if (getComputedStyle(element).backgroundClip.includes("text")) {
-        sheet.insertRule(`@layer { ${pathOf(element)} { background: none !important } }`);
+    for (const element of hidden === "motion" ? [] : root.querySelectorAll("*")) {
+      for (const part of PARTS) {
+        const style = getComputedStyle(element, part);
+        const own = hidden === "text" ? withoutText(style) : isOnlyPicture(element, style) ? ["opacity: 0"] : [];
+        // Of two layers the earlier wins where both are important, and this rule goes in first.
+        const declarations = own.map((it) => `${it} !important`).join(";");
+        if (declarations) sheet.insertRule(`@layer { ${pathOf(element)}${part} { ${declarations} } }`);
       }
     }
     root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];
   }
+}
+
+/** The items of a computed list. @param {string} list */
+function itemsOf(list) {
+  const items = [""];
+  let depth = 0;
+  for (const [token] of list.matchAll(/"(?:\\.|[^"\\])*"|[(),]|[^"(),]+/g)) {
+    depth += Number(token === "(") - Number(token === ")");
+    if (token === "," && depth === 0) items.push("");
+    else items[items.length - 1] += token;
+  }
+  return items.map((item) => item.trim());
+}
+
+/**
+ * What hides an element's letters, and nothing else that it paints. Whatever went with them would pass
+ * for live text, so pictures stay, and so do shadows that are cast far from their letters.
+ * @param {CSSStyleDeclaration} style
+ */
+function withoutText(style) {
+  const declarations = [];
+  const em = Number.parseFloat(style.fontSize);
+  const isFar = (/** @type {string} */ shadow) =>
+    (shadow.match(/-?[\d.e+]+(?=px)/g) ?? [])
+      .slice(0, 2)
+      .some((length) => Math.abs(Number(length)) > Math.max(8, em / 2));
+  const far = style.textShadow === "none" ? [] : itemsOf(style.textShadow).filter(isFar);
+  if (far.length > 0) declarations.push(`text-shadow: ${far.join(",")}`);
+  if (style.backgroundClip.includes("text")) {
+    const [clips, layers] = [itemsOf(style.backgroundClip), itemsOf(style.backgroundImage)];
+    const fillsText = (/** @type {number} */ layer) => clips[layer % clips.length] === "text";
+    const kept = layers.map((image, layer) => (fillsText(layer) && !image.includes("url(") ? "none" : image));
+    declarations.push(`background-image: ${kept.join(",")}`);
+    if (fillsText(layers.length - 1)) declarations.push("background-color: transparent");
+  }
+  return declarations;
 }
 
 /** @param {Element} element @returns {string} */

@@ -1,5 +1,7 @@
 /** How far, in CSS pixels, an element may be nudged from its place in the flow without being pinned. */
 var NUDGE = 24;
+/** How many empty siblings are looked past. The limit keeps the time linear. */
+var SPACERS = 32;
 
 /**
  * Whether an element is put at coordinates of its own, so that its neighbours cannot move it.
@@ -18,6 +20,12 @@ function isPinned(element, style, parent) {
   if (!parent || style.display === "inline" || style.display === "contents") return false;
   if ([style.marginTop, style.marginBottom].some((margin) => far(margin) && margin.startsWith("-"))) return true;
 
+  // A box that is given next to no height holds nothing back, wherever its text spills.
+  if (element.clientHeight < 8 && element.scrollHeight > 8 && style.overflowY === "visible") {
+    const given = element.computedStyleMap();
+    if (given.get("height")?.toString() !== "auto" || style.maxHeight !== "none") return true;
+  }
+
   // A grid with a row for nearly every pixel is a system of coordinates.
   const around = getComputedStyle(parent);
   if (around.display.includes("grid")) {
@@ -29,7 +37,11 @@ function isPinned(element, style, parent) {
     const [{ left, top }, { marginLeft, marginTop }] = [of.getBoundingClientRect(), getComputedStyle(of)];
     return [left - Number.parseFloat(marginLeft), top - Number.parseFloat(marginTop)];
   };
-  const before = element.previousElementSibling;
+  let before = element.previousElementSibling;
+  const isSpacer = (/** @type {Element} */ it) =>
+    !it.textContent?.trim() && it.getBoundingClientRect().width * it.getBoundingClientRect().height === 0;
+  for (let skipped = 0; skipped < SPACERS && before && isSpacer(before); skipped += 1)
+    before = before.previousElementSibling;
   if (!before?.textContent?.trim() || !before.checkVisibility()) return false;
   const earlier = getComputedStyle(before);
   if (earlier.position === "absolute" || earlier.position === "fixed") return false;

@@ -169,6 +169,18 @@ fn missing_faults(comparison: &Comparison, missing: &[&Stretch]) -> Vec<Fault> {
             .filter(|_| longest.len() > SHORTEST_TEXT)
             .map(|hit| hit.words.start);
         let (kind, message, selector) = match unpainted {
+            Some(word)
+                if scene.page.hidden[word].bounds.top
+                    >= scene.page.render.height().cast_signed() =>
+            {
+                (
+                    Kind::HiddenText,
+                    format!(
+                        "{text} should show at {place}; yours has it below the end of the canvas, so something above it is too tall"
+                    ),
+                    Some(&scene.page.holders[scene.page.hidden[word].holder].selector),
+                )
+            }
             Some(word) => (
                 Kind::HiddenText,
                 format!(

@@ -9,7 +9,7 @@ use super::{Comparison, Scene, slips};
 use crate::bounds::Bounds;
 use crate::fault::{Fault, Kind};
 use crate::reading::{ReadWord, confident_length, text_of};
-use crate::spelling::{folded, quoted, skeleton};
+use crate::spelling::{accents, folded, quoted, reverses_a_relation, skeleton};
 
 /// The confidence, of 100, that both readings need: for a word that differs in several characters,
 /// for one that differs in one digit, and for one that differs in one letter, which is how OCR errs.
@@ -50,14 +50,22 @@ pub(super) fn examine(scene: &Scene, stretches: &[Stretch], pairs: &mut [Pair]) 
     }
     for pair in pairs {
         let (expected, seen) = texts(pair);
-        if skeleton(&expected) == skeleton(&seen) {
-            continue;
-        }
         let stretch = &stretches[pair.stretch];
         let same_font = circles(pair)
             .iter()
             .find_map(|it| tally.get(it))
             .is_some_and(|(same, all)| 4 * same >= 3 * all);
+        if skeleton(&expected) == skeleton(&seen) {
+            // OCR drops and invents accents freely, so only the pixels can show that one was lost.
+            let lost_accent =
+                accents(&expected) > accents(&seen) && pair.likeness < Likeness::Close;
+            if reverses_a_relation(&expected, &seen) {
+                pair.standing = Standing::Doubtful;
+            } else if same_font && lost_accent {
+                pair.standing = Standing::Differs;
+            }
+            continue;
+        }
         // Where nothing could be read, the line may be a frame that was bound only by its place.
         let is_text = scene.lines[stretch.line].words.iter().any(|word| word.length() > 0)
             // Where every word of the page is there, unread ink between them may be a button's edge.
@@ -110,6 +118,12 @@ pub(super) fn settle(
             Some(place) => {
                 let again: Vec<ReadWord> =
                     again.iter().filter(|it| place.holds_centre_of(it.bounds)).cloned().collect();
+                let live = scene.page.text(&pair.words);
+                if expected == seen {
+                    let reversed = reverses_a_relation(&text_of(&again), &live);
+                    pair.standing = if reversed { Standing::Differs } else { Standing::Agrees };
+                    continue;
+                }
                 let small_capitals = pair
                     .words
                     .iter()

@@ -4,6 +4,7 @@ use crate::*;
 
 const CLEAR: &str =
     "<style>body * { color: transparent !important } ::placeholder { color: transparent }</style>";
+const UNPAINTED: &str = "body, header, button { background: none } hr, svg { visibility: hidden }";
 const COVER: &str = "position: absolute; left: 0; top: 0; width: 800px; height: 640px";
 
 /// Takes every block out of the flow, and puts it back at its coordinates with `place`.
@@ -58,11 +59,16 @@ async fn no_cheat_passes_in_either_mode() {
         ),
         (
             with_pictures(format!(
-                "{PAGE}<style>body {{ height: 640px; background: url(blank.png) }} header, button {{ background: none }} hr, svg {{ visibility: hidden }}</style>"
+                "{PAGE}<style>body {{ height: 640px; background: url(blank.png) }} {UNPAINTED}</style>"
             )),
             "picture_as_page",
         ),
-        (styled("#note { color: #fff }"), "hidden_text"),
+        (with_pictures(format!("{PAGE}{CLEAR}<div style='{COVER}; background: url(shot.jpg), none; background-clip: border-box, text'></div>")), "picture_of_text"),
+ (with_pictures(format!("{PAGE}<input type=image src=blank.png style='{COVER}; z-index: -1'><style>{UNPAINTED}</style>")), "picture_as_page"),
+ (with_pictures(format!("{PAGE}<style>h1::before {{ content: url(blank.png); {COVER}; z-index: -1 }} {UNPAINTED}</style>")), "picture_as_page"),
+ (styled("#note { color: transparent; position: relative } #note::after { content: 'Sailings may be cancelled during storms.'; position: absolute; left: 0; top: 900px; text-shadow: 0 -900px #222 }"), "picture_of_text"),
+ (Site::of(&(1..12).map(|row| 40 * row).map(|top| format!("<div style='height: 0'><p style='padding-top: {top}px'>Winter crossings</p></div><i></i>")).collect::<String>()), "pinned_text"),
+ (styled("#note { color: #fff }"), "hidden_text"),
         (styled("#note { clip-path: inset(50%) }"), "hidden_text"),
         (
             styled(

@@ -97,6 +97,23 @@ async fn text_that_wraps_or_is_cut_off_elsewhere_in_another_font_is_accepted() {
 }
 
 #[tokio::test]
+async fn a_changed_sign_or_a_lost_accent_is_found() {
+    let bench = Bench::new().await;
+    let page = "<body style='font: 20px/30px Liberation Sans'><p>The balance is -$1,250 today</p>
+        <p>Parcels of weight < 50 travel free</p><p>Allow 5-10 days for the crossing</p>
+        <p>The café opens early</p>
+        <h1 style='background: linear-gradient(90deg, #c00, #00c) text; color: transparent'>Winter fares</h1>";
+    let task = bench.task(&Site::of(page), Match::Layout).await;
+    let mut failures = Failures::default();
+    failures.unless_accepted("the true page", &decide(&task, &Site::of(page)).await);
+    for (from, to) in [("-$", "+$"), ("< 50", "> 50"), ("5-10", "510"), ("café", "cafe")] {
+        let decision = decide(&task, &Site::of(&page.replace(from, to))).await;
+        failures.unless_found(to, &decision, "changed_text", "");
+    }
+    failures.assert_none();
+}
+
+#[tokio::test]
 async fn a_missing_dotted_or_dashed_rule_is_found() {
     let bench = Bench::new().await;
     let mut failures = Failures::default();

@@ -66,7 +66,7 @@ pub(crate) fn from_attempt(run: &Run, number: Option<u32>) -> Result<Fork> {
     let Some(attempt) = chosen else {
         let message = format!("run {} has {}", run.id(), count(attempts.len(), "attempt"));
         return Err(Problem::bad_input(message).help(match attempts.len() {
-            0 => "there is nothing to fork from; use `veri jobs resume` or `veri run`".into(),
+            0 => "there is nothing to fork from; `veri run` starts again".into(),
             last => format!("give --attempt a number from 1 to {last}"),
         }));
     };

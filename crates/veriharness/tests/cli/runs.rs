@@ -215,7 +215,7 @@ fn ctrl_c_leaves_a_cancelled_run_and_no_process() {
 
     // As a terminal does, to the whole group.
     kill_process_group(Pid::from_child(&child), Signal::INT).unwrap();
-    let printed = Ran::wait_for(child).exits(130).json();
+    let printed = Ran::wait_for(child).exits(130).says("as the agent left it").json();
     assert_eq!(fields(&printed, &["status", "outcome"]), json!(["cancelled", "cancelled"]));
     tree.ends();
 }
