@@ -1,1 +1,36 @@
 //! The wiki task: pages about a repository, their index, and the verifier that holds them to the code.
+//!
+//! It reads and writes CodeAlmanac's two layouts. It knows no agent and no command line.
+
+mod code;
+mod contents;
+mod disk;
+mod editor;
+mod error;
+mod health;
+mod index;
+mod judge;
+mod links;
+mod material;
+mod page;
+mod place;
+mod registry;
+mod topics;
+mod verify;
+mod view;
+mod wiki;
+mod writing;
+mod yaml;
+
+pub use editor::Editor;
+pub use error::WikiError;
+pub use health::{Ailment, Health, Scope};
+pub use index::{Archive, CrossLink, Index, Listing, Query};
+pub use judge::comment;
+pub use material::{Absorbed, App, Bookmark, Homes, Material, Session, digest, gather, sessions};
+pub use registry::{Registered, Registry};
+pub use verify::{Report, Stale, Statement, Subject, verify};
+pub use view::{FileRef, PageView, TopicView};
+pub use wiki::{Layout, Wiki};
+pub use writing::{Assignment, Changes, Operation, WikiTask, fingerprint, passes};
+pub use yaml::Flaw;

@@ -1,0 +1,80 @@
+//! Files and folders to ingest.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use ignore::WalkBuilder;
+use veri_store::Secrets;
+
+use super::Material;
+use super::redaction::redact;
+use crate::disk;
+use crate::error::{Result, WikiError};
+
+/// What one run takes. An agent could not read more.
+const MOST_FILES: usize = 2000;
+const MOST_BYTES: u64 = 64 << 20;
+
+/// Formats other than text that agents read.
+const DOCUMENTS: [&str; 6] = ["pdf", "png", "jpg", "jpeg", "gif", "webp"];
+
+/// Hidden and ignored files of a folder are left out, unless they are named themselves.
+pub fn gather(paths: &[PathBuf]) -> Result<Material> {
+    let (mut material, secrets) = (Material::default(), Secrets::from_environment());
+    let mut total = 0;
+    for given in paths {
+        let real = given.canonicalize().ok().filter(|it| it.is_file() || it.is_dir());
+        let real = real.ok_or_else(|| {
+            WikiError::refused(
+                format!("{} is not a file or a folder", given.display()),
+                "check the path",
+            )
+        })?;
+        let walk = WalkBuilder::new(&real)
+            .require_git(false)
+            .parents(false)
+            .sort_by_file_path(Path::cmp)
+            .build();
+        for entry in walk {
+            let entry = entry
+                .map_err(|error| WikiError::refused(error.to_string(), "leave that folder out"))?;
+            let path = entry.path();
+            if !entry.file_type().is_some_and(|kind| kind.is_file()) {
+                continue;
+            }
+            total += fs::metadata(path).map_err(WikiError::io(path))?.len();
+            if total > MOST_BYTES || material.files.len() >= MOST_FILES {
+                let message = format!(
+                    "there is more than {} MiB, or more than {MOST_FILES} files, to ingest",
+                    MOST_BYTES >> 20
+                );
+                return Err(WikiError::refused(message, "ingest it in parts"));
+            }
+            let name =
+                path.strip_prefix(real.parent().unwrap_or(&real)).unwrap_or(path).to_string_lossy();
+            let bytes = fs::read(path).map_err(WikiError::io(path))?;
+            if path
+                .extension()
+                .is_some_and(|it| DOCUMENTS.iter().any(|kind| it.eq_ignore_ascii_case(kind)))
+            {
+                material.warnings.push(format!(
+                    "{name} is passed on as it is: secrets are removed only from text"
+                ));
+                material.add(&name, bytes);
+            } else if let Some(text) = disk::decode(bytes) {
+                material.add(&name, redact(&text, &secrets).into_bytes());
+            } else {
+                material
+                    .warnings
+                    .push(format!("{name} is left out: it is not text, a PDF or an image"));
+            }
+        }
+    }
+    if material.files.values().all(Vec::is_empty) {
+        return Err(WikiError::refused(
+            "there is nothing to ingest",
+            "give text files, PDFs or images, or folders of them",
+        ));
+    }
+    Ok(material)
+}
