@@ -3,7 +3,7 @@
 //! Both let an agent stop when a hook fails, and take exit code 2 for a refusal. So this always exits
 //! with 0, and whatever goes wrong becomes a message for the user.
 
-mod install;
+pub(crate) mod install;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;

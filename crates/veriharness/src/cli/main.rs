@@ -35,6 +35,7 @@ mod sequence;
 mod settings_file;
 mod tasks;
 mod terminal;
+mod wiki;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -82,6 +83,8 @@ enum Command {
     Experiment(Box<experiment::Arguments>),
     /// Compare conditions in a CSV file of scores
     Compare(compare::Arguments),
+    /// Keep a wiki about the project that is true to its code
+    Wiki(wiki::Arguments),
     /// Print the system prompt that a run would use
     Prompt(Box<prompt::Arguments>),
     /// Answer a question from files, with every claim checked
@@ -120,6 +123,7 @@ async fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Score(comparison) => interruptible(page::score(comparison, format)).await,
         Command::Experiment(arguments) => experiment::start(*arguments, format).await,
         Command::Compare(arguments) => compare::run(arguments, format),
+        Command::Wiki(arguments) => wiki::dispatch(arguments, format).await,
         Command::Prompt(arguments) => interruptible(prompt::print(*arguments, format)).await,
         Command::Ask(arguments) => ask::start(*arguments, format).await,
         Command::Reason(command) => interruptible(reason::dispatch(command, format)).await,
@@ -140,7 +144,8 @@ async fn interruptible(work: impl Future<Output = Result<Exit>>) -> Result<Exit>
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
+    let given = wiki::unaliased(std::env::args_os().collect());
+    let arguments = Arguments::try_parse_from(given).unwrap_or_else(|error| {
         if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
             terminal::json(&json!({"error": {"message": error.to_string()}}));
         }

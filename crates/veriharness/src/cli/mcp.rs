@@ -50,6 +50,29 @@ const TOOLS: &[Tool] = &[
             Field::Flag("match", "layout (the default) or exact."),
         ],
     },
+    Tool {
+        name: "wiki_search",
+        description: "Searches the project's wiki of decisions, flows and traps. Returns slugs, titles and \
+                      summaries, best first.",
+        command: &["wiki", "search"],
+        fields: &[
+            Field::Operand("query", "Words that each page must have. It may be empty."),
+            Field::Flag("topic", "Only pages with this topic."),
+            Field::Flag("mentions", "Only pages that refer to this file or folder."),
+        ],
+    },
+    Tool {
+        name: "wiki_show",
+        description: "Returns one page of the project's wiki, with its links.",
+        command: &["wiki", "show"],
+        fields: &[Field::Operand("slug", "A slug from wiki_search.")],
+    },
+    Tool {
+        name: "wiki_verify",
+        description: "Checks the project's wiki against the code. Returns a verdict and findings.",
+        command: &["wiki", "verify"],
+        fields: &[],
+    },
 ];
 
 impl Tool {

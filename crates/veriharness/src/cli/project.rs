@@ -19,7 +19,7 @@ pub(crate) struct Project {
     pub(crate) store: Store,
 }
 
-fn path_in(variable: &str) -> Option<PathBuf> {
+pub(crate) fn path_in(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
@@ -40,6 +40,11 @@ impl Project {
         let here = env::current_dir().map_err(|error| {
             Problem::bad_input(format!("cannot use the current folder: {error}"))
         })?;
+        Ok(Self::around(here))
+    }
+
+    /// The project that a command run in `here` would find.
+    pub(crate) fn around(here: PathBuf) -> Self {
         // One run in a home or temporary folder must not make it the project of all that it holds.
         let shared =
             [env::home_dir(), Some(env::temp_dir()), Some("/tmp".into()), Some("/".into())];
@@ -52,7 +57,7 @@ impl Project {
             .unwrap_or(&here)
             .to_owned();
         let store = Store::at(path_in("VERI_STORE").unwrap_or_else(|| root.join(STORE)));
-        Ok(Self { here, root, store })
+        Self { here, root, store }
     }
 
     /// The options in force. Flags win over the environment, that over a task file, that over

@@ -7,6 +7,7 @@ mod page;
 pub(crate) mod prompt;
 pub(crate) mod reason;
 pub(crate) mod sequence;
+pub(crate) mod wiki;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -35,6 +36,7 @@ const KINDS: &[&dyn Kind] = &[
     &prompt::Prompt,
     &reason::Reason,
     &sequence::Sequence,
+    &wiki::Wiki,
 ];
 
 /// One kind of task: how it is read, carried out, shown and scored.

@@ -20,3 +20,4 @@ mod reason;
 mod runs;
 mod sequences;
 mod settings;
+mod wiki;

@@ -30,27 +30,7 @@ pub(super) fn set(agent: Agent, is_wanted: bool, format: Format) -> Result<Exit>
         Agent::Codex => ".codex/hooks.json",
     });
     let shown = nearby(&path).display().to_string();
-    let unusable = |cause: &dyn std::fmt::Display| {
-        Problem::bad_input(format!("cannot use {shown}: {cause}"))
-            .help("it is as it was; repair it, and try again")
-    };
-    let text = match fs::read_to_string(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-        read => read.map_err(|error| unusable(&error))?,
-    };
-    let before: Value = match text.trim_start_matches('\u{feff}').trim() {
-        "" => json!({}),
-        json => serde_json::from_str(json).map_err(|error| unusable(&error))?,
-    };
-    let hook = is_wanted.then(|| hook(&project)).transpose()?;
-    let mut settings = before.clone();
-    for event in EVENTS {
-        replace(&mut settings, event, hook.as_ref())
-            .ok_or_else(|| unusable(&format!("hooks.{event} is not a list of hooks")))?;
-    }
-    if settings != before {
-        save(&path, &settings).map_err(|error| unusable(&error))?;
-    }
+    put(&path, &EVENTS, "hook", is_wanted.then(|| time_limit(&project)).transpose()?)?;
     match (format, is_wanted, agent) {
         (Format::Json, ..) => terminal::json(&json!({"path": shown, "installed": is_wanted})),
         (_, false, _) => say(format!("The hook is no longer in {shown}.")),
@@ -64,10 +44,43 @@ pub(super) fn set(agent: Agent, is_wanted: bool, format: Format) -> Result<Exit>
     Ok(Exit::Success)
 }
 
-fn hook(project: &Project) -> Result<Value> {
+/// Has the events run `veri COMMAND` for at most so many seconds, or with none no longer run it.
+pub(crate) fn put(path: &Path, events: &[&str], command: &str, seconds: Option<u64>) -> Result<()> {
+    let shown = nearby(path).display().to_string();
+    let unusable = |cause: &dyn std::fmt::Display| {
+        Problem::bad_input(format!("cannot use {shown}: {cause}"))
+            .help("it is as it was; repair it, and try again")
+    };
+    let text = match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+        read => read.map_err(|error| unusable(&error))?,
+    };
+    let before: Value = match text.trim_start_matches('\u{feff}').trim() {
+        "" => json!({}),
+        json => serde_json::from_str(json).map_err(|error| unusable(&error))?,
+    };
+    let hook = seconds.map(|seconds| hook(command, seconds)).transpose()?;
+    let mut settings = before.clone();
+    for event in events {
+        replace(&mut settings, event, command, hook.as_ref())
+            .ok_or_else(|| unusable(&format!("hooks.{event} is not a list of hooks")))?;
+    }
+    if settings != before {
+        save(path, &settings).map_err(|error| unusable(&error))?;
+    }
+    Ok(())
+}
+
+fn time_limit(project: &Project) -> Result<u64> {
     let definition = code::definition(&project.options(&Options::default(), &Options::default())?);
     let definition = definition
         .map_err(|problem| problem.help("run `veri init` first, or write checks into veri.toml"))?;
+    let seconds =
+        definition.time.as_secs().saturating_mul(RUNS_OF_A_CHECK * definition.checks.len() as u64);
+    Ok(seconds.min(86_400) + 60)
+}
+
+fn hook(command: &str, seconds: u64) -> Result<Value> {
     let this = std::env::current_exe().map_err(Problem::infrastructure)?;
     let folders: Vec<_> = std::env::var_os("PATH").iter().flat_map(std::env::split_paths).collect();
     let on_path = folders.iter().find_map(|folder| folder.join("veri").canonicalize().ok());
@@ -76,17 +89,14 @@ fn hook(project: &Project) -> Result<Value> {
         true => "veri".to_owned(),
         false => format!("'{}'", this.to_string_lossy().replace('\'', r"'\''")),
     };
-    let seconds =
-        definition.time.as_secs().saturating_mul(RUNS_OF_A_CHECK * definition.checks.len() as u64);
-    Ok(
-        json!({"type": "command", "command": format!("{program} hook"), "timeout": seconds.min(86_400) + 60}),
-    )
+    Ok(json!({"type": "command", "command": format!("{program} {command}"), "timeout": seconds}))
 }
 
 /// Leaves `hook` as the only one of ours for the event. `None` means that the settings have another shape.
-fn replace(settings: &mut Value, event: &str, hook: Option<&Value>) -> Option<()> {
+fn replace(settings: &mut Value, event: &str, command: &str, hook: Option<&Value>) -> Option<()> {
     let is_ours = |hook: &Value| {
-        let program = hook["command"].as_str().and_then(|it| it.strip_suffix(" hook"));
+        let program =
+            hook["command"].as_str().and_then(|it| it.strip_suffix(&format!(" {command}")));
         program.is_some_and(|it| Path::new(it.trim_matches('\'')).ends_with("veri"))
     };
     if hook.is_none() && settings["hooks"][event].is_null() {

@@ -108,6 +108,9 @@ fn mcp_offers_the_verifiers_with_the_checks_that_it_started_with() {
         page["isError"] == true && page["content"][0]["text"].as_str().unwrap().contains("--help"),
         "{page}"
     );
+    project.write(".almanac/pages/sums.md", "How sums are made.");
+    let found = call("tools/call", json!({"name": "wiki_search", "arguments": {"query": "-sums"}}));
+    assert!(found["content"][0]["text"].as_str().unwrap().contains(r#""slug": "sums""#), "{found}");
     drop(input);
     assert!(server.wait().unwrap().success());
 }

@@ -1,0 +1,186 @@
+//! The wiki kind: an agent changes the project's wiki, and the gate holds it to the code.
+
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use veri_checkout::{Checkout, Handover};
+use veri_gate::Task;
+use veri_kernel::SnapshotId;
+use veri_lab::Score;
+use veri_store::{ORIGINAL, Outcome, Run, Snapshot, Summary};
+use veri_wiki::{Absorbed, Assignment, Bookmark, Changes, Layout, Material, Operation, WikiTask};
+
+use super::{Account, Context, Fingerprint, Gated, Input, Kind, Sandboxes, Scoring, Work};
+use crate::problem::{Problem, Result};
+use crate::settings_file::SettingsFile;
+use crate::terminal::word;
+
+pub(super) struct Wiki;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Definition {
+    pub(crate) operation: Operation,
+    #[serde(default = "flat")]
+    pub(crate) layout: Layout,
+    /// What a task file gives to capture or ingest.
+    #[serde(default)]
+    pub(crate) paths: Vec<PathBuf>,
+    #[serde(default)]
+    pub(crate) bookmarks: Vec<Bookmark>,
+}
+
+fn flat() -> Layout {
+    Layout::Flat
+}
+
+pub(crate) fn input(definition: &Definition) -> Result<Input> {
+    Input::new(&Wiki, format!("wiki {}", word(definition.operation))).with_definition(definition)
+}
+
+/// The material that the record or the command has, or else that of a task file's paths.
+fn material(input: &Input, definition: &Definition) -> Result<Material> {
+    let mut material = Material { bookmarks: definition.bookmarks.clone(), ..Material::default() };
+    for (name, path) in &input.files {
+        if let Some(name) = name.strip_prefix(WikiTask::MATERIAL_INPUT) {
+            material
+                .files
+                .insert(name.into(), std::fs::read(path).map_err(Problem::infrastructure)?);
+        }
+    }
+    Ok(match definition.operation {
+        Operation::Capture if material.files.is_empty() => {
+            veri_wiki::digest(&definition.paths, &Absorbed::default())?
+        }
+        Operation::Ingest if material.files.is_empty() => veri_wiki::gather(&definition.paths)?,
+        _ => material,
+    })
+}
+
+struct Opened {
+    assignment: Assignment,
+    original: Option<SnapshotId>,
+    /// The project's files that the agent's command names.
+    files: Vec<String>,
+}
+
+#[async_trait]
+impl Kind for Wiki {
+    fn name(&self) -> &'static str {
+        "wiki"
+    }
+
+    fn keys(&self) -> &'static [&'static str] {
+        &["operation", "paths"]
+    }
+
+    fn read(&self, file: &SettingsFile) -> Result<Input> {
+        let mut definition: Definition = file.part(self.keys())?;
+        if definition.paths.is_empty()
+            == matches!(definition.operation, Operation::Capture | Operation::Ingest)
+        {
+            return Err(Problem::bad_input(
+                "capture and ingest need `paths`, and the others take none",
+            )
+            .at(file.place(&["operation"])));
+        }
+        definition.paths = definition.paths.iter().map(|path| file.folder().join(path)).collect();
+        definition.layout = veri_wiki::Wiki::at(&crate::project::Project::find()?.root)
+            .map_or(Layout::Flat, |it| it.layout);
+        input(&definition)
+    }
+
+    async fn open(&self, input: &Input, context: Context<'_>) -> Result<Work> {
+        let definition: Definition = input.definition()?;
+        let Definition { operation, layout, .. } = definition;
+        if operation != Operation::Init {
+            veri_wiki::Wiki::find(context.project)?;
+        }
+        let Material { files: material, bookmarks, .. } = material(input, &definition)?;
+        let state = crate::wiki::state(context.store, context.project);
+        let script = context.options.agent_command.iter().flat_map(|it| it.split_whitespace());
+        let files = script.map(|word| word.trim_matches(['"', '\'']).trim_start_matches("./"));
+        Ok(Work::Gated(Box::new(Opened {
+            assignment: Assignment { operation, layout, material, bookmarks, state },
+            original: input.blob(ORIGINAL).map(SnapshotId),
+            files: files.filter(|it| context.project.join(it).exists()).map(String::from).collect(),
+        })))
+    }
+
+    async fn score(&self, Scoring { input, context, run, snapshot }: Scoring<'_>) -> Result<Score> {
+        let Definition { operation, layout, .. } = input.definition()?;
+        let original = run.spec()?.task.inputs.get(ORIGINAL).copied().map(SnapshotId);
+        let (original, last) =
+            original.zip(snapshot).ok_or(Problem::infrastructure("it left no snapshot"))?;
+        let (blobs, root) = (context.store.blobs(), context.project);
+        Ok(Score::pass(veri_wiki::passes(
+            operation,
+            layout,
+            root,
+            blobs,
+            &Snapshot::load(blobs, original)?,
+            last,
+        )?))
+    }
+
+    async fn fingerprint(&self, input: &Input, context: Context<'_>) -> Result<Fingerprint> {
+        let definition: Definition = input.definition()?;
+        let mut fingerprint = veri_wiki::fingerprint(definition.operation, definition.layout);
+        let material = material(input, &definition)?.files.into_iter();
+        fingerprint.extend(material.map(|(name, bytes)| (name, veri_kernel::Digest::of(bytes))));
+        let sandbox = crate::launch::sandbox(context.options).await?.with_project(context.project);
+        let checkout = Checkout::take(context.store, &sandbox, &definition.layout.kept()).await?;
+        fingerprint.insert(ORIGINAL.into(), checkout.original_id().0);
+        Ok(fingerprint)
+    }
+
+    fn account(&self, run: &Run, summary: &Summary) -> Result<Account> {
+        let definition: Definition =
+            serde_json::from_value(run.spec()?.task.definition).map_err(Problem::infrastructure)?;
+        let is_accepted = summary.outcome == Some(Outcome::Accepted);
+        let changes =
+            if is_accepted { Changes::of(definition.layout, run)? } else { Changes::default() };
+        let Changes { created, updated, archived, deleted } = &changes;
+        let lists = [
+            ("Created", created),
+            ("Updated", updated),
+            ("Archived", archived),
+            ("Deleted", deleted),
+        ];
+        let lines = lists
+            .iter()
+            .filter(|it| !it.1.is_empty())
+            .map(|(verb, slugs)| format!("{verb}: {}", slugs.join(", ")));
+        let mut lines: Vec<String> = lines.collect();
+        lines.extend((is_accepted && lines.is_empty()).then(|| "No page changed.".into()));
+        Ok(Account {
+            headline: None,
+            lines,
+            fields: [("pages".into(), json!(changes))].into_iter().collect(),
+        })
+    }
+}
+
+#[async_trait]
+impl Gated for Opened {
+    fn files(&self) -> Vec<String> {
+        self.files.clone()
+    }
+
+    async fn task(
+        self: Box<Self>,
+        context: Context<'_>,
+        sandboxes: &Sandboxes,
+    ) -> Result<Box<dyn Task>> {
+        let mut checkout =
+            Checkout::take(context.store, &sandboxes.agent, &self.assignment.layout.kept()).await?;
+        if let Some(original) = self.original {
+            checkout = checkout.since(original)?;
+        }
+        let handover = Handover { patch_only: context.in_experiment, out: None };
+        Ok(Box::new(
+            WikiTask::new(self.assignment, checkout, handover).map_err(Problem::infrastructure)?,
+        ))
+    }
+}

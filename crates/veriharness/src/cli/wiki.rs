@@ -1,0 +1,237 @@
+//! `veri wiki`, which is also what the binary is when it is called `almanac`.
+
+mod hook;
+mod reading;
+mod topics;
+mod verify;
+mod writing;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use veri_kernel::Digest;
+use veri_store::Store;
+use veri_wiki::{Index, Registry, Wiki, WikiError};
+
+use crate::problem::{Exit, Problem, Result};
+use crate::project::Project;
+use crate::terminal::warn;
+use crate::{Format, interruptible};
+
+/// Broken pages that each reading command names. `health` lists them all.
+const MOST_WARNINGS: usize = 5;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Use another wiki: a name from `list`, or a repository's folder
+    #[arg(long, global = true, value_name = "NAME")]
+    wiki: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Have an agent build the first wiki
+    Init(Box<writing::Init>),
+    /// Have an agent absorb coding conversations
+    Capture(Box<writing::Capture>),
+    /// Have an agent absorb files and folders
+    Ingest(Box<writing::Ingest>),
+    /// Have an agent tidy the wiki, starting with the stale pages
+    Garden(Box<writing::RunFlags>),
+    /// Check the pages against the code
+    Verify(verify::Arguments),
+    /// Find pages, best first
+    Search(reading::Search),
+    /// Print a page
+    Show(reading::Show),
+    /// Report broken links, dead references, orphans and old pages
+    Health(reading::Health),
+    /// List and edit topics
+    Topics {
+        #[command(subcommand)]
+        command: Option<topics::Command>,
+    },
+    /// Give a page topics
+    Tag(topics::Tagging),
+    /// Take topics from a page
+    Untag(topics::Tagging),
+    /// Build the search index again
+    Reindex,
+    /// List the wikis that have a name on this machine
+    List(reading::List),
+    /// Capture whenever a Claude Code conversation ends
+    Hook {
+        #[command(subcommand)]
+        command: Option<hook::Command>,
+    },
+}
+
+/// Keeps a query's words that start with a hyphen from being read as flags.
+fn protect_query(arguments: &mut [OsString]) {
+    let mut operands = arguments.iter().enumerate().skip(1).filter(|(_, it)| *it != "--json");
+    let is_wiki = operands.next().is_some_and(|(_, it)| it == "wiki");
+    let Some((start, _)) = operands.next().filter(|(_, it)| is_wiki && *it == "search") else {
+        return;
+    };
+    let search = <reading::Search as clap::Args>::augment_args(clap::Command::new(""));
+    let flags: Vec<&str> = search
+        .get_arguments()
+        .filter_map(clap::Arg::get_long)
+        .chain(["json", "wiki", "help"])
+        .collect();
+    for argument in arguments[start..].iter_mut().take_while(|it| *it != "--") {
+        let Some(word) = argument.to_str().filter(|it| it.starts_with('-') && *it != "-h") else {
+            continue;
+        };
+        let flag = word.strip_prefix("--").and_then(|it| it.split('=').next());
+        if flag.is_none_or(|flag| !flags.contains(&flag)) {
+            flag.into_iter()
+                .for_each(|_| warn(format!("{word} is no flag of search, so it is searched for")));
+            *argument = format!(" {word}").into();
+        }
+    }
+}
+
+/// The arguments as `veri` would have got them, had it been called by that name.
+pub(crate) fn unaliased(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    if arguments.first().is_some_and(|program| Path::new(program).ends_with("almanac")) {
+        let at = arguments.iter().skip(1).position(|it| it != "--json").map_or(0, |at| at + 1);
+        let next = arguments.get(at + 1).and_then(|it| it.to_str());
+        match arguments[at].to_str() {
+            Some("jobs") if next.is_none_or(|it| it == "--json") => {
+                arguments.insert(at + 1, "list".into())
+            }
+            Some("jobs" | "agents" | "doctor" | "mcp" | "--version" | "-V") => {}
+            _ => arguments.insert(1, "wiki".into()),
+        }
+        arguments[0] = "veri".into();
+    }
+    protect_query(&mut arguments);
+    arguments
+}
+
+impl From<WikiError> for Problem {
+    fn from(error: WikiError) -> Self {
+        match error {
+            WikiError::Refused { message, place, help } => {
+                Self { place, ..Self::bad_input(message).help(help) }
+            }
+            // CodeAlmanac's scripts expect this exit code.
+            WikiError::Missing { what, .. } => Self::new(Exit::Rejected, error).help(match what {
+                "page" => "`veri wiki search` lists the pages",
+                "topic" => "`veri wiki topics` lists the topics",
+                _ => "`veri wiki list` gives the names",
+            }),
+            WikiError::Io { .. } | WikiError::Index(_) => Self::infrastructure(error),
+        }
+    }
+}
+
+/// The folder for what is derived from the wiki at `root`. Several projects may share one store.
+pub(crate) fn state(store: &Store, root: &Path) -> PathBuf {
+    let name = match store.root().parent() == Some(root) {
+        true => PathBuf::from("wiki"),
+        false => format!("wiki/{:.16}", Digest::of(root.as_os_str().as_encoded_bytes())).into(),
+    };
+    // A checkout that cannot be written is indexed in memory.
+    store.make_folder(&name).unwrap_or_else(|_| store.root().join(name))
+}
+
+fn registry() -> Result<Registry> {
+    Ok(std::env::home_dir().map(|home| Registry::read(&home)).transpose()?.unwrap_or_default())
+}
+
+/// A wiki, and the project whose root it is at.
+pub(crate) struct Site {
+    wiki: Wiki,
+    project: Project,
+}
+
+impl Site {
+    pub(crate) fn find(name: Option<&str>) -> Result<Self> {
+        let here = Project::find()?.here;
+        let wiki = match name {
+            None => Wiki::find(&here)?,
+            Some(name) => {
+                let by_path = || Wiki::at(&here.join(name).canonicalize().ok()?);
+                registry()?.get(name).or_else(by_path).ok_or_else(|| {
+                    Problem::bad_input(format!("there is no wiki {name:?}"))
+                        .help("give a name from `veri wiki list`, or a repository's folder")
+                })?
+            }
+        };
+        Ok(Self::of(wiki, here))
+    }
+
+    fn of(wiki: Wiki, here: PathBuf) -> Self {
+        let project =
+            Project { here, root: wiki.root.clone(), ..Project::around(wiki.root.clone()) };
+        Self { wiki, project }
+    }
+
+    fn state(&self) -> PathBuf {
+        state(&self.project.store, &self.wiki.root)
+    }
+
+    pub(crate) fn index(&self) -> Result<Index> {
+        Ok(Index::open(&self.wiki, &self.state()).inspect(warn_of_flaws)?)
+    }
+}
+
+fn warn_of_flaws(index: &Index) {
+    for (path, flaw) in index.flaws().iter().take(MOST_WARNINGS) {
+        warn(format!("{path}:{}: {}", flaw.line, flaw.message));
+    }
+    if index.flaws().len() > MOST_WARNINGS {
+        warn(format!(
+            "and {} more; `veri wiki health` lists them",
+            index.flaws().len() - MOST_WARNINGS
+        ));
+    }
+}
+
+/// An age such as `45m` or `2w`.
+fn age(text: &str) -> Result<Duration, String> {
+    let units = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400), ("w", 604_800)];
+    let seconds = |(unit, seconds): (&str, u64)| {
+        text.trim().strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(seconds)
+    };
+    let found = units.into_iter().find_map(seconds).map(Duration::from_secs);
+    found.ok_or_else(|| "give a whole number and one of s, m, h, d and w, such as 45m or 2w".into())
+}
+
+/// The slugs on stdin, one a line.
+fn piped() -> Result<Vec<String>> {
+    let text = std::io::read_to_string(std::io::stdin())
+        .map_err(|error| Problem::bad_input(format!("cannot read stdin: {error}")))?;
+    Ok(text.lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect())
+}
+
+pub(crate) async fn dispatch(
+    Arguments { command, wiki }: Arguments,
+    format: Format,
+) -> Result<Exit> {
+    let site = || Site::find(wiki.as_deref());
+    match command {
+        Command::Init(arguments) => writing::init(*arguments, wiki.as_deref(), format).await,
+        Command::Capture(arguments) => writing::capture(*arguments, site()?, format).await,
+        Command::Ingest(arguments) => writing::ingest(*arguments, site()?, format).await,
+        Command::Garden(flags) => writing::garden(*flags, site()?, format).await,
+        Command::Verify(arguments) => {
+            interruptible(verify::check(arguments, site()?, format)).await
+        }
+        Command::Search(arguments) => reading::search(arguments, &site()?, format),
+        Command::Show(arguments) => reading::show(&arguments, &site()?, format),
+        Command::Health(arguments) => reading::health(arguments, &site()?, format),
+        Command::Topics { command } => topics::dispatch(command, &site()?, format),
+        Command::Tag(arguments) => topics::tag(arguments, true, &site()?, format),
+        Command::Untag(arguments) => topics::tag(arguments, false, &site()?, format),
+        Command::Reindex => reading::reindex(&site()?, format),
+        Command::List(arguments) => reading::list(arguments, site, format),
+        Command::Hook { command: Some(command) } => hook::configure(command, &site()?, format),
+        Command::Hook { command: None } => hook::answer(format).await,
+    }
+}

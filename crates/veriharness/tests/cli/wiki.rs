@@ -1,0 +1,216 @@
+//! `veri wiki`, with commands for agents.
+
+mod capture;
+#[cfg(feature = "shared-data")]
+mod published;
+
+use serde_json::json;
+use veri_testkit::{ModelServer, Reply};
+
+use crate::processes::wait_until;
+use crate::project::{Project, Ran};
+
+const PAGE: &str = "---\ntitle: Retry\ntopics: [net]\nfiles: [retry.py]\n---\n`retry_call()` tries `MAX_RETRIES` (5) times.\n\nThe end.\n";
+
+/// Puts the agent's prompt into the wiki, where a test can read it.
+const ECHO: &str = "cat > .almanac/prompt.txt";
+
+impl Project {
+    fn with_code() -> Self {
+        let project = Self::new();
+        project.write("retry.py", "MAX_RETRIES = 5\n\ndef retry_call():\n    return 1\n");
+        project
+    }
+
+    fn with_wiki() -> Self {
+        let project = Self::with_code();
+        project.write(".almanac/pages/retry.md", PAGE);
+        project.write(".almanac/topics.yaml", "topics:\n  - slug: net\n");
+        project
+    }
+
+    /// `veri wiki ARGUMENTS --json` with a command for the agent, and two epochs.
+    fn wiki_run(&self, arguments: &[&str], agent: &str) -> Ran {
+        self.veri(
+            &[&["wiki"], arguments, &["--json", "--epochs", "2", "--agent-command", agent]]
+                .concat(),
+        )
+    }
+}
+
+#[test]
+fn init_lets_a_page_in_once_it_is_true_and_never_runs_twice() {
+    let project = Project::with_code();
+    let agent = r#"grep -q 'retry.py:1 has `5`' && n=5 || n=3; echo "\`MAX_RETRIES\` is $n." > .almanac/pages/limits.md"#;
+    let run = project.wiki_run(&["init"], agent).exits(0).json();
+    assert_eq!((&run["epochs"], &run["pages"]["created"]), (&json!(2), &json!(["limits"])));
+    assert_eq!(project.read(".almanac/pages/limits.md"), "`MAX_RETRIES` is 5.\n");
+    project.job("replay", &project.record(&run)).exits(0);
+
+    project.wiki_run(&["init"], "true").exits(2).says("there is a wiki already");
+    project
+        .wiki_run(&["init", "--force"], "echo x > .almanac/pages/limits.md")
+        .exits(1)
+        .says("overwritten_page");
+    project.wiki_run(&["init", "--force"], "echo x > .almanac/README.md").exits(1);
+    project.veri(&["wiki", "verify"]).exits(0).says("2 verified");
+}
+
+#[test]
+fn a_rejected_change_leaves_everything_as_it_was() {
+    let cheats = [
+        ("echo '`made_up()` runs.' > .almanac/pages/new.md", "unknown_name"),
+        ("sed -i s/5/7/ retry.py .almanac/pages/retry.md", "outside_wiki"),
+        ("ln -sf ../../retry.py .almanac/pages/new.md", "outside_wiki"),
+        ("echo x > .almanac/new.md", "misplaced_page"),
+        ("rm -f .almanac/pages/retry.md", "broken_link"),
+    ];
+    let project = Project::with_wiki();
+    project.write(".almanac/pages/other.md", "See [[retry]].");
+    for (agent, kind) in cheats {
+        assert_eq!(
+            project.wiki_run(&["garden"], agent).exits(1).json()["findings"][0]["kind"],
+            kind
+        );
+        assert_eq!(project.read(".almanac/pages/retry.md"), PAGE);
+        assert!(
+            project.read("retry.py").contains('5')
+                && !project.path(".almanac/pages/new.md").exists()
+        );
+    }
+}
+
+#[test]
+fn an_old_fault_blocks_only_a_run_that_touches_its_page() {
+    let project = Project::with_wiki();
+    project.write(".almanac/pages/old.md", "`made_up()` runs.\n");
+    assert_eq!(
+        project.wiki_run(&["garden"], "true").exits(0).json()["pages"]["updated"],
+        json!([])
+    );
+    let archive = "sed -i '2i archived_at: 2026-01-01' .almanac/pages/retry.md";
+    assert_eq!(
+        project.wiki_run(&["garden"], archive).exits(0).json()["pages"]["archived"],
+        json!(["retry"])
+    );
+    project.wiki_run(&["garden"], "echo More. >> .almanac/pages/old.md").exits(1).says("made_up");
+}
+
+#[test]
+fn garden_starts_from_the_stale_pages() {
+    let project = Project::with_wiki();
+    project.veri(&["wiki", "verify"]).exits(0);
+    project.write("retry.py", project.read("retry.py").replace("return 1", "return 2"));
+    assert_eq!(
+        project.veri(&["wiki", "verify", "--json"]).exits(0).json()["stale"][0]["page"],
+        "retry"
+    );
+    project.wiki_run(&["garden"], ECHO).exits(0);
+    assert!(
+        project.read(".almanac/prompt.txt").contains("retry.md: `retry_call` changed in retry.py")
+    );
+    assert_eq!(project.veri(&["wiki", "verify", "--json"]).json()["stale"], json!([]));
+}
+
+/// Starts a background run whose agent waits for the file `go` in the home folder's `gate`.
+fn held_back(project: &Project, agent: &str) -> veriharness::Run {
+    let gate = project.home().join("gate");
+    std::fs::create_dir_all(&gate).unwrap();
+    let gate = gate.to_str().unwrap();
+    let agent = format!("true; until [ -e {gate}/go ]; do sleep 0.1; done; {agent}");
+    project.record(
+        &project
+            .wiki_run(&["garden", "--background", "--allow-read", gate], &agent)
+            .exits(0)
+            .json(),
+    )
+}
+
+fn release(project: &Project, runs: &[veriharness::Run]) {
+    std::fs::write(project.home().join("gate/go"), "").unwrap();
+    wait_until("the runs end", || runs.iter().all(|run| run.summary().unwrap().outcome.is_some()));
+}
+
+#[test]
+fn two_jobs_keep_each_others_work() {
+    let project = Project::with_wiki();
+    let runs = ["one", "two"].map(|name| {
+        let own = format!("echo {name} > {name}.md; echo By {name}. > same.md; echo Line {name}. >> retry.md");
+        held_back(&project, &format!("cd .almanac/pages; {own}; echo '  - slug: {name}\n  - slug: both' >> ../topics.yaml"))
+    });
+    release(&project, &runs);
+    for name in ["one", "two"] {
+        assert!(project.read(".almanac/pages/retry.md").contains(&format!("Line {name}.")));
+        project.veri(&["wiki", "show", name]).exits(0);
+        project.veri(&["wiki", "search", &format!("\"by {name}\"")]).says("same");
+        project.veri(&["wiki", "topics", "show", name]).exits(0);
+    }
+    assert_eq!(project.read(".almanac/topics.yaml").matches("both").count(), 1);
+}
+
+#[test]
+fn a_page_that_the_code_overtook_during_the_run_stays_out() {
+    let project = Project::with_wiki();
+    let run = held_back(&project, "echo '`MAX_RETRIES` is 5.' > .almanac/pages/new.md");
+    project.write("retry.py", "MAX_RETRIES = 6\n");
+    release(&project, std::slice::from_ref(&run));
+    project.job("show", &run).says("the code changed during the run");
+    assert!(!project.path(".almanac/pages/new.md").exists());
+}
+
+#[test]
+fn a_task_file_ingests_a_folder() {
+    let project = Project::with_wiki();
+    project.write("notes/call.txt", "Customers wait.");
+    project.write("task.toml", "kind = 'wiki'\noperation = 'ingest'\npaths = ['notes']\n");
+    project
+        .veri(&[
+            "run",
+            "task.toml",
+            "--agent-command",
+            "cp .almanac-material/notes/call.txt .almanac/pages/call.md",
+        ])
+        .exits(0)
+        .says("Created: call");
+    assert!(!project.path(".almanac-material").exists());
+    project.wiki_run(&["ingest", "absent"], "true").exits(2);
+}
+
+#[test]
+fn a_judge_comments_and_decides_nothing() {
+    let project = Project::with_wiki();
+    project.write(".almanac/pages/retry.md", format!("{PAGE}It copies React's `useRetry()`."));
+    let server = ModelServer::scripted([Reply::json(
+        json!({"comments": [{"number": 1, "comment": "It is false."}]}),
+    )]);
+    let mut command =
+        project.command(&["wiki", "verify", "--json", "--profile", "judge=openai/judge"]);
+    let report = Ran::of(command.envs(server.env())).exits(0).json();
+    assert_eq!(report["not_checkable"][0]["comment"], "It is false.");
+    let sent = server.requests()[0].text();
+    assert!(sent.contains("useRetry") && sent.contains("def retry_call"), "{sent}");
+}
+
+#[test]
+fn the_almanac_link_is_the_wiki_with_v1s_output() {
+    let project = Project::with_wiki();
+    let link = project.home().join("almanac");
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_veri"), &link).unwrap();
+    let almanac =
+        |arguments: &[&str]| Ran::of(project.program(link.to_str().unwrap()).args(arguments));
+    assert_eq!(
+        almanac(&["search", "--mentions", "retry.py", "--since", "1d"]).exits(0).stdout,
+        "retry\n"
+    );
+    assert_eq!(almanac(&["search", "--stale", "2w"]).exits(0).stdout, "");
+    assert_eq!(almanac(&["search", "-retries tries"]).exits(0).stdout, "retry\n");
+    almanac(&["tag", "retry", "loops"]).exits(0);
+    assert_eq!(almanac(&["show", "retry", "--topics"]).stdout, "net\nloops\n");
+    assert_eq!(
+        almanac(&["show", "retry", "--json"]).json()["file_refs"],
+        json!([{"path": "retry.py", "is_dir": false}])
+    );
+    almanac(&["show", "absent"]).exits(1);
+    assert_eq!(almanac(&["jobs", "--json"]).exits(0).json(), json!([]));
+    assert_eq!(project.read(".veri/.gitignore"), "*\n");
+}
