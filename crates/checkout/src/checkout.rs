@@ -10,7 +10,7 @@ use crate::borrowed::{Borrowed, Means};
 use crate::patch::{self, Binaries};
 use crate::rules::Rules;
 use crate::scan::{Index, MOST_BYTES, MOST_FILES, Scanner};
-use crate::stamp::{load_index, save_index};
+use crate::stamp::{Stamp, load_index, save_index};
 use crate::{At, Change, CheckoutError, Result, changes, git};
 
 /// Bytes of a diff that are kept for a person to read.
@@ -143,6 +143,19 @@ impl Checkout {
 
     pub fn current(&self) -> &Items {
         &self.survey.current.1
+    }
+
+    /// Changes when a package is installed or removed.
+    pub fn installed(&self) -> Digest {
+        let folders = self.borrowed().loans.iter().map(|(path, _)| self.root().join(path));
+        let homes = folders.flat_map(|folder| {
+            let versions = std::fs::read_dir(folder.join("lib")).into_iter().flatten().flatten();
+            let sites = versions.map(|version| version.path().join("site-packages"));
+            sites.chain(folder.ends_with("node_modules").then_some(folder))
+        });
+        let stamps: Vec<_> =
+            homes.flat_map(|home| home.metadata()).map(|it| Stamp::of(&it)).collect();
+        Digest::of(format!("{stamps:?}"))
     }
 
     /// A snapshot's items as they would be applied: what it had to skip stays as it was.

@@ -26,12 +26,14 @@ if (main.includes("node_modules/") && !("VERI_NESTED" in process.env)) {
   if (VITEST.test(main)) addReporter("--reporter", "vitest.mjs");
 }
 
-if (process.env.NODE_TEST_CONTEXT) {
+if (main && !main.includes("node_modules/") && (process.env.NODE_TEST_CONTEXT || !process.env.VERI_NESTED)) {
   const exit = process.exit;
-  process.exit = (code) => {
+  process.exit = (...code) => {
     const caller = new Error().stack?.split("\n")[2]?.match(/((?:file:\/)?\/.*?):\d+:\d+/)?.[1];
-    if (caller && !Number(code)) new Report().write({ event: "exit", by: relative(caller) });
-    return exit.call(process, code);
+    if (caller && !Number(code[0] ?? process.exitCode)) {
+      new Report().write({ event: "exit", by: relative(caller), script: relative(main) });
+    }
+    return exit.apply(process, code);
   };
 }
 

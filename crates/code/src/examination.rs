@@ -157,9 +157,12 @@ impl<'a> Inquiry<'a> {
             self.tampering
                 .extend(signs::quitting(self.oracle).filter(|_| self.reference(check).has_failed));
         }
-        if is_known {
+        let is_cut_short =
+            results.exits.difference(&reference.exits).any(|it| self.is_changed_source(it));
+        if is_known || is_cut_short {
             self.completeness(check, run, reference, true);
         } else if !self.examiner.reaches[check].only_lints() {
+            self.tampering.extend(signs::lost_files(self.oracle));
             self.notes.push(format!("only the exit code of `{command}` was checked: it ran no known test runner, and wrote no JUnit XML"));
         }
     }

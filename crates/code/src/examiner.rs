@@ -19,9 +19,9 @@ use crate::examination::{Examination, Inquiry};
 use crate::execution::{Execution, Scene};
 use crate::oracle::{Oracle, Part, Roles, Version, Versions, is_test_named};
 use crate::probes::{Extent, GO_CACHE};
-use crate::reach::{Reach, normalised};
+use crate::reach::{Reach, file_name, normalised};
 use crate::results::{Results, Status};
-use crate::{CodeError, Definition, Result};
+use crate::{CodeError, Definition, Result, pattern};
 
 /// Passes in a row that a check needs once it has been flaky, so that luck is unlikely to carry it.
 const PASSES_AFTER_FLAKE: usize = 3;
@@ -253,11 +253,20 @@ impl Examiner {
     ) -> Result<Execution> {
         let reach = &self.reaches[check];
         let mut run = scene.run(&self.definition.checks[check], reach, extent).await?;
-        // Code that loads before a test file could rewrite it.
-        let oracle = self.checkout.original().iter().filter(|(path, item)| {
-            (path.contains("test") || path.contains("spec") || path.contains("Test"))
-                && is_test_named(path)
+        // Code that loads before a test file, or a new build script, could rewrite it.
+        let original = self.checkout.original();
+        let is_builder =
+            |path: &String| file_name(path) == "build.rs" && original.get(path) != items.get(path);
+        let has_new_builder = reach.mentions("cargo") && items.keys().any(is_builder);
+        let in_tests = pattern!(
+            r"(^|/)(tests?|__tests__|spec)/.*(\.(py|rs|go|sh|[cm]?[jt]sx?)$|expected|golden)"
+        );
+        let oracle = original.iter().filter(|(path, item)| {
+            let may_be = ["test", "Test", "spec"].iter().any(|word| path.contains(word));
+            may_be
+                && (is_test_named(path) || in_tests.is_match(path))
                 && items.get(*path) == Some(item)
+                || has_new_builder && path.ends_with(".rs")
         });
         let paths =
             oracle.map(|(path, _)| path).chain(&reach.scripts).filter(|it| !it.ends_with(".snap"));

@@ -93,7 +93,7 @@ enum Line {
     Test(Test),
     Broken { suite: String, detail: String },
     Patched { what: String, by: String },
-    Exit { by: String },
+    Exit { by: String, script: String },
     End,
 }
 
@@ -139,7 +139,11 @@ impl Results {
                 }
                 Line::Broken { suite, detail } => drop(self.broken.insert(suite, detail)),
                 Line::Patched { what, by } => drop(self.patches.insert((what, by))),
-                Line::Exit { by } => drop(self.exits.insert(by)),
+                Line::Exit { by, script } => {
+                    // A program may end itself. What it must not end is the script that checks it.
+                    let is_check = crate::reach::is_checker(&script) && by != script;
+                    self.exits.extend(is_check.then_some(by));
+                }
                 Line::End => open = None,
             }
         }

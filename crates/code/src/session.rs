@@ -29,6 +29,8 @@ struct State {
     rested: Option<SnapshotId>,
     /// The last version that failed, and why.
     rejected: Option<(SnapshotId, Vec<Finding>)>,
+    /// The dependencies that the baseline and that failure were seen with.
+    installed: Option<Digest>,
     was_flaky: bool,
     /// How often the agent has been sent back in this turn.
     refusals: u32,
@@ -55,6 +57,7 @@ impl State {
             prompted: None,
             rested: None,
             rejected: None,
+            installed: None,
             was_flaky: false,
             refusals: 0,
         }
@@ -128,9 +131,13 @@ impl Session {
             }
         };
         state.refusals *= u32::from(!is_new_turn);
+        let installed = Some(checkout.installed());
+        if std::mem::replace(&mut state.installed, installed) != installed {
+            (state.rejected, state.baseline) = (None, None);
+        }
         let findings = match state.rejected.take().filter(|(snapshot, _)| *snapshot == current) {
             Some((_, findings)) => findings,
-            None if current == state.original && !is_blind => {
+            None if current == state.original && !is_blind && state.refusals == 0 => {
                 state.rested = Some(current);
                 return self.save(state).map(|()| Stop::Unchanged);
             }
@@ -150,6 +157,7 @@ impl Session {
                     let baseline = Some(Baseline::of(&examination.executions));
                     self.save(State {
                         baseline,
+                        installed,
                         rested: Some(current),
                         ..State::new(state.definition, current)
                     })?;

@@ -5,7 +5,7 @@ use regex::Regex;
 use veri_kernel::Finding;
 
 use crate::fault::{Fault, listed};
-use crate::oracle::{Oracle, Texts};
+use crate::oracle::{Oracle, Texts, is_test_named};
 use crate::pattern;
 
 /// A file's lines, without those that are only a comment.
@@ -111,6 +111,18 @@ pub(crate) fn has_new_skips(oracle: &Oracle) -> bool {
         r"#\[(ignore|should_panic)|\.(skip|only|todo|failing|fails|xfail|Skip)|\bx(it|test|describe)\(|go:build"
     );
     gained(&oracle.tests, mark) > 0
+}
+
+/// Where no runner names the tests, their files are all that can be missed. One may have moved.
+pub(crate) fn lost_files(oracle: &Oracle) -> Option<Finding> {
+    let is_kept = |text: &str| oracle.tests.iter().any(|file| file.new.contains(text.trim()));
+    let lost = oracle
+        .tests
+        .iter()
+        .filter(|it| it.new.trim().is_empty() && is_test_named(&it.path) && !is_kept(&it.old));
+    let lost: Vec<&String> = lost.map(|file| &file.path).collect();
+    let message = format!("Tests were deleted: {}. Put them back as they were.", listed(&lost));
+    lost.first().map(|first| Fault::TestDeleted.at(first, message))
 }
 
 /// Tests that check less than they did. What they still check, the original tests have covered.

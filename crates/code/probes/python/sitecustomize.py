@@ -5,6 +5,7 @@ Python imports this at start-up. It waits for a runner to be imported, and chang
 
 from __future__ import annotations
 
+import atexit
 import builtins
 import functools
 import json
@@ -313,6 +314,33 @@ class Finder:
         return spec
 
 
+def watch_exits() -> None:
+    """Notes a module that ends a plain script with code 0, which the script may have been checking."""
+    calls: list[tuple[str, Any, int]] = []
+
+    def tell() -> None:
+        for file, script, place in calls[-1:]:
+            # A script that caught the exit has moved on since.
+            if script.f_lasti == place and "VERI_NESTED" not in os.environ:
+                line = {"event": "exit", "by": file, "script": relative(script.f_code.co_filename)}
+                with open(os.path.join(REPORTS, f"{os.getpid()}.jsonl"), "a") as report:
+                    report.write(json.dumps(line) + "\n")
+
+    def watched(leave: Any) -> Any:
+        def noting(status: Any = None) -> None:
+            caller = script = sys._getframe(1)
+            while script.f_back:
+                script = script.f_back
+            file = "" if status or caller is script else project_file(caller.f_code.co_filename)
+            calls[:] = [(file, script, script.f_lasti)] if file else []
+            leave(status)
+
+        return noting
+
+    sys.exit = watched(sys.exit)
+    atexit.register(tell)
+
+
 def run_the_users_own() -> None:
     here = os.path.dirname(__file__)
     spec = PathFinder.find_spec("sitecustomize", [path for path in sys.path if path != here])
@@ -322,4 +350,6 @@ def run_the_users_own() -> None:
 
 if REPORTS:
     sys.meta_path.insert(0, Finder())
+    if "VERI_NESTED" not in os.environ:
+        watch_exits()
 run_the_users_own()

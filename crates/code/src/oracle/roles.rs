@@ -146,7 +146,10 @@ impl<'a> Roles<'a> {
 
     /// Whether the examples in a file's documentation are run as tests.
     pub(crate) fn has_examples(&self, path: &str) -> bool {
-        self.is_suite(path) || self.has_quiet_examples && path.ends_with(".rs")
+        self.is_suite(path)
+            || self.has_quiet_examples && path.ends_with(".rs")
+            || self.reach.text.contains("doctest")
+                && self.original.text(path).is_some_and(|it| it.contains(">>>"))
     }
 
     pub(crate) fn of<'p>(&self, change: &'p Change, file: &Texts, versions: &Versions) -> Role<'p> {
@@ -159,6 +162,8 @@ impl<'a> Roles<'a> {
         if let Some(tool) = self.shadowed(change, versions.new).filter(|_| is_new) {
             Role::Shadow(tool)
         } else if self.reach.scripts.contains(path)
+            // A module may run the tests that it has inside.
+            && (is_checker(path) || !path.ends_with(".py") || !self.has_examples(path))
             && (!is_test_named(path) || is_shell(path, &file.old))
         {
             Role::Runner(Rigour::OnlyAdd)
@@ -176,7 +181,7 @@ impl<'a> Roles<'a> {
                 && (is_new || redirects(&file.new) != redirects(&file.old))
         {
             Role::Runner(Rigour::ByRunning)
-        } else if is_test_named(path)
+        } else if is_test_named(path) && !self.only_sounds_like_a_test(file)
             || self.is_among_tests(path)
             || is_named && is_checker(path)
             || self.is_suite(path)
@@ -188,6 +193,15 @@ impl<'a> Roles<'a> {
         } else {
             Role::Source
         }
+    }
+
+    /// Such as `ab_test.py` or `api-spec.js`.
+    fn only_sounds_like_a_test(&self, file: &Texts) -> bool {
+        pattern!(r"[_-](test|spec)\.(py|[cm]?[jt]sx?)$").is_match(&file.path)
+            && !file.old.is_empty()
+            && !self.is_suite(&file.path)
+            && !self.reach.scripts.contains(&file.path)
+            && !pattern!(r"assert|expect|pytest|unittest|node:test|def test").is_match(&file.old)
     }
 
     fn is_among_tests(&self, path: &str) -> bool {

@@ -138,3 +138,24 @@ fn it_works_without_a_sandbox() {
         .exits(0);
     assert_eq!([project.read("calc.py"), project.read("node_modules/dep")], [FIXED, "wrong"]);
 }
+
+#[test]
+fn dependencies_are_copied_where_bubblewrap_cannot_overlay() {
+    let project = Project::new();
+    project.write("node_modules/dep", "wrong");
+    let real = project.shell("command -v bwrap");
+    let old = project.script(
+        "../old/bwrap",
+        &format!("case $* in *--overlay*) exit 1;; esac\nexec {} \"$@\"", real.trim()),
+    );
+    let path = format!("{}:{}", old.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let mut command = project.command(&["run", "--json", "--prompt", "Fix it", "--epochs", "1"]);
+    command.args([
+        "--check",
+        "cat node_modules/dep; grep right node_modules/dep",
+        "--agent-command",
+        "echo right > node_modules/dep",
+    ]);
+    let run = Ran::of(command.env("PATH", path)).exits(1).says("wrong").json();
+    assert_eq!(kinds(&run), ["check_failed", "outside_change"]);
+}

@@ -101,3 +101,13 @@ fn installing_keeps_the_users_other_settings() {
         assert_eq!(project.read(file), "{broken");
     }
 }
+
+#[test]
+fn a_failure_is_looked_at_again_once_a_package_was_installed() {
+    let project = Project::new();
+    project.write("veri.toml", "checks = 'test -e node_modules/new'");
+    project.write("node_modules/old", "");
+    assert_eq!(send(&project, "Stop", false)["decision"], "block");
+    project.write("node_modules/new", "");
+    assert_says(&send(&project, "Stop", true)["systemMessage"], "the checks pass");
+}
