@@ -169,7 +169,9 @@ impl Oracle {
                 })
             } else if path.ends_with(".rs") {
                 (Part::Tests, rust.restore(&file, allowed), rust::transplant(new, old), rust::split)
-            } else if path.ends_with(".py") && roles.is_suite(path) {
+            } else if path.ends_with(".py")
+                && (roles.is_suite(path) || roles.reach().scripts.contains(path))
+            {
                 (
                     Part::Tests,
                     inline::python(old, new),

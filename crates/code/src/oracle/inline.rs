@@ -11,10 +11,10 @@ use crate::excerpt::shortened;
 use crate::fault::Fault;
 use crate::pattern;
 
-/// Each test function or class at the top of a module, with its decorators.
+/// Each test function or class at the top of a module, with its decorators, and the block that runs them.
 fn python_tests(text: &str) -> Vec<(&str, Range<usize>)> {
     let block = pattern!(concat!(
-        r"(?m)^(?:@.*\n(?:[ \t)\]].*\n)*)*(?:(?:async +)?def +(test\w*)|class +(Test\w*)|class +(\w+)\(.*TestCase\))",
+        r"(?m)^(?:@.*\n(?:[ \t)\]].*\n)*)*(?:(?:async +)?def +(test\w*)|class +(Test\w*)|class +(\w+)\(.*TestCase\)|if +(__name__))",
         r".*(?:(?:\r?\n)+[ \t)#].*)*"
     ));
     let named = block.captures_iter(text).filter_map(|found| {
