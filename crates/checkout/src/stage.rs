@@ -32,10 +32,16 @@ pub struct Stage {
 
 impl Stage {
     pub fn claim(checkout: &Checkout) -> Result<Self> {
+        // The store is in the project, where the user's own test runners and linters would find the
+        // copy. They all pass over `node_modules`, as would a check that saw the copy's real path.
+        let stages = match checkout.means() {
+            Means::Overlay | Means::Mount => "stages/node_modules",
+            Means::Link => "stages",
+        };
         let mut number = 0;
         loop {
             number += 1;
-            let home = checkout.store().cache().join(format!("stages/{number}"));
+            let home = checkout.store().cache().join(format!("{stages}/{number}"));
             let lock = fs::create_dir_all(&home).and_then(|()| File::create(home.join("lock")));
             let lock = lock.at("write in", &home)?;
             match lock.try_lock() {
@@ -139,6 +145,9 @@ impl Stage {
 impl Drop for Stage {
     /// Best effort: without its index, the copy is written afresh.
     fn drop(&mut self) {
+        if self.checkout.means() == Means::Link {
+            let _ = remove_tree(&self.folder());
+        }
         let named = self.contents.iter().filter_map(|(path, held)| Some((path.to_str()?, held)));
         let _ = save_index(&self.home.join("index.json"), &named.collect::<Vec<_>>());
         let _ = remove_tree(&self.scratch());
