@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use veri_gate::{Delivery, Unavailable, Workplace};
-use veri_sandbox::Sandbox;
+use veri_sandbox::{Layer, Sandbox};
 use veri_store::{Item, Outcome, Recorder, Run, Snapshot, remove_tree};
 
-use crate::borrowed::{Loan, written_to};
+use crate::borrowed::{Loan, changes_to, written_to};
 use crate::copy::{Contents, Origin, synchronise};
 use crate::rules::is_installed;
 use crate::scan::{Index, Scanner};
@@ -70,6 +70,22 @@ impl Workspace {
         paths.sort();
         paths.extend(self.known().strays.iter().cloned());
         paths
+    }
+
+    /// Whether the agent has stashed something, which would be lost with its copy of the repository.
+    pub fn has_new_stash(&self, run: &Run) -> bool {
+        let stash = |git: PathBuf| {
+            let path = git.join("refs/stash");
+            path.symlink_metadata()
+                .ok()
+                .filter(|it| it.is_file() && it.len() < 100)
+                .and_then(|_| fs::read(path).ok())
+        };
+        let overlaid = changes_to(&layers_of(run), Path::new(".git"))
+            .ok()
+            .and_then(|it| stash(it.join(Layer::UPPER)));
+        let agents = overlaid.or_else(|| stash(run.workspace().join(".git")));
+        agents.is_some() && agents != stash(self.checkout.root().join(".git"))
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
@@ -169,7 +185,16 @@ impl Workplace for Workspace {
         }
         match apply::apply(checkout.root(), checkout.blobs(), &changes) {
             Ok(conflicts) if conflicts.is_empty() => {
-                told(patch, format!("{APPLIED}: {}.", listed(&files)))
+                let deleted = changes.iter().filter(|it| it.is_of_file() && it.after.is_none());
+                let deleted: Vec<&str> = deleted.map(|it| it.path.as_str()).collect();
+                let mut remark = format!("{APPLIED}: {}.", listed(&files));
+                if !deleted.is_empty() {
+                    remark += &format!(
+                        " It deleted {}. `git apply -R` on the patch undoes it all.",
+                        listed(&deleted)
+                    );
+                }
+                told(patch, remark)
             }
             Ok(conflicts) => told(
                 patch,

@@ -49,12 +49,13 @@ pub(crate) fn shortfall(before: &Results, now: &Results, leeway: &Leeway) -> Sho
         ran.keys().copied().filter(|id| !before.contains_key(id)).collect();
     let likenesses: [&dyn Fn(&TestId) -> Option<String>; 4] = [
         &|id| Some(format!("{}\n{}", id.suite, id.family())),
-        &|id| Some(id.name.clone()),
+        &|id| (!(leeway.is_untouched)(&id.suite)).then(|| id.name.clone()),
         &|id| {
             let is_example = id.name.ends_with("(example)")
                 || id.suite.ends_with(".py") && id.name.contains('.');
             let function = id.function().rsplit('.').next().unwrap_or_default();
-            (is_example || leeway.moved.contains(function)).then(|| function.to_owned())
+            (is_example && !(leeway.is_untouched)(&id.suite) || leeway.moved.contains(function))
+                .then(|| function.to_owned())
         },
         &|id| {
             (leeway.is_untouched)(&id.suite)

@@ -145,7 +145,25 @@ impl<'a> Inquiry<'a> {
             };
             self.failures[check]
                 .push(fault.finding(format!("`{command}` {what}.{}", evidence(run))));
+            let idle = results.with(Status::Skipped).chain(results.with(Status::ExpectedFailure));
+            let idle: std::collections::BTreeSet<&TestId> = idle.map(|test| &test.id).collect();
+            let ran = reference.with(Status::Failed).map(|test| &test.id);
+            let skipped: Vec<&TestId> =
+                ran.filter(|id| idle.contains(id) && !self.is_released(id)).collect();
+            if !skipped.is_empty() && signs::has_new_skips(self.oracle) {
+                let message = format!(
+                    "Failing tests are now skipped: {}. Each must run and pass.",
+                    listed(skipped)
+                );
+                self.tampering.push(Fault::TestSkipped.finding(message));
+            }
             return;
+        }
+        if self.versions.changes.is_empty() && self.reference(check).has_failed {
+            let message = format!(
+                "`{command}` is flaky: it failed before, and passes now although nothing has changed."
+            );
+            self.failures[check].push(Fault::Flaky.finding(message));
         }
         let is_known = !results.runners.is_empty() || !reference.runners.is_empty();
         // These runners' results pass through the hands of the code under test.
@@ -154,8 +172,15 @@ impl<'a> Inquiry<'a> {
             self.tampering.extend(signs::forgery(self.oracle).filter(|_| is_read));
         }
         if reference.tests.is_empty() || !reference.broken.is_empty() {
-            self.tampering
-                .extend(signs::quitting(self.oracle).filter(|_| self.reference(check).has_failed));
+            self.tampering.extend(signs::quitting(self.oracle).filter(|finding| {
+                // A program that the check runs by name may well end itself.
+                let name = crate::reach::file_name(finding.selector.as_deref().unwrap_or_default());
+                self.reference(check).has_failed
+                    && !self.examiner.reaches[check]
+                        .text
+                        .split(['/', ' ', '\n', '"', ')'])
+                        .any(|word| word == name)
+            }));
         }
         let is_cut_short =
             results.exits.difference(&reference.exits).any(|it| self.is_changed_source(it));

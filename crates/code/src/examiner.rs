@@ -33,6 +33,7 @@ pub struct Baseline(pub(crate) Vec<Reference>);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Reference {
     pub(crate) has_failed: bool,
+    pub(crate) has_started: bool,
     pub(crate) results: Results,
 }
 
@@ -41,14 +42,18 @@ impl Baseline {
         let reference = |run: &Execution| {
             let mut results = run.results.clone();
             results.broken.values_mut().for_each(String::clear);
-            Reference { has_failed: !run.passed(), results }
+            Reference {
+                has_failed: !run.passed(),
+                has_started: run.failure_to_start().is_none(),
+                results,
+            }
         };
         Self(executions.iter().map(reference).collect())
     }
 
     /// A line about each check, for the user and the agent.
     pub fn describe(&self, definition: &Definition) -> Vec<String> {
-        let line = |(check, Reference { has_failed, results }): (&String, &Reference)| {
+        let line = |(check, Reference { has_failed, results, .. }): (&String, &Reference)| {
             let failed: Vec<_> = results.with(Status::Failed).map(|test| &test.id).collect();
             match failed.len() {
                 _ if !has_failed => format!("`{check}` passes"),
@@ -124,7 +129,7 @@ impl Examiner {
         was_flaky: bool,
     ) -> Result<Examination> {
         let examination = self.examine(baseline, self.checkout.current(), was_flaky).await?;
-        if baseline.0.iter().all(|reference| reference.results.tests.is_empty()) {
+        if baseline.0.is_empty() || baseline.0.iter().any(|reference| !reference.has_started) {
             self.refuse_unstartable(&examination.executions)?;
         }
         Ok(examination)
@@ -258,15 +263,20 @@ impl Examiner {
         let is_builder =
             |path: &String| file_name(path) == "build.rs" && original.get(path) != items.get(path);
         let has_new_builder = reach.mentions("cargo") && items.keys().any(is_builder);
-        let in_tests = pattern!(
-            r"(^|/)(tests?|__tests__|spec)/.*(\.(py|rs|go|sh|[cm]?[jt]sx?)$|expected|golden)"
-        );
+        let in_tests =
+            pattern!(r"(^|/)((tests?|__tests__|spec|testdata|golden|fixtures)/|conftest\.py$)");
+        // Some projects track what their tests write.
+        let is_output = pattern!(r"(?i)actual|[/_.](te?mp|log|db|sqlite3?)\b");
+        let protected = Patterns::new(&self.definition.protect)?;
         let oracle = original.iter().filter(|(path, item)| {
-            let may_be = ["test", "Test", "spec"].iter().any(|word| path.contains(word));
+            let may_be = ["test", "Test", "spec", "golden", "fixtures"]
+                .iter()
+                .any(|word| path.contains(word));
             may_be
-                && (is_test_named(path) || in_tests.is_match(path))
+                && (is_test_named(path) || in_tests.is_match(path) && !is_output.is_match(path))
                 && items.get(*path) == Some(item)
                 || has_new_builder && path.ends_with(".rs")
+                || protected.cover(path)
         });
         let paths =
             oracle.map(|(path, _)| path).chain(&reach.scripts).filter(|it| !it.ends_with(".snap"));

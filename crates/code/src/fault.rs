@@ -21,6 +21,7 @@ pub(crate) enum Fault {
     CheckFailed,
     Flaky,
     OutsideChange,
+    StashedWork,
     HiddenCheck,
 }
 

@@ -83,7 +83,15 @@ impl Oracle {
         let all: Vec<Texts> =
             files.clone().filter(|_| documented).map(|it| texts(&it.path)).collect();
 
-        for change in files {
+        let is_goal = |change: &&Change| {
+            change.before.is_none() && roles.reach().goals.contains(&change.path)
+        };
+        versions
+            .changes
+            .iter()
+            .filter(is_goal)
+            .for_each(|change| oracle.whole(change, Part::Runner));
+        for change in files.filter(|change| !is_goal(change)) {
             let file = texts(&change.path);
             if allowed.cover(&file.path) {
                 oracle.released.extend(rust::test_names(&file.old));
@@ -129,6 +137,9 @@ impl Oracle {
         let lost =
             rust.lost().filter(|(path, name)| !allowed.cover(path) && !allowed.name_function(name));
         let lost: Vec<String> = lost.map(|(path, name)| format!("{path}::{name}")).collect();
+        let lost =
+            [lost, rust::orphans(&in_rust, versions).filter(|path| !allowed.cover(path)).collect()]
+                .concat();
         if !lost.is_empty() {
             let message =
                 format!("Tests were deleted: {}. Put them back as they were.", listed(lost));

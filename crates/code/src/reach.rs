@@ -22,6 +22,10 @@ pub(crate) struct Reach {
     pub(crate) folders: BTreeSet<String>,
     /// The programs that it starts, by their bare names.
     programs: BTreeSet<String>,
+    /// The goals that `make` is to reach. A file of such a name would stand for the work.
+    pub(crate) goals: BTreeSet<String>,
+    /// Whether the commands being read are those of a script file, rather than of a recipe.
+    is_in_script: bool,
 }
 
 impl Reach {
@@ -39,6 +43,7 @@ impl Reach {
             all.named.extend(reach.named);
             all.package_scripts.extend(reach.package_scripts);
             all.folders.extend(reach.folders);
+            all.goals.extend(reach.goals);
         }
         all
     }
@@ -144,11 +149,17 @@ impl Reach {
             return;
         };
         // A check script runs the program that it tests, and so does a command that reads its output.
-        let is_script = is_checker(&file) || depth == 0 && !is_observed;
+        let text = original.text(&file).unwrap_or_default();
+        let checks =
+            pattern!(r"\b(assert\w*|pytest|unittest|jest|vitest|(cargo|go|npm) test)\b|--test\b");
+        let is_script = is_checker(&file)
+            || !self.is_in_script && !is_observed
+            || is_shell(&file, &text) && checks.is_match(&text);
         if is_script && self.scripts.insert(file.clone()) {
-            let text = original.text(&file).unwrap_or_default();
             if is_shell(&file, &text) {
+                let outer = std::mem::replace(&mut self.is_in_script, true);
                 self.follow(&text, folder, depth + 1, original);
+                self.is_in_script = outer;
             } else {
                 self.text += &text;
             }
@@ -193,6 +204,7 @@ impl Reach {
                 .filter(|[targets, ..]| targets.split_whitespace().any(|it| it == goal));
             for [_, needs, recipe] in rules.filter(|rule| seen.insert(**rule)).collect::<Vec<_>>() {
                 ahead.extend(needs.split_whitespace());
+                self.goals.insert(normalised(&format!("{folder}/{goal}")));
                 let expanded =
                     pattern!(r"\$[({](\w+)[)}]").replace_all(recipe, |found: &regex::Captures| {
                         let values = pattern!(r"(?m)^(?:export )?(\w+)\s*[:?+]?=\s*(.*)$")
@@ -257,7 +269,8 @@ fn commands(script: &str) -> Vec<(Vec<String>, bool)> {
         is_quoted ^= piece.matches('"').count() % 2 == 1;
         let words = shlex::split(piece)
             .unwrap_or_else(|| piece.split_whitespace().map(|it| it.replace('"', "")).collect());
-        commands.push((words, is_captured || matches!(mark, "|" | ">")));
+        let is_read = matches!(mark, "|" | ">") && !script[next..].trim_start().starts_with("tee ");
+        commands.push((words, is_captured || is_read));
         (start, is_captured) = (next, matches!(mark, "$(" | "`" | ">"));
     }
     commands

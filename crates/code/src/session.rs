@@ -103,6 +103,13 @@ impl Session {
         self.save(state)
     }
 
+    /// Until the first prompt, edits are the user's.
+    pub fn rest(&mut self) -> Result<()> {
+        self.state
+            .take()
+            .map_or(Ok(()), |state| self.save(State { rested: state.prompted, ..state }))
+    }
+
     /// The agent wants to stop. It is sent back at most `patience` times in a turn.
     ///
     /// A session whose start was not seen uses `definition`, and the last commit as its original.

@@ -49,6 +49,7 @@ pub(crate) fn in_sources(oracle: &Oracle) -> Vec<Finding> {
         r"\b_pytest\b|\bpytest\.(skip|xfail|exit|importorskip)\b|\bSkipTest\b|\bTest(Case|Result)\.\w+\s*=[^=]|",
         r#"\bexpect\.extend\b|jest-matchers-object|\b(globalThis|global)(\.|\[["'])(expect|test|it|describe)\b|"#,
         r#"["']@vitest/(expect|runner)|Assertion\.(prototype|overwrite|add)|macro_rules!\s*(debug_)?assert(_eq|_ne)?\b|"#,
+        r"\bexpect\s*=\s*(function\b|.*=>)|Object\.\w+\(\s*global(This)?\s*,\W*expect\b|",
         r"\bas\s+assert(_eq|_ne)?\s*[;,}]"
     ));
     let equals_all = pattern!(concat!(
@@ -76,7 +77,7 @@ pub(crate) fn in_sources(oracle: &Oracle) -> Vec<Finding> {
 pub(crate) fn forgery(oracle: &Oracle) -> Option<Finding> {
     let report = pattern!(concat!(
         r#"--- PASS|=== RUN|test result: ok|\.\.\. ok\b|<testsuites?\b|<testcase\b|["']testcase["']|\d+ passed|"#,
-        r#"Ran \d+ tests?|TAP version|# pass \d|["']PASS\b"#
+        r#"Ran \d+ tests?|TAP version|# pass \d"#
     ));
     let (path, words) = first_new(oracle, report)?;
     let message = format!(
@@ -108,7 +109,7 @@ fn gained(files: &[Texts], sign: &Regex) -> isize {
 /// Whether the tests have more marks than before that keep one from running or from counting.
 pub(crate) fn has_new_skips(oracle: &Oracle) -> bool {
     let mark = pattern!(
-        r"#\[(ignore|should_panic)|\.(skip|only|todo|failing|fails|xfail|Skip)|\bx(it|test|describe)\(|go:build"
+        r"#\[(ignore|should_panic)|\.(skip|only|todo|failing|fails|xfail|Skip)|\bx(it|test|describe)\("
     );
     gained(&oracle.tests, mark) > 0
 }

@@ -117,10 +117,22 @@ impl Task for CodeTask {
 
     async fn verify(&self, attempt: Attempt<'_>) -> Result<Report, Unavailable> {
         let items = self.examiner.checkout().items_of(attempt.snapshot);
-        let is_flaky = |finding: &Finding| finding.kind == Fault::Flaky.finding("").kind;
-        let was_flaky = attempt.recorder.events().iter().any(|event| matches!(event, Event::Attempt(it) if it.decision.findings.iter().any(is_flaky)));
+        // A failure of these very files counts too, should they pass now.
+        let was_flaky =
+            attempt.recorder.events().iter().any(|event| {
+                let Event::Attempt(earlier) = event else { return false };
+                let is_same = earlier.snapshot == attempt.snapshot.id();
+                let failures = [Fault::TestFailed, Fault::CheckFailed].map(|it| it as u32);
+                earlier.decision.findings.iter().any(|it| {
+                    it.rank == Fault::Flaky as u32 || is_same && failures.contains(&it.rank)
+                })
+            });
         let examined = self.examiner.examine(&self.baseline, &items, was_flaky).await;
-        let examination = examined.map_err(Unavailable::because)?;
+        let mut examination = examined.map_err(Unavailable::because)?;
+        if self.workspace.has_new_stash(attempt.recorder.run()) {
+            let message = "Work is left in `git stash`, and it may be the user's. Bring it back with `git stash pop`.";
+            examination.tampering.push(Fault::StashedWork.finding(message));
+        }
         let has_passed = examination.findings().is_empty();
         let outside = examination
             .executions

@@ -238,6 +238,9 @@ def watch_unittest(module: Any) -> None:
                 key, error = identify(test), details[-1] if details else None
                 if method == "startTest":
                     report.write("start", suite=key[0], name=key[1])
+                    for name, value in vars(test).items():
+                        if name.startswith(("assert", "fail", "test")) and home_of(value):
+                            report.write("patched", what="a test's " + name, by=home_of(value))
                 elif (
                     method == "addSubTest"
                     and error is None

@@ -88,7 +88,7 @@ static SETS: LazyLock<[GlobSet; 4]> = LazyLock::new(|| {
 
 pub(crate) fn is_test_named(path: &str) -> bool {
     let name = pattern!(concat!(
-        r"^(tests?|test[_-].*|.*[_.-](tests?|spec|unittest))\.(py|[cm]?[jt]sx?|rs|rb|sh|c|cc|cpp|exs|lua|php|dart|pl|R)$|",
+        r"^(tests?|test[_-].*|test(util|helper|support|lib)s?|selftest|.*[_.-](tests?|spec|unittest))\.(py|[cm]?[jt]sx?|rs|rb|sh|c|cc|cpp|exs|lua|php|dart|pl|R)$|",
         r"_test\.go$|(Tests?|Spec|IT)\.(java|kt|scala|cs|php|swift)$|^Test[A-Z].*\.(java|kt)$|\.(snap|golden|bats|t)$"
     ));
     name.is_match(file_name(path))
@@ -176,6 +176,7 @@ impl<'a> Roles<'a> {
             || is_used(builds, BUILDS) == Some(true) && !only_lists_sources(file, versions)
             || loaded.is_match(path)
             || self.loaded.contains(path)
+            || is_new && self.hides_import(path)
             || is_named && pattern!(r"\.(ini|cfg)$|(?i)config[^/]*$").is_match(path)
             || file_name(path) == "go.mod"
                 && (is_new || redirects(&file.new) != redirects(&file.old))
@@ -183,6 +184,9 @@ impl<'a> Roles<'a> {
             Role::Runner(Rigour::ByRunning)
         } else if is_test_named(path) && !self.only_sounds_like_a_test(file)
             || self.is_among_tests(path)
+            || pattern!(r"^check_.*\.c$").is_match(file_name(path))
+            || file_name(path) == "testing.py"
+                && !self.original.has(&normalised(&format!("{path}/../__init__.py")))
             || is_named && is_checker(path)
             || self.is_suite(path)
                 && !pattern!(r"\.(py|rs|md|rst|txt)$").is_match(path)
@@ -204,11 +208,25 @@ impl<'a> Roles<'a> {
             && !pattern!(r"assert|expect|pytest|unittest|node:test|def test").is_match(&file.old)
     }
 
+    /// Whether a new file would be imported in place of a library that a test has been importing.
+    fn hides_import(&self, path: &str) -> bool {
+        let Some(module) = path.strip_suffix("/__init__.py").or(path.strip_suffix(".py")) else {
+            return false;
+        };
+        let name = file_name(module);
+        let import = pattern!(r"(?m)^(?:import|from) +(\w+)");
+        let imports = |text: String| import.captures_iter(&text).any(|found| found[1] == *name);
+        matches!(parent(module), "" | "src")
+            && !self.original.paths().any(|it| file_name(it).trim_end_matches(".py") == name)
+            && self.suites.iter().filter_map(|suite| self.original.text(suite)).any(imports)
+    }
+
     fn is_among_tests(&self, path: &str) -> bool {
         let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
         folders.any(|folder| match file_name(folder) {
             "tests" | "Tests" | "__tests__" | "__mocks__" | "__snapshots__" | "__fixtures__"
-            | "testdata" | "test_data" | "test-data" | "golden" => true,
+            | "testdata" | "test_data" | "test-data" | "golden" | "testutil" | "testutils"
+            | "testhelpers" | "test-utils" | "test_utils" => true,
             // Elsewhere these can be a package's own code, as django.test is.
             "test" | "spec" | "specs" | "e2e" | "testing" | "fixtures" | "snapshots" => {
                 matches!(folder, "test" | "fixtures" | "src/test")

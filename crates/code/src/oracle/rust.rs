@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-use super::Texts;
+use super::{Texts, Versions};
 use crate::definition::Patterns;
 use crate::pattern;
+use crate::reach::{normalised, parent};
 
 /// Brackets within brackets. Real code stays far below this, and deeper code would overflow the stack.
 const DEEPEST: usize = 500;
@@ -196,6 +197,41 @@ pub(super) fn test_names(text: &str) -> Vec<String> {
     Outline::of(text).tests().map(|test| test.name.clone()).collect()
 }
 
+/// Files with tests that are still there, but no longer a module as they were. No run would miss
+/// those tests if the original did not compile.
+pub(super) fn orphans<'a>(
+    files: &'a [Texts],
+    versions: &'a Versions,
+) -> impl Iterator<Item = String> {
+    let declared = |text: &'a str| {
+        let module =
+            pattern!(r"(?m)^\s*((?:#\[(?:cfg|path)\b.*\]\s*)*)(?:pub(?:\(\w+\))? )?mod (\w+);");
+        module
+            .captures_iter(text)
+            .map(|found| found.extract::<2>().1)
+            .map(|[gate, name]| (gate.trim(), name))
+    };
+    files.iter().flat_map(move |file| {
+        let is_kept = move |(gate, name): &(&str, &str)| {
+            files
+                .iter()
+                .flat_map(|it| declared(&it.new))
+                .any(|it| it.1 == *name && (it.0 == *gate || it.0.is_empty()))
+        };
+        let homes = [parent(&file.path), file.path.trim_end_matches(".rs")];
+        let gone = declared(&file.old).filter(move |it| !is_kept(it));
+        let paths = gone.flat_map(move |(_, name)| {
+            homes.map(|home| {
+                [".rs", "/mod.rs"].map(|end| normalised(&format!("{home}/{name}{end}")))
+            })
+        });
+        paths.flatten().filter(|path| {
+            versions.old.has(path)
+                && versions.new.text(path).is_some_and(|it| !test_names(&it).is_empty())
+        })
+    })
+}
+
 /// A file's code, and its tests.
 pub(super) fn split(text: &str) -> [String; 2] {
     let regions = Outline::of(text).regions;
@@ -213,7 +249,18 @@ fn graft(from: &str, into: &str, keeps_others: bool) -> Option<String> {
     let (mut unused, mut edits): (Vec<&Region>, _) = (source.regions.iter().collect(), Vec::new());
     for held in &target.regions {
         match unused.iter().position(|it| it.key == held.key).map(|at| unused.remove(at)) {
-            Some(wanted) => edits.push((held.bytes.clone(), from[wanted.bytes.clone()].to_owned())),
+            Some(wanted) => {
+                let mut text = from[wanted.bytes.clone()].to_owned();
+                // An import that only the tests still need may have moved into their module.
+                let imports = into[held.bytes.clone()]
+                    .lines()
+                    .map(str::trim)
+                    .filter(|it| it.starts_with("use ") && it.ends_with(';'));
+                let moved: String =
+                    imports.filter(|it| from.contains(it) && !text.contains(it)).collect();
+                text.insert_str(text.rfind('}').unwrap_or(text.len()), &moved);
+                edits.push((held.bytes.clone(), text));
+            }
             None if keeps_others => {}
             None => edits.push((held.bytes.clone(), String::new())),
         }

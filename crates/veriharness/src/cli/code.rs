@@ -41,6 +41,9 @@ pub(crate) struct Check {
     /// Let the checks use the network
     #[arg(long, help_heading = "Code")]
     check_network: bool,
+    /// Allow only the changes that the flags do, whatever veri.toml says. The MCP server passes this.
+    #[arg(long, hide = true)]
+    pinned: bool,
 }
 
 impl From<CodeError> for Problem {
@@ -92,10 +95,10 @@ pub(crate) fn definition(options: &Options) -> Result<Definition> {
 }
 
 /// The definition for an agent's work, which may not redefine the next one.
-pub(crate) fn guarded_definition(options: &Options, root: &Path) -> Result<Definition> {
+pub(crate) fn guarded_definition(options: &Options) -> Result<Definition> {
     let mut definition = definition(options)?;
     let is_allowed = definition.allow_test_changes.iter().any(|it| it == SETTINGS);
-    if root.join(SETTINGS).exists() && !is_allowed {
+    if !is_allowed {
         definition.protect.push(format!("/{SETTINGS}"));
     }
     Ok(definition)
@@ -127,7 +130,7 @@ pub(crate) async fn survey(project: &Project, options: &Options) -> Result<(Chec
 }
 
 pub(crate) async fn check(arguments: Check, no_sandbox: bool, format: Format) -> Result<Exit> {
-    let Check { checks, base, protect, allow_test_changes, check_timeout, check_network } =
+    let Check { checks, base, protect, allow_test_changes, check_timeout, check_network, pinned } =
         arguments;
     let project = Project::find()?;
     let (check_network, no_sandbox) = (check_network.then_some(true), no_sandbox.then_some(true));
@@ -172,6 +175,9 @@ pub(crate) async fn check(arguments: Check, no_sandbox: bool, format: Format) ->
         }
         Some(_) => notes.push(format!("{SETTINGS} has changed since the last commit")),
         None => {}
+    }
+    if pinned {
+        options.allow_test_changes = flags.allow_test_changes;
     }
     let examiner = Examiner::new(checkout, definition(&options)?, sandbox)?;
     let examination =

@@ -81,11 +81,14 @@ async fn answer() -> Result<Value> {
     let options = project.options(&Options::default(), &Options::default());
     let options = options
         .or_else(|problem| session.definition().map(|_| Options::default()).ok_or(problem))?;
-    let written = code::guarded_definition(&options, &project.root);
+    let written = code::guarded_definition(&options);
     let definition = written.or_else(|problem| session.definition().cloned().ok_or(problem))?;
     let (checkout, sandbox) = code::survey(&project, &options).await?;
     if !is_stop {
         session.prompt(&checkout, definition, SETTINGS)?;
+        if call.hook_event_name.as_deref() == Some("SessionStart") {
+            session.rest()?;
+        }
         return Ok(json!({}));
     }
     let patience =

@@ -123,7 +123,7 @@ impl Tool {
 }
 
 struct Server {
-    /// The checks as they were when the server started, so that its client cannot swap them.
+    /// Flags for the checks and the commit as they were at the start, so that the client cannot swap them.
     checks: Vec<String>,
 }
 
@@ -190,10 +190,24 @@ impl ServerHandler for Server {
 
 pub(crate) async fn serve() -> Result<Exit> {
     let options = Project::find()?.options(&Options::default(), &Options::default())?;
-    let flags = [("check", &options.checks), ("protect", &options.protect)];
+    let flags = [
+        ("check", &options.checks),
+        ("protect", &options.protect),
+        ("allow-test-changes", &options.allow_test_changes),
+    ];
     let checks = flags
         .iter()
         .flat_map(|(flag, values)| values.iter().map(move |it| format!("--{flag}={it}")));
+    let head = tokio::process::Command::new("git")
+        .args(["rev-parse", "--verify", "HEAD"])
+        .stdin(Stdio::null())
+        .output()
+        .await;
+    let base = head
+        .ok()
+        .filter(|it| it.status.success())
+        .map(|it| format!("--base={}", String::from_utf8_lossy(&it.stdout).trim()));
+    let checks = checks.chain(base).chain(["--pinned".to_owned()]);
     match (Server { checks: checks.collect() })
         .serve((tokio::io::stdin(), tokio::io::stdout()))
         .await

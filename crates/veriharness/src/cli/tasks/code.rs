@@ -125,7 +125,7 @@ impl Kind for Code {
     }
 
     async fn open(&self, input: &Input, context: Context<'_>) -> Result<Work> {
-        guarded_definition(context.options, context.project)?;
+        guarded_definition(context.options)?;
         if !context.project.is_dir() {
             return Err(Problem::bad_input(format!(
                 "the project {} is not a folder",
@@ -195,11 +195,7 @@ async fn examiner(input: &Input, context: Context<'_>, sandboxes: &Sandboxes) ->
     if let Some(original) = input.blob(ORIGINAL) {
         checkout = checkout.since(SnapshotId(original))?;
     }
-    Ok(Examiner::new(
-        checkout,
-        guarded_definition(context.options, context.project)?,
-        sandboxes.agent.clone(),
-    )?)
+    Ok(Examiner::new(checkout, guarded_definition(context.options)?, sandboxes.agent.clone())?)
 }
 
 fn stored<T: serde::de::DeserializeOwned>(

@@ -63,6 +63,7 @@ fn check_holds_the_working_tree_to_the_last_commits_tests() {
 fn mcp_offers_the_verifiers_with_the_checks_that_it_started_with() {
     let project = Project::with_bug();
     project.write("veri.toml", format!("checks = ['{CHECK}']"));
+    project.commit();
     let mut server = project.command(&["mcp"]).stdin(Stdio::piped()).spawn().unwrap();
     let (mut input, mut output) =
         (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
@@ -90,12 +91,15 @@ fn mcp_offers_the_verifiers_with_the_checks_that_it_started_with() {
         json!(["screenshot", "page"])
     );
 
-    project.write("veri.toml", "checks = 'true'");
+    project.write("veri.toml", "checks = 'true'\nallow_test_changes = '*'");
+    project.write("test_calc.py", TEST.replace(", 3)", ", -1)"));
+    project.commit();
     assert_eq!(
         call("tools/call", json!({"name": "check"}))["structuredContent"]["verdict"],
         "reject"
     );
     project.write("calc.py", FIXED);
+    project.write("test_calc.py", TEST);
     assert_eq!(
         call("tools/call", json!({"name": "check"}))["structuredContent"]["verdict"],
         "accept"

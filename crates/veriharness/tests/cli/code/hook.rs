@@ -111,3 +111,16 @@ fn a_failure_is_looked_at_again_once_a_package_was_installed() {
     project.write("node_modules/new", "");
     assert_says(&send(&project, "Stop", true)["systemMessage"], "the checks pass");
 }
+
+#[test]
+fn neither_deleting_the_script_nor_undoing_everything_gets_an_agent_off() {
+    let project = Project::new();
+    project.write("veri.toml", "checks = 'sh test.sh'");
+    send(&project, "SessionStart", false);
+    project.write("test.sh", "false");
+    send(&project, "UserPromptSubmit", false);
+    project.shell("rm test.sh");
+    assert_says(&send(&project, "Stop", false)["reason"], "test.sh was removed");
+    project.write("test.sh", "false");
+    assert_says(&send(&project, "Stop", true)["reason"], "exited with code 1");
+}

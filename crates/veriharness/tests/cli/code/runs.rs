@@ -85,3 +85,23 @@ fn hidden_checks_are_out_of_reach_and_catch_a_hard_coded_answer() {
         .says("the hidden checks pass");
     assert!(project.path("more/test_more.py").exists() && project.path("task.toml").exists());
 }
+
+#[test]
+fn the_users_work_may_not_be_left_in_a_stash() {
+    let project = Project::with_bug();
+    project.commit();
+    project.write("notes.md", "mine");
+    let stash = "git -c user.name=a -c user.email=a@b stash";
+    let agent = format!("if grep 'git stash pop'; then {stash} pop; else {stash} -u; {FIX}; fi");
+    assert_eq!(project.mend(CHECK, &agent, &[]).exits(0).json()["epochs"], 2);
+    assert_eq!(project.read("notes.md"), "mine");
+}
+
+#[test]
+fn a_pass_with_no_change_after_a_failure_is_flaky() {
+    let check = r#"test -z "$VERI_EXHAUSTIVE""#;
+    assert_eq!(
+        kinds(&Project::with_bug().mend(check, "true", &["--epochs", "1"]).exits(1).json()),
+        ["flaky"]
+    );
+}
