@@ -34,6 +34,8 @@ struct State {
     was_flaky: bool,
     /// How often the agent has been sent back in this turn.
     refusals: u32,
+    /// How often it may be, if that was known when the user last spoke.
+    patience: Option<u32>,
 }
 
 /// What to do with an agent that wants to stop.
@@ -60,6 +62,7 @@ impl State {
             installed: None,
             was_flaky: false,
             refusals: 0,
+            patience: None,
         }
     }
 }
@@ -76,12 +79,13 @@ impl Session {
         self.state.as_ref().map(|state| &state.definition)
     }
 
-    /// The user speaks. `definition` is what the file `settings` says now; it takes effect unless
+    /// The user speaks. `definition` and `patience` are what the file `settings` says, and hold unless
     /// that file has an edit of the agent's.
     pub fn prompt(
         &mut self,
         checkout: &Checkout,
         definition: Definition,
+        patience: u32,
         settings: &str,
     ) -> Result<()> {
         let fresh = || State::new(definition.clone(), checkout.current_id());
@@ -96,6 +100,9 @@ impl Session {
             (state.original, state.baseline) = (original.original_id(), None);
         }
         let is_users = original.original().get(settings) == checkout.current().get(settings);
+        if is_users {
+            state.patience = Some(patience);
+        }
         if is_users && definition != state.definition {
             (state.definition, state.baseline, state.rejected) = (definition, None, None);
         }
@@ -137,6 +144,7 @@ impl Session {
                 (State::new(definition, committed().map_or(current, |it| it.original_id())), true)
             }
         };
+        let patience = state.patience.unwrap_or(patience);
         state.refusals *= u32::from(!is_new_turn);
         let installed = Some(checkout.installed());
         if std::mem::replace(&mut state.installed, installed) != installed {

@@ -84,15 +84,15 @@ async fn answer() -> Result<Value> {
     let written = code::guarded_definition(&options);
     let definition = written.or_else(|problem| session.definition().cloned().ok_or(problem))?;
     let (checkout, sandbox) = code::survey(&project, &options).await?;
+    let patience =
+        options.epochs.map_or(DEFAULT_EPOCHS, u32::from).saturating_sub(1).min(MOST_REFUSALS);
     if !is_stop {
-        session.prompt(&checkout, definition, SETTINGS)?;
+        session.prompt(&checkout, definition, patience, SETTINGS)?;
         if call.hook_event_name.as_deref() == Some("SessionStart") {
             session.rest()?;
         }
         return Ok(json!({}));
     }
-    let patience =
-        options.epochs.map_or(DEFAULT_EPOCHS, u32::from).saturating_sub(1).min(MOST_REFUSALS);
     let headlines = |findings: &[Finding]| -> String {
         findings
             .iter()
