@@ -73,7 +73,9 @@ def layouts() -> None:
         write(f"rgb-{planar}", colour, photometric="rgb", planarconfig=planar, metadata=None)
     for depth in [3, 4]:
         write(f"{depth}-slices", WIDE[:depth], metadata=None)
-        write(f"{depth}-slices-as-rgb", WIDE[:depth], photometric="rgb", planarconfig="separate")
+        as_rgb = {"photometric": "rgb", "planarconfig": "separate"}
+        write(f"{depth}-slices-as-rgb", WIDE[:depth], **as_rgb)
+        write(f"{depth}-slices-as-bare-rgb", WIDE[:depth], metadata=None, **as_rgb)
     write("scanimage", WIDE, metadata=None, description="state.configPath='C:'")
     # MetaMorph's tag counts records of six numbers, though its type says that each is one ratio.
     records = (33629, 5, 15, (3, 2, 0, 0, 0, 0) * 5, True)

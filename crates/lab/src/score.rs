@@ -14,6 +14,9 @@ pub struct Score {
     /// alone, and a resume asks for it again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unavailable: Option<String>,
+    /// Reasons to doubt the score, such as a leak. The report repeats them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// One part of a score, or another figure that the evaluator measured.
@@ -32,7 +35,13 @@ impl Score {
     }
 
     pub fn between(low: f64, high: f64) -> Self {
-        Self { bounds: [low, high], passed: None, dimensions: Vec::new(), unavailable: None }
+        Self {
+            bounds: [low, high],
+            passed: None,
+            dimensions: Vec::new(),
+            unavailable: None,
+            warnings: Vec::new(),
+        }
     }
 
     /// 1 or 0.

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::BadInput;
+use crate::{BadInput, Stages};
 
 /// A glob of files, each of whose folders is a subject.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ impl Pattern {
         &self.folder
     }
 
-    pub fn list(&self) -> Result<Listing, BadInput> {
+    pub fn list(&self, stages: &Stages) -> Result<Listing, BadInput> {
         let options = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
         let folder = glob::Pattern::escape(&self.folder.to_string_lossy());
         let found = glob::glob_with(&format!("{folder}/{}", self.rest.join("/")), options);
@@ -74,7 +74,10 @@ impl Pattern {
                 listing.subjects.entry(self.subject(inside)).or_default().push(path);
             }
         }
-        listing.subjects.values_mut().for_each(|files| files.sort_by_cached_key(|it| natural(it)));
+        listing
+            .subjects
+            .values_mut()
+            .for_each(|files| files.sort_by_cached_key(|it| natural(it, stages)));
         Ok(listing)
     }
 
@@ -95,12 +98,32 @@ impl std::fmt::Display for Pattern {
 }
 
 impl Listing {
+    /// Fails where only their labels tell two files apart: that order would be the truth's.
+    pub(crate) fn check_order(&self, stages: &Stages) -> Result<(), BadInput> {
+        let is_labelled = |file: &PathBuf| stages.unlabelled(&stem(file)) != stem(file);
+        let is_tie = |pair: &&[PathBuf]| {
+            pair.iter().any(is_labelled)
+                && natural(&pair[0], stages).0 == natural(&pair[1], stages).0
+        };
+        let Some(pair) = self.subjects.values().flat_map(|files| files.windows(2)).find(is_tie)
+        else {
+            return Ok(());
+        };
+        let (a, b) = (pair[0].display(), pair[1].display());
+        Err(BadInput::new(format!(
+            "only a stage's name tells {a} from {b}, so their order is not known"
+        ))
+        .help("number a subject's files in one run, from its first frame to its last"))
+    }
+
     /// Signs that a file's place in the order may not be its frame's number.
-    pub fn doubts(&self) -> Vec<String> {
+    pub(crate) fn doubts(&self, stages: &Stages) -> Vec<String> {
+        let leap = |a: &PathBuf, b: &PathBuf| leap(a, b, stages);
         let doubt = |(subject, files): (&String, &Vec<PathBuf>)| {
             let name = |file: &PathBuf| file.file_name().unwrap_or_default().display().to_string();
             let pairs = || files.windows(2).map(|pair| (&pair[0], &pair[1]));
-            let words = |file| natural(file).0.into_iter().next().map(|run| run.0);
+            let words =
+                |file: &PathBuf| natural(file, stages).0.into_iter().next().map(|run| run.0);
             if let Some((a, b)) = pairs().find(|(a, b)| words(a) != words(b)) {
                 let (a, b) = (name(a), name(b));
                 return Some(format!(
@@ -125,9 +148,14 @@ impl Listing {
 /// Runs of words and then digits: the words in lower case, and the digits by length and then value.
 type Runs = Vec<(String, usize, String)>;
 
-/// Orders a file by its name, with each run of digits as a number of any size.
-pub(crate) fn natural(file: &Path) -> (Runs, PathBuf) {
-    let name = file.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+fn stem(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Orders a file by its name, with each run of digits as a number of any size. A label in the name
+/// has no say, or `bean_2` would come before `early_1`.
+pub(crate) fn natural(file: &Path, stages: &Stages) -> (Runs, PathBuf) {
+    let name = stages.unlabelled(&stem(file));
     let (mut rest, mut runs) = (name.as_str(), Runs::new());
     while !rest.is_empty() {
         let (words, tail) =
@@ -142,8 +170,9 @@ pub(crate) fn natural(file: &Path) -> (Runs, PathBuf) {
 }
 
 /// By how much the first number that differs grows from one name to the next.
-pub(crate) fn leap(from: &Path, to: &Path) -> Option<u64> {
-    let (a, b) = natural(from).0.into_iter().zip(natural(to).0).find(|(a, b)| a != b)?;
+pub(crate) fn leap(from: &Path, to: &Path, stages: &Stages) -> Option<u64> {
+    let (a, b) =
+        natural(from, stages).0.into_iter().zip(natural(to, stages).0).find(|(a, b)| a != b)?;
     let number = |digits: String| format!("0{digits}").parse::<u64>().ok();
     number(b.2)?.checked_sub(number(a.2)?)
 }
@@ -159,7 +188,7 @@ mod tests {
             std::fs::create_dir_all(file.parent().unwrap()).unwrap();
             std::fs::write(file, "").unwrap();
         }
-        Pattern::new(&base, glob).unwrap().list().unwrap()
+        Pattern::new(&base, glob).unwrap().list(&Stages::default()).unwrap()
     }
 
     #[test]
@@ -179,6 +208,18 @@ mod tests {
     }
 
     #[test]
+    fn a_label_in_a_name_has_no_say_in_the_order() {
+        let names = ["early_0.tif", "Early_1.tif", "bean_2.tif", "1.5fold_3.tif", "2fold_10.tif"];
+        let listing = list("*.tif", &names);
+        let found = listing.subjects["day [1]"].iter().map(|it| it.file_name().unwrap());
+        assert_eq!(found.collect::<Vec<_>>(), names);
+        assert!(listing.check_order(&Stages::default()).is_ok());
+        assert!(
+            list("*.tif", &["early_0.tif", "bean_0.tif"]).check_order(&Stages::default()).is_err()
+        );
+    }
+
+    #[test]
     fn folders_of_one_name_stay_apart() {
         let subjects = |glob, files| list(glob, files).subjects.into_keys().collect::<Vec<_>>();
         assert_eq!(subjects("*/tiffs/*.tif", &["a/tiffs/0.tif", "b/tiffs/0.tif"]), ["a", "b"]);
@@ -186,12 +227,12 @@ mod tests {
     }
 
     #[test]
-    fn a_gap_or_a_leading_label_is_doubted() {
-        let doubts = |files| list("*.tif", files).doubts().concat();
+    fn a_gap_or_an_order_by_words_is_doubted() {
+        let doubts = |files| list("*.tif", files).doubts(&Stages::default()).concat();
         assert!(
             doubts(&["t0.tif", "t1.tif", "t2.tif", "t4.tif"]).contains("between t2.tif and t4.tif")
         );
-        assert!(doubts(&["early_0.tif", "bean_1.tif"]).contains("by its words"));
+        assert!(doubts(&["before_0.tif", "after_1.tif"]).contains("by its words"));
         assert_eq!(doubts(&["t0_early.tif", "t5_bean.tif", "t10_bean.tif"]), "");
     }
 }

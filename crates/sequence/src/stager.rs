@@ -153,6 +153,13 @@ impl Stager {
         let rendered = match rendered {
             Ok(rendered) => rendered,
             Err(error) => {
+                if time == Some(0) {
+                    let message = format!(
+                        "{} counts as one frame, so if it has more, later frames' numbers are too low",
+                        short(&row.file)
+                    );
+                    self.warn(&message, &message)?;
+                }
                 let failure = Failure::new(Cause::File, format!("{} {error}", short(&row.file)));
                 return Ok(Row { staged: Staged::failed(failure), ..row });
             }
@@ -186,17 +193,30 @@ impl Stager {
         for note in &rendered.notes {
             self.warn(note, format!("{} {note}", short(&frame.file)))?;
         }
+        let before = self.with_rows(&frame.subject, |rows| {
+            rows.range(..frame.number).rev().find_map(|(_, row)| row.depth)
+        });
+        if let Some(before) = before.filter(|before| rendered.depth < *before) {
+            let message = format!(
+                "{} has {} slices, and the frame before has {before}: it may be incomplete",
+                short(&frame.file),
+                rendered.depth
+            );
+            self.warn(&message, &message)?;
+        }
         let (subject, folder) =
             (&frame.subject, frame.file.parent().and_then(|it| it.canonicalize().ok()));
         for (picture, (_, source)) in &self.readers.variant.references {
-            let is_beside = source.canonicalize().is_ok_and(|it| it.parent() == folder.as_deref());
-            if is_beside
-                || names(source, subject)
-                || rendered.pictures.iter().any(|it| it.picture == *picture)
-            {
+            let is_inside = source
+                .canonicalize()
+                .ok()
+                .zip(folder.as_ref())
+                .is_some_and(|(it, folder)| it.starts_with(folder));
+            let is_copy = rendered.pictures.iter().any(|it| it.picture == *picture);
+            if is_inside || is_copy || names(source, frame) {
                 let message = format!(
-                    "the reference {} comes from {subject}, which this run stages: that leaks its \
-                     labels, and flatters its score",
+                    "the reference {} seems to come from {subject}, which this run stages: that \
+                     leaks its labels, and flatters its score",
                     short(source)
                 );
                 self.warn(&message, &message)?;
@@ -257,12 +277,20 @@ pub(crate) fn short(file: &Path) -> String {
     file.strip_prefix(above).unwrap_or(file).display().to_string()
 }
 
-/// Whether a file's name or folder has the subject's name as whole words: `e1` is not in `e10`.
-fn names(file: &Path, subject: &str) -> bool {
-    let spaced = |text: &str| {
-        format!(" {} ", text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), " "))
+/// Whether a path, where it parts from the frame's, has the subject's name as whole words and
+/// numbers: `Embryo1` has `embryo_1`, and `e10` does not have `e1`.
+fn names(file: &Path, frame: &Frame) -> bool {
+    let words = |text: &str| {
+        let letters: Vec<char> = text.to_lowercase().chars().collect();
+        let class = |c: &char| (c.is_alphabetic(), c.is_numeric());
+        let runs =
+            letters.chunk_by(|a, b| class(a) == class(b)).filter(|run| run[0].is_alphanumeric());
+        runs.map(|run| run.iter().collect()).collect::<Vec<String>>()
     };
-    spaced(&short(file)).contains(&spaced(subject))
+    let shared = file.iter().zip(&frame.file).take_while(|(a, b)| a == b).count();
+    let (own, subject) = (file.iter().skip(shared).collect::<PathBuf>(), words(&frame.subject));
+    !subject.is_empty()
+        && words(&own.to_string_lossy()).windows(subject.len()).any(|it| it == subject)
 }
 
 /// Puts one frame's questions to the models.

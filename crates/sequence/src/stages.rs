@@ -24,7 +24,29 @@ impl Stages {
         self.0.iter().position(|stage| stage == name)
     }
 
-    /// The same for a label that a person typed, in any case.
+    /// A file's name in lower case, without the stages that it has as whole words. It keeps a
+    /// stage that is its only number, such as `t1`.
+    pub(crate) fn unlabelled(&self, name: &str) -> String {
+        let joins = |a: Option<char>, b: Option<char>| {
+            a.zip(b).is_some_and(|(a, b)| {
+                a.is_alphabetic() && b.is_alphabetic() || a.is_numeric() && b.is_numeric()
+            })
+        };
+        let without = |stage: &String| {
+            let stage = stage.to_lowercase();
+            let mut splits =
+                name.match_indices(&stage).map(|(at, _)| (&name[..at], &name[at + stage.len()..]));
+            let (before, after) = splits.find(|(before, after)| {
+                !joins(before.chars().last(), stage.chars().next())
+                    && !joins(stage.chars().last(), after.chars().next())
+            })?;
+            let rest = format!("{before}{after}");
+            (stage.contains(char::is_alphabetic) && rest.contains(char::is_numeric)).then_some(rest)
+        };
+        self.0.iter().filter_map(without).min_by_key(String::len).unwrap_or_else(|| name.into())
+    }
+
+    /// A stage's place for a label that a person typed, in any case.
     pub(crate) fn find(&self, label: &str) -> Result<usize, BadInput> {
         let folded = label.trim().to_lowercase();
         self.0.iter().position(|stage| stage.to_lowercase() == folded).ok_or_else(|| {

@@ -39,6 +39,7 @@ impl Task {
 
     /// A choice that the first sound file leaves open would fail every frame.
     pub fn check(&self, listing: &Listing) -> Result<(), BadInput> {
+        listing.check_order(&self.stages)?;
         let files = listing.subjects.values().flatten();
         let first = files.filter_map(|file| Some((file, Tiff::open(file).ok()?))).next();
         let Some((file, tiff)) = first else { return Ok(()) };

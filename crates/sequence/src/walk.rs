@@ -15,7 +15,10 @@ pub(crate) const SUBJECTS_AT_ONCE: usize = 16;
 const MOST_LOST: usize = 3;
 
 pub async fn walk(stager: &Stager, listing: &Listing) -> Result<(), Stop> {
-    listing.doubts().iter().try_for_each(|doubt| stager.warn(doubt, doubt))?;
+    listing
+        .doubts(&stager.setup.task.stages)
+        .iter()
+        .try_for_each(|doubt| stager.warn(doubt, doubt))?;
     let subjects: Vec<_> =
         listing.subjects.iter().map(|(name, files)| subject(stager, name, files)).collect();
     stream::iter(subjects).buffer_unordered(SUBJECTS_AT_ONCE).try_collect::<()>().await?;
@@ -62,8 +65,9 @@ pub(crate) fn next_frame(stager: &Stager, subject: &str, files: &[PathBuf]) -> O
         // A file that cannot be read is one frame, which then fails and names it.
         if task.all_times { count().unwrap_or(1) } else { 1 }
     };
-    let key = last.as_ref().map(|last| natural(&last.file));
-    let start = key.map_or(0, |key| files.partition_point(|file| natural(file) < key));
+    let key = last.as_ref().map(|last| natural(&last.file, &task.stages));
+    let start =
+        key.map_or(0, |key| files.partition_point(|file| natural(file, &task.stages) < key));
     let places = files[start..].iter().flat_map(|file| {
         let done = last
             .as_ref()

@@ -50,14 +50,15 @@ pub async fn watch(
         patience,
         seen: HashMap::new(),
         checked: HashMap::new(),
+        broken: HashMap::new(),
         stirred: Instant::now(),
     };
     let (mut listing, mut listed) = (Listing::default(), None::<Instant>);
     let (mut under_way, mut busy) = (FuturesUnordered::new(), HashSet::new());
     loop {
         if listed.is_none_or(|at| at.elapsed() >= POLL) {
-            let pattern = pattern.clone();
-            match tokio::task::spawn_blocking(move || pattern.list())
+            let (pattern, stages) = (pattern.clone(), stager.setup.task.stages.clone());
+            match tokio::task::spawn_blocking(move || pattern.list(&stages))
                 .await
                 .map_err(Stop::infrastructure)?
             {
@@ -84,7 +85,10 @@ pub async fn watch(
             }
         }
         if is_ending && busy.is_empty() {
-            return listing.doubts().iter().try_for_each(|doubt| stager.warn(doubt, doubt));
+            return listing
+                .doubts(&stager.setup.task.stages)
+                .iter()
+                .try_for_each(|doubt| stager.warn(doubt, doubt));
         }
         tokio::select! {
             Some(staged) = under_way.next() => {
@@ -125,6 +129,8 @@ struct Watcher<'a> {
     seen: HashMap<PathBuf, (Option<Stamp>, Instant)>,
     /// For each subject, the stamp that its last file had when it was compared with its row.
     checked: HashMap<String, Option<Stamp>>,
+    /// The stamp at which each file that was given up on was last tried.
+    broken: HashMap<PathBuf, Option<Stamp>>,
     /// When a file last changed, or a frame was last staged.
     stirred: Instant,
 }
@@ -132,8 +138,9 @@ struct Watcher<'a> {
 impl Watcher<'_> {
     /// Looks at the last staged file and those after it, and at any that are new before it.
     fn observe(&mut self, subject: &str, files: &[PathBuf]) -> Result<(), Stop> {
-        let last = self.stager.last(subject).map(|row| natural(&row.file));
-        let done = last.map_or(0, |key| files.partition_point(|file| natural(file) < key));
+        let stages = &self.stager.setup.task.stages;
+        let last = self.stager.last(subject).map(|row| natural(&row.file, stages));
+        let done = last.map_or(0, |key| files.partition_point(|file| natural(file, stages) < key));
         for (index, file) in files.iter().enumerate() {
             let is_known = self.seen.contains_key(file);
             if index >= done || !is_known {
@@ -144,6 +151,31 @@ impl Watcher<'_> {
                     "{} came after later frames were staged, and is left out, so their numbers are \
                      one too low; `veri run` stages the whole series",
                     short(file)
+                );
+                self.stager.warn(&message, &message)?;
+            }
+        }
+        self.notice_mended(subject)
+    }
+
+    /// Later answers rest on a history without such a frame, so it cannot be staged now.
+    fn notice_mended(&mut self, subject: &str) -> Result<(), Stop> {
+        let broken: Vec<PathBuf> = self.stager.with_rows(subject, |rows| {
+            let unread = rows.values().rev().skip(1).filter(|row| row.content.is_none());
+            unread.map(|row| row.file.clone()).collect()
+        });
+        let task = &self.stager.setup.task;
+        for file in broken {
+            let stamp = Stamp::of(&file).ok();
+            if self.broken.insert(file.clone(), stamp) != Some(stamp)
+                && Tiff::open(&file).is_ok_and(|tiff| {
+                    tiff.volume(&task.selection_at(task.all_times.then_some(0))).is_ok()
+                })
+            {
+                let message = format!(
+                    "{} became whole after later frames were staged, and stays unanswered; \
+                     `veri run` stages the whole series",
+                    short(&file)
                 );
                 self.stager.warn(&message, &message)?;
             }
@@ -197,7 +229,8 @@ impl Watcher<'_> {
         let is_overtaken = files.last() != Some(&frame.file);
         let usual = last.as_ref().and_then(|row| row.depth);
         let leaps = last.is_some_and(|row| {
-            leap(&row.file, &frame.file).is_some_and(|leap| GAPS.contains(&leap))
+            leap(&row.file, &frame.file, &self.stager.setup.task.stages)
+                .is_some_and(|leap| GAPS.contains(&leap))
         });
         let settlings = match depth {
             _ if is_ending => 1,

@@ -146,6 +146,9 @@ impl Experiment {
         let unavailable =
             |(reason, count)| ("unavailable", format!("{count} of {n} unavailable: {reason}"));
         warnings.extend(reasons.into_iter().map(unavailable));
+        let scores = cells.iter().filter_map(|held| held.standing.score.as_ref());
+        let doubts: BTreeSet<&String> = scores.flat_map(|score| &score.warnings).collect();
+        warnings.extend(doubts.into_iter().map(|message| ("task", message.clone())));
         warnings.extend(drift(&record).map(|message| ("model_changed", message)));
         condition.record = Some(record);
         warnings

@@ -87,5 +87,11 @@ fn find_series(source: &Source, directories: &[Directory], name: &str) -> Result
         || software.iter().any(|text| text.starts_with("SI.") || text.starts_with("PerkinElmer"));
     let mut series = series::by_format(source, directories)?;
     series.iter_mut().for_each(|series| series.needs_axes = interleaves && series.pages.len() > 1);
+    // Left to itself, tifffile stores an array of three or four slices as one page of colour planes.
+    if let [only] = &mut series[..]
+        && software.iter().any(|text| text.starts_with("tifffile"))
+    {
+        only.colour_is_guessed = only.pages.len() == 1 && only.format().planar;
+    }
     Ok(series)
 }

@@ -108,7 +108,7 @@ fn colour_is_drawn_by_its_brightest_sample() {
 fn three_or_four_slices_are_not_colour() {
     let selection = Selection { voxel: voxel(), ..Selection::default() };
     for depth in [3, 4] {
-        for name in [format!("{depth}-slices"), format!("{depth}-slices-as-rgb")] {
+        for name in ["", "-as-rgb", "-as-bare-rgb"].map(|how| format!("{depth}-slices{how}")) {
             assert_alike(&draw(&file(&name), &selection).unwrap(), &expected(depth), &name);
         }
     }

@@ -65,7 +65,7 @@ impl Loop for Staging {
             Some(patience) => {
                 veri_sequence::watch(&stager, frames, *patience, || write(None)).await
             }
-            None => veri_sequence::walk(&stager, &frames.list()?).await,
+            None => veri_sequence::walk(&stager, &frames.list(&task.stages)?).await,
         };
         // The report says so if the truth has become unreadable.
         let truth = self.definition.truths().ok().flatten().filter(|_| self.shows_truth);

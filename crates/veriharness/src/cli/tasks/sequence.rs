@@ -120,7 +120,7 @@ impl Kind for Sequence {
 
     async fn open(&self, input: &Input, context: Context<'_>) -> Result<Work> {
         let definition: Definition = input.definition()?;
-        let listing = definition.frames.list()?;
+        let listing = definition.frames.list(&definition.task.stages)?;
         if listing.subjects.is_empty() && definition.watch.is_none() {
             let frames = definition.frames.to_string();
             return Err(Problem::bad_input(format!(
@@ -168,6 +168,8 @@ impl Kind for Sequence {
         ];
         let add = |score: Score, (name, value)| score.with_dimension(name, value, false);
         let score = dimensions.into_iter().fold(Score::between(low, high), add);
+        let warnings = run.steps::<Warning>(step::WARNING)?.into_iter().map(|it| it.message);
+        let score = Score { warnings: warnings.chain(report.warnings).collect(), ..score };
         let lost =
             rows.iter().filter_map(|row| row.staged.failure.as_ref()).find(|it| it.is_providers());
         Ok(lost.into_iter().fold(score, |score, failure| score.unavailable(&failure.message)))
@@ -176,7 +178,8 @@ impl Kind for Sequence {
     async fn fingerprint(&self, input: &Input, context: Context<'_>) -> Result<Fingerprint> {
         let definition: Definition = input.definition()?;
         let variant = staging::variant(&definition.task, context.options)?.digest();
-        let (listing, store) = (definition.frames.list()?, context.store.clone());
+        let (listing, store) =
+            (definition.frames.list(&definition.task.stages)?, context.store.clone());
         let hash = move || {
             let hash = |file| (file, veri_sequence::content_hash(&store, file).ok());
             let files = listing.subjects.values().flatten().map(PathBuf::as_path);

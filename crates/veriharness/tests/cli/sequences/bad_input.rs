@@ -47,3 +47,11 @@ fn bad_input_exits_2_before_any_call() {
     run(&project, &server, &[]).exits(2).says("no file matches");
     assert!(server.requests().is_empty() && project.store().runs().unwrap().is_empty());
 }
+
+#[test]
+fn a_stack_that_has_lost_slices_is_warned_of() {
+    let project = series(&[2], "");
+    veri_testkit::Stack::new([2, 24, 32], |_, y, _| y as u16)
+        .save(project.path("embryos/e1/t1.tif"));
+    run(&project, &by_frame(&["egg", "egg"]), &[]).exits(0).says("t1.tif has 2 slices");
+}

@@ -26,7 +26,8 @@ fn references_come_first_marked_for_caching_and_a_leak_is_warned_of() {
     let project = series(&[2], "");
     frame(9, 0).save(project.path("refs/e10_secret.tif"));
     frame(1, 1).save(project.path("refs/copy.tif"));
-    frame(9, 1).save(project.path("refs/E1-pupa.tif"));
+    let named = ["refs/E_1-pupa.tif", "refs/e1/pupa/a.tif", "embryos/e1/refs/a.tif"];
+    named.iter().for_each(|path| drop(frame(9, 1).save(project.path(path))));
     let server = by_frame(&["egg", "egg"]);
     let warnings = |file: &str| {
         project.write("v.toml", format!("[references]\npupa = ['{file}']"));
@@ -39,8 +40,8 @@ fn references_come_first_marked_for_caching_and_a_leak_is_warned_of() {
     let has = |message: usize, words| sent["messages"][message].to_string().contains(words);
     assert!(has(0, "stage pupa") && has(0, "cache_control") && !has(1, "cache_control"));
     assert!(!sent.to_string().contains("secret"));
-    for leak in ["embryos/e1/t0.tif", "refs/copy.tif", "refs/E1-pupa.tif"] {
-        assert!(warnings(leak).contains("comes from e1"), "{leak}");
+    for leak in ["embryos/e1/t0.tif", "refs/copy.tif"].into_iter().chain(named) {
+        assert!(warnings(leak).contains("come from e1"), "{leak}");
     }
 }
 

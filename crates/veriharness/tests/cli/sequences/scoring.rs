@@ -1,6 +1,7 @@
 use serde_json::json;
+use veri_testkit::ModelServer;
 
-use super::{by_frame, run, series};
+use super::{by_frame, command, run, says, series};
 use crate::project::{Project, Ran};
 
 const TRUTH: &str = r#"{"transitions": {"e1": {"egg": 0, "larva": 2, "pupa": 4}, "e2": {"egg": 0, "larva": 1, "pupa": 4}}}"#;
@@ -61,4 +62,32 @@ fn predictions_are_read_as_a_spreadsheet_saves_them_or_refused_by_line() {
         project.write("p.csv", format!("embryo,timepoint,predicted\n{rows}"));
         score(&project, "p.csv").exits(2).says(message);
     }
+}
+
+#[test]
+fn variants_and_models_are_factors_and_a_leak_reaches_the_report() {
+    let project = series(&[2], "truth = 'truth.json'\n");
+    project.write("truth.json", TRUTH);
+    project.write("leaky.toml", "[references]\negg = ['embryos/e1/t0.tif']");
+    project.write(
+        "exp.toml",
+        "cases = ['task.toml']\ntrials = 2\n[factors]\nvariant = ['default', 'leaky.toml']\nusing = ['openai/a', 'openai/b']",
+    );
+    let server = ModelServer::answering(|it| {
+        says(if it.images().len() == 2 || it.model() == "b" { "egg" } else { "pupa" })
+    });
+    let experiment = || {
+        Ran::of(&mut command(&project, &server, &["experiment", "exp.toml", "--json", "--pin"]))
+            .exits(0)
+            .json()
+    };
+    let report = experiment();
+    for condition in report["conditions"].as_array().unwrap() {
+        let is_wrong = condition["factors"] == json!({"variant": "default", "using": "openai/a"});
+        assert_eq!(condition["mean"], if is_wrong { 0.0 } else { 1.0 });
+    }
+    assert_eq!(report["warnings"].to_string().matches("leaks its labels").count(), 2);
+    assert!(project.path("baseline.lock").exists());
+    experiment();
+    assert_eq!(server.requests().len(), 4 * 2 * 2);
 }

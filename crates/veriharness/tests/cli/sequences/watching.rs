@@ -60,6 +60,8 @@ fn a_file_that_stays_broken_is_named_and_later_frames_go_on() {
     project.write("embryos/e1/t1.tif", &frame(1, 1).bytes()[..3000]);
     let ran = until_idle(&project, &server).exits(3).says("t1.tif is truncated");
     assert_eq!(printed(&ran, "stage"), ["egg".into(), Value::Null, "egg".into()]);
+    frame(1, 1).save(project.path("embryos/e1/t1.tif"));
+    until_idle(&project, &server).exits(3).says("t1.tif became whole");
 }
 
 #[test]
