@@ -32,6 +32,21 @@ pub(crate) struct Number {
     pub mentions: Mentions,
 }
 
+impl Number {
+    /// Its figure, for use beside operands that have the scale words `written`. A bare amount has
+    /// the scale that its file states, or else none: it never takes its neighbour's.
+    fn beside(&self, written: &BTreeSet<i32>) -> Figure {
+        let (mut figure, stated) = (self.figure.clone(), &self.mentions.scales);
+        let is_amount = !figure.units.percent && !figure.is_year() && self.origin.degree() != 0;
+        if is_amount && !written.is_empty() {
+            let only = stated.first().filter(|_| stated.len() == 1);
+            let scale = stated.intersection(written).next().or(only).copied().unwrap_or(0);
+            figure.units.scale.get_or_insert(scale);
+        }
+        figure
+    }
+}
+
 pub(crate) type Operands<'a> = BTreeMap<&'a str, &'a Operand>;
 
 pub(crate) fn verify(
@@ -43,12 +58,16 @@ pub(crate) fn verify(
     let origin = lower(expression, operands, &|_, number| number.origin.clone())?;
     let claimed = scan::figure(value, Mark::Point).ok_or("its value must be one number")?;
     let shape = origin.prove(&claimed, given)?;
+    let numbers = || operands.values().flat_map(|it| &it.number);
+    let written: BTreeSet<i32> = numbers().flat_map(|it| it.figure.units.scale).collect();
     let formula = lower(expression, operands, &|id, number| {
         let degree = if number.figure.units.percent { 1 } else { number.origin.degree() };
-        Formula::datum(id, Some(number.figure.clone()), degree)
+        Formula::datum(id, Some(number.beside(&written)), degree)
     })?;
     let mut mentions = Mentions::default();
-    operands.values().flat_map(|it| &it.number).for_each(|it| mentions.add(&it.mentions));
+    numbers().for_each(|it| mentions.add(&it.mentions));
+    // A table may put its % on the first row alone.
+    mentions.percent |= numbers().any(|it| it.figure.units.percent);
     let sheet = Sheet::new(&formula, shape, &mentions)?;
 
     let shown =
@@ -80,6 +99,9 @@ pub(crate) fn verify(
         return Err(
             "at this precision its value does not depend on the files; show more digits".into()
         );
+    }
+    if sheet.in_full {
+        mentions.scales.clear();
     }
     Ok(Number { figure, exact: result, origin, mentions })
 }

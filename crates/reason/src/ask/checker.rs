@@ -214,7 +214,8 @@ impl Checker {
 
     /// A look at the tables, which proves nothing.
     pub(crate) fn explore(&mut self, sql: &str) -> Result<Rows, String> {
-        opened(&mut self.database)?.query(&self.files.tables, sql, &mut QUERIES_TIME.clone())
+        let mut time = QUERIES_TIME;
+        opened(&mut self.database)?.query(&self.files.tables, sql, &mut time)
     }
 }
 

@@ -63,6 +63,8 @@ pub(crate) struct Shape {
     pub has_hundred: bool,
     /// It converts by 1,000 or a power of that.
     pub has_thousands: bool,
+    /// The power of ten by which that divides.
+    pub shift: i32,
     /// The most that any one datum passes through: counts, those of them that multiply, and addends.
     counts: u32,
     multipliers: u32,
@@ -286,6 +288,7 @@ impl Rules<'_> {
             let shape = self.shape(part)?;
             all.has_hundred |= shape.has_hundred;
             all.has_thousands |= shape.has_thousands;
+            all.shift = std::cmp::max_by_key(all.shift, shape.shift, |it| it.abs());
             all.counts = all.counts.max(shape.counts);
             all.multipliers = all.multipliers.max(shape.multipliers);
             all.addends = all.addends.max(shape.addends);
@@ -309,8 +312,9 @@ impl Rules<'_> {
         let most = if multiplies { SMALL_COUNT } else { SMALL_COUNT.max(self.terms as i64) };
         if size == whole(100) {
             shape.has_hundred = true;
-        } else if [3, 6, 9, 12].map(ten_to).contains(&size) {
+        } else if let Some(power) = [3, 6, 9, 12].into_iter().find(|it| ten_to(*it) == size) {
             shape.has_thousands = true;
+            shape.shift += if multiplies { -power } else { power };
         } else if self.given.iter().any(is_given) || is_count(&size, most) {
             shape.counts += u32::from(!size.is_one());
             shape.multipliers += u32::from(multiplies);

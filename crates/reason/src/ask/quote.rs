@@ -13,8 +13,10 @@ use super::units::Mentions;
 
 /// Characters. A quote is a sentence or a row; a longer one does not say where the value is.
 const LONGEST_QUOTE: usize = 4000;
-/// Places at which one quote is tried. It keeps a quote such as "1" from taking minutes.
-const MOST_PLACES: usize = 2000;
+/// Bytes that are read for one quote, over all the places where it stands; and places within it at
+/// which words are tried. They keep a quote such as "1" from taking minutes.
+const MOST_READ: usize = 100_000;
+const MOST_PLACES: usize = 50;
 /// Bytes on either side of a quote that are read with it: more than any number with its units.
 const CONTEXT: usize = 160;
 /// Lines above a cell in which its table's heading is looked for.
@@ -48,7 +50,8 @@ pub(crate) fn find(
     }
     let claimed = scan::figure(value, Mark::Point);
     let (mut first, mut spare) = (None, None);
-    for place in places(&wanted, document.text(), 0..document.text().len()).take(MOST_PLACES) {
+    let most = MOST_READ / (quote.len() + 2 * CONTEXT) + 1;
+    for place in places(&wanted, document.text(), 0..document.text().len()).take(most) {
         let view = View::of(document, place);
         let mut sightings = claimed.as_ref().map(|it| view.numbers(it)).unwrap_or_default();
         if sightings.is_empty() {
@@ -203,6 +206,9 @@ impl<'a> View<'a> {
             let written = one_line(&text[token.span.clone()]);
             match &token.figure {
                 Some(figure) if written.contains('(') => format!("{written}, which is {figure}"),
+                Some(figure) if figure.digits.contains(' ') => {
+                    format!("{written}, read as one number")
+                }
                 Some(_) => written,
                 None => format!("{written} as part of a longer word, date or code"),
             }
@@ -236,10 +242,7 @@ fn headings(text: &str, offset: usize) -> String {
     }
     let rows: Vec<&str> = above.lines().rev().take_while(|it| it.contains('|')).collect();
     let column = rows.iter().filter_map(|row| row.split('|').nth(column));
-    // Accounts put the currency on a column's first figure alone; a % on a figure is its own.
-    let cells =
-        column.filter(|cell| scan::figure(cell, Mark::Point).is_none_or(|it| !it.units.percent));
-    cells
+    column
         .chain([label(row)])
         .chain(rows.last().map(|row| label(row)))
         .collect::<Vec<_>>()

@@ -9,8 +9,9 @@ use super::figure::{CURRENCIES, Figure, Mark, SCALES, Units, is_year};
 use super::spelling::{DASHES, clean, is_word, regex};
 
 static RUN: LazyLock<Regex> = LazyLock::new(|| regex(r"[0-9]+(?:[*_]*[.,'’][*_]*[0-9]+)*"));
-static SPACED_GROUPS: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"^(?:[ \u{a0}\u{2009}\u{202f}][0-9]{3}(?-u:\b))+([.,][0-9]+)*"));
+static SPACED_GROUPS: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"^(?:(?:[ \u{a0}\u{2009}\u{202f}]|&nbsp;)[0-9]{3}(?-u:\b))+([.,][0-9]+)*")
+});
 
 /// Markdown's marks may stand between a number and its sign.
 const EMPHASIS: [char; 4] = ['*', '_', '`', '\\'];
@@ -80,7 +81,7 @@ fn extent(text: &str, Range { mut start, mut end }: Range<usize>) -> Range<usize
 }
 
 fn token(text: &str, digits: Range<usize>, mark: Mark) -> Token {
-    let written = text[digits.clone()].replace(EMPHASIS, "");
+    let written = text[digits.clone()].replace(EMPHASIS, "").replace("&nbsp;", " ");
     let mut lead = Lead::read(text, digits.start, true);
     let mut tail = Tail::read(text, digits.end, &lead);
     if lead.bracket.is_some() && (tail.bracket.is_none() || is_aside(text, &written, &lead, &tail))
@@ -98,6 +99,9 @@ fn token(text: &str, digits: Range<usize>, mark: Mark) -> Token {
     if let Some(joined) = joined {
         core = joined;
     }
+    if !tail.is_whole {
+        core.end = core.end.max(text.ceil_char_boundary(digits.end + 1));
+    }
     let figure = figure.map(|figure| Figure {
         number: if sign.or(end).is_some() { -figure.number } else { figure.number },
         units: Units { currency: lead.currency.or(tail.units.currency), ..tail.units },
@@ -112,6 +116,10 @@ fn joins(text: &str, digits: &Range<usize>, span: &Range<usize>) -> Option<Range
     let is_digit = |it: char| it.is_ascii_digit();
     let is_joiner = |it: char| "-/:⁄".contains(it);
     let bare = span.start == digits.start;
+    let mantissa = before.strip_suffix('+').and_then(|it| it.strip_suffix(['e', 'E']));
+    if let Some(mantissa) = mantissa.filter(|it| it.ends_with(is_digit)) {
+        return Some(mantissa.len()..digits.end);
+    }
     if bare && before.ends_with(is_word) && !before.ends_with("FY") {
         return Some(text.floor_char_boundary(digits.start - 1)..digits.end);
     }
@@ -143,9 +151,11 @@ fn is_aside(text: &str, digits: &str, lead: &Lead, tail: &Tail) -> bool {
     if lead.bracket != Some(lead.start) || tail.bracket != Some(tail.end) {
         return false;
     }
-    let follows_words = before.trim_end_matches(' ').ends_with(is_word);
+
     if is_year(digits) && lead.currency.is_none() && lead.minus.is_none() {
-        return follows_words || !before.trim_end_matches(' ').ends_with(['|', '\t']);
+        let words = before.trim_end_matches(EMPHASIS).trim_end_matches([' ', '"']);
+        let stands_alone = words.is_empty() || words.ends_with(['|', '\t', '\n', ':', '=', '[']);
+        return !stands_alone && !ends_with_one_of(words, LINKS);
     }
     let goes_on = after.starts_with([',', '.', ';'])
         || after.strip_prefix(' ').is_some_and(|it| it.starts_with(char::is_lowercase));

@@ -55,13 +55,17 @@ pub(crate) enum Case {
 /// Matches `text` wherever a cleaned document has it.
 pub(crate) fn pattern(text: &str, case: Case) -> Result<Regex, regex::Error> {
     let class = |members: String| format!("[{}]", regex::escape(&members));
-    let piece = |character: char| match character {
+    let piece = |(index, character): (usize, char)| match character {
+        // A script with no spaces may break its line anywhere.
+        _ if index > 0 && is_unspaced(character) => format!(r"\n?{character}"),
         _ if DASHES.contains(&character) => class(DASHES.iter().collect()),
         _ if QUOTE_MARKS.contains(character) => class(QUOTE_MARKS.into()),
         _ => regex::escape(character.encode_utf8(&mut [0; 4])),
     };
     let cleaned = clean(text);
-    let words = cleaned.split_whitespace().map(|word| word.chars().map(piece).collect::<String>());
+    let words = cleaned
+        .split_whitespace()
+        .map(|word| word.chars().enumerate().map(piece).collect::<String>());
     RegexBuilder::new(&words.collect::<Vec<_>>().join(r"\s+"))
         .case_insensitive(case == Case::Any)
         .build()

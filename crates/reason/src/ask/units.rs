@@ -9,12 +9,12 @@ use super::figure::{CURRENCIES, Exact, Figure, SCALES, Units, shortest, ten_to, 
 use super::formula::Shape;
 use super::spelling::regex;
 
-static PERCENT: LazyLock<Regex> = LazyLock::new(|| regex(r"%|(?i-u)per ?cent|pct"));
 /// As the headings of accounts abbreviate them: $'000, €m.
 static THOUSANDS: LazyLock<Regex> = LazyLock::new(|| regex(r"['’$£€(]000"));
 static MILLIONS: LazyLock<Regex> = LazyLock::new(|| regex(r"[$£€]['’ ]?[mM](?-u:\b)"));
 
-/// The units that a text speaks of.
+/// The units that a text states for its bare numbers, as "in millions" and "% change" do. The
+/// "million" of "$5 million" belongs to that number alone.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Mentions {
     pub currencies: BTreeSet<&'static str>,
@@ -26,7 +26,13 @@ impl Mentions {
     pub(crate) fn of(text: &str) -> Self {
         let lower = text.to_lowercase();
         let spelled = SCALES.iter().filter(|(word, _)| word.len() > 3 || !word.is_ascii());
-        let words = spelled.filter(|(word, _)| lower.contains(word)).map(|(_, power)| *power);
+        let stands_alone = |word: &str| {
+            let follows_a_number = |at: usize| {
+                lower[..at].trim_end_matches([' ', '\u{a0}', ')']).ends_with(char::is_numeric)
+            };
+            lower.match_indices(word).any(|(at, _)| !follows_a_number(at))
+        };
+        let words = spelled.filter(|(word, _)| stands_alone(word)).map(|(_, power)| *power);
         let short =
             [(&THOUSANDS, 3), (&MILLIONS, 6)].into_iter().filter(|(it, _)| it.is_match(text));
         // EUR is no currency in EUROPE.
@@ -40,7 +46,7 @@ impl Mentions {
         };
         Self {
             currencies: CURRENCIES.iter().filter(|it| has_sign(it.0)).map(|it| it.1).collect(),
-            percent: PERCENT.is_match(text),
+            percent: ["%", "percent", "per cent", "pct"].into_iter().any(stands_alone),
             scales: words.chain(short.map(|(_, power)| power)).collect(),
         }
     }
@@ -60,7 +66,7 @@ pub(crate) struct Computed<'a> {
     /// It is a plain ratio, which is a hundredth of its percentage.
     pub is_ratio: bool,
     pub shape: &'a Shape,
-    /// What the files that it came from speak of.
+    /// What the files that it came from state.
     pub mentions: &'a Mentions,
 }
 
@@ -82,13 +88,14 @@ impl Computed<'_> {
                 () => Err("it is neither a ratio nor made of percentages, so it has no %".into()),
             };
         }
-        Ok(match (claimed.scale, units.scale) {
-            (None, _) => number.clone(),
-            (Some(_), _) if shape.has_thousands => number.clone(),
-            (Some(to), Some(from)) => number * ten_to(from - to),
-            (Some(to), None) if mentions.scales.contains(&to) && !self.is_ratio => number.clone(),
-            (Some(to), None) => number * ten_to(-to),
-        })
+        let Some(to) = claimed.scale else { return Ok(number.clone()) };
+        // Dividing by 1,000 makes thousands of ones, and billions of millions.
+        let shift = if shape.has_thousands { shape.shift } else { 0 };
+        let stated = Some(to - shift).filter(|it| mentions.scales.contains(it) && !self.is_ratio);
+        let only =
+            mentions.scales.first().filter(|_| mentions.scales.len() == 1 && shape.degree == 1);
+        let from = units.scale.or(stated).or(only.copied()).unwrap_or(0);
+        Ok(number * ten_to(from + shift - to))
     }
 
     /// If the claim is right: its exact value, and the figure to show, which has no currency that

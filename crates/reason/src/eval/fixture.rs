@@ -203,6 +203,6 @@ fn resolved(fixture: Resolved, path: &Path) -> Result<Given, BadInput> {
     };
     let (candidate, layers) = (recorded_candidate.unwrap_or_default(), vec![policy.finalization]);
     let mut state = State::default();
-    state.apply(&Step::Opened { input, candidate, rules, layers });
+    state.apply(&Step::Opened { input: input.into(), candidate, rules: rules.into(), layers });
     Ok(Given::Resolved(state.into(), Desk { stations, ..Desk::default() }))
 }

@@ -36,9 +36,9 @@ pub struct Rules {
 pub enum Step {
     /// Always the first.
     Opened {
-        input: Input,
+        input: Box<Input>,
         candidate: Candidate,
-        rules: Rules,
+        rules: Box<Rules>,
         layers: Vec<Layer>,
     },
     Attempted(Box<Trial>),
@@ -86,7 +86,7 @@ impl State {
         let case = &mut self.case;
         match step.clone() {
             Step::Opened { input, candidate, rules, layers } => {
-                *case = Case::new(input, candidate);
+                *case = Case::new(*input, candidate);
                 case.policy.0 = layers;
                 for request in &rules.requests {
                     if let Goal::EvidenceQualification { requirement } = &request.target
@@ -95,7 +95,7 @@ impl State {
                         case.input.evidence_requirements.push(requirement.clone());
                     }
                 }
-                self.rules = rules;
+                self.rules = *rules;
             }
             Step::Tightened { layer } => case.policy.0.push(layer),
             Step::Forked => (self.trials, self.by_request, self.spent) = Default::default(),

@@ -73,7 +73,7 @@ impl Thread {
             };
             let (input, rules, layers) =
                 (self.input.clone(), self.rules.clone(), self.layers.clone());
-            due.push(Step::Opened { input, candidate, rules, layers });
+            due.push(Step::Opened { input: input.into(), candidate, rules: rules.into(), layers });
         } else {
             due.extend((steps.len() == inherited).then_some(Step::Forked));
             let new = self.layers.iter().filter(|layer| !state.case.policy.0.contains(layer));

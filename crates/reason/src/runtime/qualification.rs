@@ -40,15 +40,18 @@ pub(crate) fn shortfalls(
 }
 
 fn scope(covered: Option<&Scope>, wanted: &Scope) -> BTreeSet<Shortfall> {
-    let shortfall = |(dimension, wanted)| match (covered.and_then(|it| it.get(dimension)), wanted) {
+    let shortfall = |(dimension, wanted): (&String, &Coverage)| match (
+        covered.and_then(|it| it.get(dimension)),
+        wanted,
+    ) {
         (None, _) => Some((Strength::Soft, "missing_scope_metadata")),
         (Some(Coverage::Any), _) => None,
-        (Some(Coverage::Values { values }), &Coverage::Values { values: ref wanted })
+        (Some(Coverage::Values { values }), Coverage::Values { values: wanted })
             if wanted.is_subset(values) =>
         {
             None
         }
-        (Some(Coverage::Values { values }), &Coverage::Values { values: ref wanted })
+        (Some(Coverage::Values { values }), Coverage::Values { values: wanted })
             if wanted.is_disjoint(values) =>
         {
             Some((Strength::Hard, "scope_mismatch"))

@@ -178,3 +178,35 @@ fn a_calculation_that_would_grow_without_bound_is_refused() {
         &[(&"(".repeat(100_000), "1"), (&"-".repeat(300), "1"), ("a * 1e999999", "1")],
     );
 }
+
+#[test]
+fn a_number_has_only_the_units_that_its_file_gives_it() {
+    let verdict = |heading: &str, calculation: &str, value: &str| {
+        let text =
+            format!("{heading}\nSales $1.5 million, up 4%. Fees $700,000. Rent 1,200. Tax 900.");
+        let cells = [("s", "$1.5 million"), ("f", "700,000"), ("r", "1,200"), ("t", "900")];
+        let mut claims = cells.map(|(id, value)| quote(id, value, "a.md", value)).to_vec();
+        claims.push(calculated("c", calculation, value));
+        let answer = propose(&mut open("?", &[("a.md", text.as_bytes())]).unwrap(), json!(claims));
+        (format!("{heading} {calculation} = {value}"), answer.unwrap())
+    };
+    all_are(
+        Verdict::Accept,
+        [
+            verdict("", "s + f", "$2.2 million"),
+            verdict("", "f * 3", "2.1 million"),
+            verdict("In millions", "r - t", "300 million"),
+            verdict("In millions", "(r - t) / 1000", "0.3 billion"),
+            verdict("In thousands", "s + r", "2.7 million"),
+        ],
+    );
+    all_are(
+        Verdict::Reject,
+        [
+            verdict("", "s + f", "$700,001.5 million"),
+            verdict("", "r - t", "300 million"),
+            verdict("", "r - t", "300%"),
+            verdict("", "(r - t) / 1000", "0.3 billion"),
+        ],
+    );
+}

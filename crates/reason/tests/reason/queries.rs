@@ -169,3 +169,54 @@ fn a_broken_table_is_the_users_to_mend() {
     let fault = propose(&mut checker("sales.csv", "a,b\n1,2\n3,4\n1,2,3\n"), claims).unwrap_err();
     assert_eq!(fault.place, "sales.csv:4");
 }
+
+#[test]
+fn a_column_that_would_not_sort_as_numbers_cannot_be_compared() {
+    let csv =
+        "amount,code,share,note\n900,05,5%,\"1,200 units\"\n1200,900,7%,b\npending,1200,9%,c\n";
+    check(
+        Verdict::Reject,
+        csv,
+        &[
+            ("select count(*) from sales where amount > 1000", "2"),
+            ("select max(amount) from sales", "pending"),
+            ("select note from sales s order by s.amount desc limit 1", "c"),
+            ("select max(code) from sales", "900"),
+            ("select amount from sales where note = 'b'", "1200%"),
+            ("select substr(note, 3, 3) from sales limit 1", "200"),
+        ],
+    );
+    check(
+        Verdict::Accept,
+        csv,
+        &[
+            ("select count(*) from sales where amount > 1000 and typeof(amount) != 'text'", "1"),
+            ("select sum(amount) from sales where amount != 'pending'", "2100"),
+            ("select max(cast(code as real)) from sales", "1200"),
+            ("select max(share) from sales", "9%"),
+        ],
+    );
+    check(Verdict::Reject, "n,m\n1,1\n200,1\n", &[("select group_concat(n) from sales", "1,200")]);
+}
+
+#[test]
+fn a_query_cannot_borrow_a_name_or_take_for_ever_to_trace() {
+    let doubling: String =
+        (1..40).map(|n| format!(", t{n} as (select * from t{0} a, t{0} b)", n - 1)).collect();
+    let wide = format!("with t0 as (select * from sales){doubling} select max(amount) from sales");
+    check(
+        Verdict::Reject,
+        SALES,
+        &[
+            (
+                "select (select amount from (select (amount) from (select 42 as amount))) from sales",
+                "42",
+            ),
+            ("select max(c) from (select count(*) over (rows 2 preceding) c from sales)", "3"),
+            ("select count(*) * 2 from (select * from sales limit 3) where year > 0", "6"),
+            (&wide, "1200"),
+        ],
+    );
+    let deep = format!("select {}day{} from sales limit 1", "date(".repeat(28), ")".repeat(28));
+    check(Verdict::Accept, SALES, &[(&deep, "2018-03-01")]);
+}

@@ -73,6 +73,22 @@ const TOOLS: &[Tool] = &[
         command: &["wiki", "verify"],
         fields: &[],
     },
+    Tool {
+        name: "ask",
+        description: "Checks an answer against files. Write the answer to a JSON file first: {\"claims\": \
+                      [{\"id\", \"value\", and one of \"quote\": {\"file\", \"text\"}, \"sql\" over a CSV \
+                      file's stem, or \"calculation\" over other ids}], \"answer\": [ids]}. Returns a verdict, \
+                      and why each claim that fails does.",
+        command: &["ask"],
+        fields: &[
+            Field::Operand("question", "The question."),
+            Field::Operands("files", "The paths of files or folders."),
+            Field::Flag(
+                "candidate",
+                "The path of the answer. Without it, the configured model proposes one.",
+            ),
+        ],
+    },
 ];
 
 impl Tool {

@@ -1,6 +1,7 @@
 //! The verifier of queries. A query is run for its result, and read for where that result comes from.
 
 mod database;
+mod order;
 mod relation;
 mod sums;
 mod table;
@@ -23,7 +24,7 @@ use self::relation::Scope;
 pub(crate) use self::table::{Table, quoted};
 use self::term::{COUNT, Nature, Term};
 use super::calculation::{Number, Operand};
-use super::figure::{Exact, Figure, Mark, Units, of_double, shortest, whole};
+use super::figure::{Exact, Figure, Mark, Units, is_year, of_double, shortest, whole};
 use super::files::Files;
 use super::formula::{Formula, Operator};
 use super::scan;
@@ -66,11 +67,28 @@ pub(crate) fn verify(
     }
     let Reading { query, term, may_be_zero } = read(&files.tables, sql)?;
     let result = result(&rows)?;
-    let (text, found) = (shown(&result), number(&result));
+    let (text, lower) = (shown(&result), query.to_lowercase());
+    // A list of 1 and 200 is not 1,200, and nor is a piece of that a number.
+    let is_list = ["group_concat", "string_agg"].iter().any(|it| lower.contains(it));
+    let found = number(&result).filter(|_| !is_list || text.parse::<f64>().is_ok());
+    if lower.contains("substr")
+        && term.nature == Nature::Piece
+        && found.is_some()
+        && !is_year(&text)
+    {
+        return Err("substr may have cut a number; select the whole cell".into());
+    }
+    let tables = || rows.tables.iter().flat_map(|name| database::named(&files.tables, name));
+    for profile in tables().flat_map(|table| table.profile()) {
+        profile.columns.iter().try_for_each(|column| order::check(&query, column))?;
+    }
     let probe = Figure::of_exact(found.as_ref().unwrap_or(&whole(0)), DECIMALS / 2);
     let shape = term.formula.prove(&probe, given)?;
     let counts = term.formula.data().iter().any(|it| it.key.starts_with(COUNT));
-    if counts && (rows.numbers_rows || is_a_limit(&query, found.as_ref())) {
+    let is_framed = lower.contains(" preceding") || lower.contains(" following");
+    let is_scaled = term.formula.any(&|it| matches!(it, Formula::Constant(_)));
+    let count = found.as_ref().filter(|_| !is_scaled || shape.degree == 0);
+    if counts && (rows.numbers_rows || is_framed || is_a_limit(&query, count)) {
         return Err("its count is set by a LIMIT or by the numbers of rows, not by the data".into());
     }
     if may_be_zero && found.as_ref().is_some_and(Zero::is_zero) {
@@ -87,10 +105,11 @@ pub(crate) fn verify(
         }
     }
 
-    let tables = rows.tables.iter().flat_map(|name| database::named(&files.tables, name));
-    let documents: BTreeSet<usize> = tables.map(|table| table.document).collect();
+    let documents: BTreeSet<usize> = tables().map(|table| table.document).collect();
     let mut mentions = Mentions::default();
     documents.iter().for_each(|index| mentions.add(files.documents[*index].mentions()));
+    // Only the columns of the result can make it a percentage.
+    mentions.percent = term.formula.data().iter().any(|it| Mentions::of(&it.key).percent);
     let differs = || format!("it gives {:?}, not {:?}", excerpt(&text), excerpt(value));
     let operand = match (scan::figure(value, Mark::Point), found) {
         (Some(claimed), Some(number))
@@ -113,7 +132,7 @@ pub(crate) fn verify(
                 return Err(differs());
             }
             // With the query's own formula inside, its constants count in a later calculation.
-            let origin = match term.formula.any(&|it| matches!(it, Formula::Constant(_))) {
+            let origin = match is_scaled {
                 true => term.formula,
                 false => Formula::datum(&query, Some(figure.clone()), shape.degree),
             };
@@ -122,6 +141,10 @@ pub(crate) fn verify(
                 number: Some(Number { figure, exact, origin, mentions }),
             }
         }
+        _ if is_list && is_same_text(value, &text.replace(',', ", ")) => {
+            Operand { text: one_line(value), number: None }
+        }
+        (Some(_), None) if is_list => return Err(differs()),
         _ if is_same_text(value, &text) => Operand { text: one_line(&text), number: None },
         _ => return Err(differs()),
     };
@@ -190,7 +213,7 @@ fn is_a_limit(query: &str, count: Option<&Exact>) -> bool {
     INNER_LIMIT.captures_iter(query).any(|limit| {
         match limit[1].trim().split(" OFFSET ").next().map(str::parse) {
             Some(Ok(1)) => false,
-            Some(Ok(rows)) => count == Some(&whole(rows)),
+            Some(Ok(rows)) => count.is_none_or(|it| *it == whole(rows)),
             _ => true,
         }
     })

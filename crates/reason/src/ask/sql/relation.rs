@@ -14,6 +14,9 @@ use super::database::named;
 use super::term::{Nature, Term, names_data};
 use crate::ask::formula::Formula;
 
+/// SQLite's own limit, which it does not apply to a WITH that is never used.
+const MOST_COLUMNS: usize = 2000;
+
 /// Only a fault that reaches the result counts, so each column carries its own.
 pub(super) type Traced = Result<Term, String>;
 
@@ -55,6 +58,19 @@ pub(super) fn plain(name: &str) -> String {
         _ => name.to_owned(),
     };
     inner.to_ascii_lowercase()
+}
+
+/// The name that SQLite gives a column with no alias.
+fn title(expression: &Expr) -> String {
+    match expression {
+        Expr::Id(id) => plain(id.0),
+        Expr::Name(name) | Expr::Qualified(_, name) | Expr::DoublyQualified(_, _, name) => {
+            plain(name.0)
+        }
+        Expr::Parenthesized(items) if items.len() == 1 => title(&items[0]),
+        Expr::Collate(inner, _) => title(inner),
+        _ => expression.to_string().to_ascii_lowercase(),
+    }
 }
 
 fn alias(alias: &Option<As>) -> Option<String> {
@@ -137,11 +153,7 @@ impl<'a> Scope<'a> {
         for column in *columns {
             let of = match column {
                 ResultColumn::Expr(expression, name) => {
-                    let name = alias(name).unwrap_or_else(|| match expression {
-                        Expr::Id(id) => plain(id.0),
-                        Expr::Name(name) | Expr::Qualified(_, name) => plain(name.0),
-                        _ => String::new(),
-                    });
+                    let name = alias(name).unwrap_or_else(|| title(expression));
                     traced.push((name, scope.term(expression, false)));
                     continue;
                 }
@@ -154,6 +166,9 @@ impl<'a> Scope<'a> {
             let sources =
                 scope.sources.iter().filter(|(name, _)| of.as_ref().is_none_or(|it| it == name));
             traced.extend(sources.flat_map(|(_, relation)| relation.columns.clone()));
+            if traced.len() > MOST_COLUMNS {
+                return Err(format!("a SELECT in it has more than {MOST_COLUMNS} columns"));
+            }
         }
         Ok(Relation { columns: traced, made_up, is_limited })
     }
@@ -195,11 +210,7 @@ impl<'a> Scope<'a> {
                 (alias(called).unwrap_or(name), relation)
             }
             SelectTable::Select(select, called) => {
-                // It cannot see the sources beside it.
-                let siblings = std::mem::take(&mut self.sources);
-                let relation = self.select(select);
-                self.sources = siblings;
-                (alias(called).unwrap_or_default(), relation?)
+                (alias(called).unwrap_or_default(), self.select(select)?)
             }
             SelectTable::Sub(from, None) => return self.join(from, false),
             SelectTable::Sub(..) | SelectTable::TableCall(..) => {
@@ -220,7 +231,9 @@ impl<'a> Scope<'a> {
         let profile = named(self.tables, name)?.profile().map_err(|it| it.to_string())?;
         let columns = profile.columns.iter().map(|column| {
             let lower = column.name.to_ascii_lowercase();
-            let formula = Formula::datum(format!("column {name}.{lower} {}", self.key), None, 1);
+            let unit = if column.has_percent { "(in %)" } else { "" };
+            let formula =
+                Formula::datum(format!("column {name}.{lower}{unit} {}", self.key), None, 1);
             let nature = if column.is_numeric { Nature::Cell } else { Nature::Text };
             (lower, column.doubt.clone().map_or(Ok(Term { formula, nature }), Err))
         });
@@ -229,18 +242,16 @@ impl<'a> Scope<'a> {
 
     pub(super) fn column(&self, table: Option<&str>, name: &str) -> Traced {
         let (table, name) = (table.map(plain), plain(name));
-        for scope in self.chain() {
-            let sources =
-                scope.sources.iter().filter(|it| table.as_ref().is_none_or(|table| *table == it.0));
-            let columns = sources.flat_map(|it| &it.1.columns).filter(|it| it.0 == name);
-            let mut found = columns.map(|it| it.1.clone()).collect::<Result<Vec<_>, _>>()?;
-            match found.len() {
-                0 => {}
-                1 => return Ok(found.remove(0)),
-                _ => return Term::either(found, &self.key),
-            }
+        // Never an outer query's column: a name that was misread here would be taken for data.
+        let sources =
+            self.sources.iter().filter(|it| table.as_ref().is_none_or(|table| *table == it.0));
+        let columns = sources.flat_map(|it| &it.1.columns).filter(|it| it.0 == name);
+        let mut found = columns.map(|it| it.1.clone()).collect::<Result<Vec<_>, _>>()?;
+        match found.len() {
+            0 => Err(format!("{name} is not a column of the tables that its own SELECT reads")),
+            1 => Ok(found.remove(0)),
+            _ => Term::either(found, &self.key),
         }
-        Err(format!("{name} is not a column of the files"))
     }
 }
 

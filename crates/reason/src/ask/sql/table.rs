@@ -42,6 +42,16 @@ pub(crate) struct Column {
     mark: Mark,
     /// Why its numbers cannot be trusted.
     pub doubt: Option<String>,
+    pub has_percent: bool,
+    /// Why SQLite would not put its cells in the order of their numbers.
+    pub disorder: Option<Disorder>,
+}
+
+pub(crate) enum Disorder {
+    /// The first word among its numbers. A word is greater than any number.
+    Word(String),
+    /// Its numbers are kept as text, and "900" is greater than "1200".
+    Digits,
 }
 
 /// What was seen in one column.
@@ -49,6 +59,11 @@ pub(crate) struct Column {
 struct Census {
     numbers: usize,
     words: usize,
+    first_word: Option<String>,
+    has_percent: bool,
+    /// The length of its first number, and whether another has a different one.
+    width: Option<usize>,
+    is_ragged: bool,
     /// Some cell is digits that are not a quantity, or the currencies differ.
     must_stay_text: bool,
     currency: Option<&'static str>,
@@ -61,7 +76,7 @@ struct Census {
 
 impl Census {
     fn count(&mut self, cell: &str, line: u64) {
-        let digits = cell.strip_prefix('-').unwrap_or(cell);
+        let (digits, before) = (cell.strip_prefix('-').unwrap_or(cell), self.numbers);
         if !digits.is_empty() && digits.bytes().all(|it| it.is_ascii_digit()) {
             self.numbers += 1;
             self.must_stay_text |=
@@ -76,6 +91,7 @@ impl Census {
             could_be_number(cell).then(|| scan::figure(cell, Mark::Point)).flatten()
         {
             self.numbers += 1;
+            self.has_percent |= figure.units.percent;
             let currency = figure.units.currency;
             self.must_stay_text |= currency.zip(self.currency).is_some_and(|(a, b)| a != b);
             self.currency = self.currency.or(currency);
@@ -89,6 +105,10 @@ impl Census {
             }
         } else {
             self.words += 1;
+            self.first_word.get_or_insert_with(|| cell.into());
+        }
+        if self.numbers > before {
+            self.is_ragged |= *self.width.get_or_insert(cell.len()) != cell.len();
         }
     }
 }
@@ -223,7 +243,12 @@ impl Table {
                 )
             });
             let mark = if commas > points { Mark::Comma } else { Mark::Point };
-            profile.columns.push(Column { name, is_numeric: is_numeric(census), mark, doubt });
+            let (is_numeric, has_percent) = (is_numeric(census), census.has_percent);
+            let disorder = match is_numeric {
+                true => census.first_word.clone().map(Disorder::Word),
+                false => (census.is_ragged && census.must_stay_text).then_some(Disorder::Digits),
+            };
+            profile.columns.push(Column { name, is_numeric, mark, doubt, has_percent, disorder });
         }
         Ok(profile)
     }

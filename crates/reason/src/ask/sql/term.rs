@@ -313,8 +313,10 @@ impl Scope<'_> {
     fn function(&self, call: &Expr, name: &str, arguments: &[Expr], summed: bool) -> Traced {
         let term = |it| self.term(it, summed);
         let derived = |it, nature| Term::either(vec![term(it)?.of(nature)], &key_of(call));
-        let of_text = |it, nature| match term(it)?.nature {
-            Nature::Text => derived(it, nature),
+        let of_text = |it, nature| match term(it)? {
+            cell if cell.nature == Nature::Text => {
+                Term::either(vec![cell.of(nature)], &key_of(call))
+            }
             _ => Err(format!("{name} is allowed only on a cell of text")),
         };
         let is_format = |it: &Expr, allowed: &[&str]| {

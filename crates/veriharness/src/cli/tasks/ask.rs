@@ -68,6 +68,10 @@ impl Kind for Ask {
         &["question", "files", "expected"]
     }
 
+    fn has_default_out(&self) -> bool {
+        false
+    }
+
     fn read(&self, file: &SettingsFile) -> Result<Input> {
         #[derive(Deserialize)]
         struct Keys {

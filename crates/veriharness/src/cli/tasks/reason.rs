@@ -79,6 +79,10 @@ impl Kind for Reason {
         &[INPUT, CANDIDATE, "resolution", "resolvers", "expected"]
     }
 
+    fn has_default_out(&self) -> bool {
+        false
+    }
+
     fn read(&self, file: &SettingsFile) -> Result<Input> {
         #[derive(Deserialize)]
         struct Keys {

@@ -115,6 +115,12 @@ fn mcp_offers_the_verifiers_with_the_checks_that_it_started_with() {
     project.write(".almanac/pages/sums.md", "How sums are made.");
     let found = call("tools/call", json!({"name": "wiki_search", "arguments": {"query": "-sums"}}));
     assert!(found["content"][0]["text"].as_str().unwrap().contains(r#""slug": "sums""#), "{found}");
+    let claim = json!({"id": "a", "value": "7", "quote": {"file": "notes.md", "text": "7 days"}});
+    project.write("notes.md", "It takes 7 days.");
+    project.write("answer.json", json!({"claims": [claim], "answer": ["a"]}).to_string());
+    let asked = json!({"question": "How long?", "files": ["notes.md"], "candidate": "answer.json"});
+    let answer = call("tools/call", json!({"name": "ask", "arguments": asked}));
+    assert_eq!(answer["structuredContent"]["values"], json!(["7"]));
     drop(input);
     assert!(server.wait().unwrap().success());
 }
