@@ -116,7 +116,7 @@ class Bench:
         )
 
 
-def report(bench: Bench, tools: list[Tool], rows: int, repeats: int) -> None:
+def report(bench: Bench, tools: list[Tool], rows: int, repeats: int, sizes: list[int]) -> None:
     print(
         f"| tool | start-up | its CPU | CPU a sample | memory at {rows:,} |\n" + "| --- " * 5 + "|"
     )
@@ -132,7 +132,7 @@ def report(bench: Bench, tools: list[Tool], rows: int, repeats: int) -> None:
         figures = f"{wall * 1e3:.0f} ms | {cpu * 1e3:.0f} ms | {each * 1e3:.2f} ms"
         print(f"| {tool.name} | {figures} | {many.mebibytes:.0f} MiB |", flush=True)
     print("\n| veri's samples | time | CPU a sample | memory |\n" + "| --- " * 4 + "|")
-    for size in (1_000, 10_000, 100_000):
+    for size in sizes:
         cost = bench.measure(tools[0], size)
         figures = f"{cost.wall:.2f} s | {cost.cpu / size * 1e3:.3f} ms | {cost.mebibytes:.0f} MiB"
         print(f"| {size:,} | {figures} |", flush=True)
@@ -146,6 +146,7 @@ def main() -> None:
     parser.add_argument("--promptfoo", help="promptfoo's program")
     parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=5, help="of the start-up")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 10_000, 100_000])
     parser.add_argument("--confined", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
     if not shutil.which("time"):
@@ -163,7 +164,7 @@ def main() -> None:
         assert model.stdout
         try:
             url = f"http://127.0.0.1:{int(model.stdout.readline())}/v1"
-            report(Bench(url, Path(scratch)), tools, given.rows, given.repeats)
+            report(Bench(url, Path(scratch)), tools, given.rows, given.repeats, given.sizes)
         finally:
             model.kill()
 

@@ -34,6 +34,9 @@ pub struct Standing {
     /// All that was spent on the cell, in failed tries and by the evaluator too.
     #[serde(default)]
     pub usage: Usage,
+    /// Replies so far that came and were of no use: cut off, empty or refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unusable: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<Score>,
 }

@@ -162,9 +162,10 @@ impl Comparison {
         holm(all.iter_mut().flat_map(|it| &mut it.dimensions).map(|part| &mut part.figures));
     }
 
-    /// How far it surely fell: with scores unavailable, the least that they allow.
+    /// How far it fell on the cases that both have; with scores unavailable, the least that they allow.
     fn fall(&self) -> Option<f64> {
-        let change = if self.is_complete { self.difference } else { self.bounds.map(|it| it[1]) };
+        let change =
+            if self.is_complete { self.paired.difference } else { self.bounds.map(|it| it[1]) };
         change.map(|it| -it)
     }
 }
@@ -208,6 +209,17 @@ impl Report {
         Self { baseline: names[base].clone(), conditions, comparisons, effects, ..Self::default() }
     }
 
+    /// Each that a result was made under.
+    pub fn configurations(&self) -> impl Iterator<Item = &Value> {
+        self.conditions.iter().flat_map(|it| &it.record).flat_map(|it| &it.configurations)
+    }
+
+    /// Whether the baseline may serve later experiments: it is valid, and nothing regressed.
+    pub fn is_fit_to_pin(&self) -> bool {
+        let baseline = self.conditions.iter().find(|it| it.condition == self.baseline);
+        self.gist() != Gist::Regression && baseline.is_some_and(|it| it.doubts.is_empty())
+    }
+
     pub fn warn(&mut self, kind: &'static str, message: impl Into<String>) {
         self.warnings.push(Warning { kind, condition: None, message: message.into() });
     }
@@ -231,7 +243,8 @@ impl Report {
     }
 
     pub fn gist(&self) -> Gist {
-        let is_unscored = self.conditions.iter().any(|it| it.summary.unavailable > 0);
+        let is_unscored = self.conditions.iter().any(|it| it.summary.unavailable > 0)
+            || self.warnings.iter().any(|it| it.kind == "cases_differ");
         match &self.regressions {
             _ if self.stopped == Some(Stop::Interrupted) => Gist::Interrupted,
             Some(found) if !found.is_empty() => Gist::Regression,

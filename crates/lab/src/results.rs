@@ -41,8 +41,18 @@ fn inert(text: &str) -> Cow<'_, str> {
     let is_odd = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
     let text =
         if text.contains(is_odd) { text.replace(is_odd, " ").into() } else { Cow::from(text) };
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with('\t');
-    if is_formula && text.parse::<f64>().is_err() { format!("'{text}").into() } else { text }
+    let is_formula = |part: &str| {
+        part.trim_start_matches([' ', '\t', '\n', '"']).starts_with(['=', '+', '-', '@'])
+            && part.trim_end_matches(';').parse::<f64>().is_err()
+    };
+    // Where semicolons separate cells, each one in the text starts a cell.
+    if !text.split_inclusive(';').any(is_formula) {
+        return text;
+    }
+    text.split_inclusive(';')
+        .flat_map(|part| [if is_formula(part) { "'" } else { "" }, part])
+        .collect::<String>()
+        .into()
 }
 
 impl Experiment {

@@ -31,7 +31,7 @@ pub trait Runner: Send + Sync + 'static {
     /// Does the work, or carries it on. Where there is no agent, it may score at once.
     async fn work(&self, slot: &Slot) -> Result<()>;
 
-    /// Scores work that is finished.
+    /// Scores work that is finished. Past the cost limit, it scores what it can of a run for free.
     async fn evaluate(&self, slot: &Slot) -> Result<()>;
 
     /// Whether its work is a run, which can be stopped half-way and resumed.
@@ -76,6 +76,11 @@ impl Slot {
     /// Counts against the cost limit at once.
     pub fn spend(&self, usage: Usage) {
         self.experiment.meter.spend(usage);
+    }
+
+    /// Whether no more may be spent.
+    pub fn is_stopped(&self) -> bool {
+        self.experiment.meter.stop().is_some()
     }
 
     /// Completes when the cost limit has been reached.
@@ -160,19 +165,24 @@ impl Experiment {
             let failures = &queue.failures[cell.condition];
             let is_work = queue.phase == Phase::Work;
             let is_free = !is_work && !runner.is_judged(cell);
-            if failures.load(Relaxed) >= OUTAGE
-                || !self.meter.admit(is_free, is_work && runner.is_run(cell)).await
-            {
+            let (meter, is_run) = (&self.meter, runner.is_run(cell));
+            let may_start = failures.load(Relaxed) < OUTAGE
+                && (meter.admit(is_free, is_work && is_run).await
+                    || !is_work && is_run && meter.admit(true, false).await);
+            if !may_start {
                 continue;
             }
             let slot = Slot { cell, experiment: Arc::clone(&self) };
+            let unusable = slot.standing().unusable;
             if is_work {
                 runner.work(&slot).await?
             } else {
                 runner.evaluate(&slot).await?
             }
-            let has_failed = slot.standing().score.is_some_and(|it| it.unavailable.is_some());
-            if has_failed {
+            let standing = slot.standing();
+            let has_failed = standing.score.is_some_and(|it| it.unavailable.is_some());
+            // A provider that sends a refusal is not down.
+            if has_failed && standing.unusable == unusable && !slot.is_stopped() {
                 failures.fetch_add(1, Relaxed);
             } else {
                 failures.store(0, Relaxed);

@@ -1,9 +1,10 @@
 //! The same analysis for anybody's CSV of scores.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 use veri_table::{Row, Table, TableError, same_name};
 
 use crate::stats::{Sample, Series};
@@ -21,6 +22,18 @@ struct Names {
 }
 
 impl Names {
+    /// Two names that were probably meant as one: they differ in case, encoding or a full stop.
+    fn twins(&self) -> Option<(&str, &str)> {
+        let mut seen = HashMap::new();
+        self.all.iter().find_map(|name| {
+            let plain = name.nfkc().collect::<String>().to_lowercase();
+            Some((
+                seen.insert(plain.trim_end_matches('.').to_owned(), name.as_str())?,
+                name.as_str(),
+            ))
+        })
+    }
+
     fn number(&mut self, name: &str) -> usize {
         self.numbers.get(name).copied().unwrap_or_else(|| {
             self.numbers.insert(name.into(), self.all.len());
@@ -99,14 +112,25 @@ pub fn compare(
         best,
         ..Report::analyse(&design, &names, &totals, &[])
     };
+    for (a, b) in [&conditions, &cases].into_iter().filter_map(Names::twins) {
+        report.warn(
+            "names_alike",
+            format!("{a:?} and {b:?} are written differently, so they are counted apart"),
+        );
+    }
     for (name, of_one) in conditions.all.iter().zip(&samples) {
-        let lacking = cases.all.len()
-            - of_one.iter().map(|it| it.case).collect::<std::collections::HashSet<_>>().len();
+        let lacking =
+            cases.all.len() - of_one.iter().map(|it| it.case).collect::<HashSet<_>>().len();
         if lacking > 0 {
             let message = format!(
                 "{name} has no row for {lacking} of the cases; the paired tests leave those out"
             );
             report.warn("cases_differ", message);
+        } else if samples.iter().any(|other| other.len() > of_one.len()) {
+            report.warn(
+                "trials_differ",
+                format!("{name} has fewer trials of some cases than another condition"),
+            );
         }
     }
     if totals.iter().any(|series| series.summary.bounds.is_none()) {

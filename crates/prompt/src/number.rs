@@ -10,9 +10,32 @@ fn pattern(thousands: &str, point: &str) -> Regex {
     Regex::new(&format!("([-−–][$€£]?)?({plain})(?:/([1-9][0-9]*))?")).expect("a fixed pattern")
 }
 
-/// Each number in order, with where it starts and ends. With `decimal_commas`, `1,5` is one and a
+/// From here on a float no longer tells whole numbers apart.
+const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
+/// A share of the target, so that rounding does not fail a number at the very edge of a tolerance.
+const ROUNDING: f64 = 1e-15;
+
+pub(crate) struct Number {
+    value: f64,
+    /// Without a sign or separators.
+    digits: String,
+    span: std::ops::Range<usize>,
+}
+
+impl Number {
+    pub(crate) fn meets(&self, target: &Self, tolerance: f64) -> bool {
+        let whole = |it: &Self| it.digits.bytes().all(|byte| byte.is_ascii_digit());
+        if tolerance > 0.0 {
+            return (self.value - target.value).abs() <= tolerance + ROUNDING * target.value.abs();
+        }
+        let needs_digits = target.value.abs() >= LARGEST_EXACT && whole(self) && whole(target);
+        self.value == target.value && (!needs_digits || self.digits == target.digits)
+    }
+}
+
+/// Each number in order. With `decimal_commas`, `1,5` is one and a
 /// half; without, it is a 1 and a 5, and `1,500` is fifteen hundred.
-pub(crate) fn all(text: &str, decimal_commas: bool) -> impl Iterator<Item = (f64, usize, usize)> {
+pub(crate) fn all(text: &str, decimal_commas: bool) -> impl Iterator<Item = Number> {
     static POINT: LazyLock<Regex> = LazyLock::new(|| pattern(",\u{a0}\u{202f}'", "."));
     static COMMA: LazyLock<Regex> = LazyLock::new(|| pattern("\u{a0}\u{202f}'", ".,"));
     let pattern: &Regex = if decimal_commas { &COMMA } else { &POINT };
@@ -31,14 +54,18 @@ pub(crate) fn all(text: &str, decimal_commas: bool) -> impl Iterator<Item = (f64
         }
         let sign = if found.get(1).is_some() && !is_joined { -1.0 } else { 1.0 };
         let divisor = found.get(3).map_or(Ok(1.0), |it| it.as_str().parse::<f64>()).ok()?;
-        Some((sign * digits.parse::<f64>().ok()? / divisor, whole.start(), whole.end()))
+        Some(Number {
+            value: sign * digits.parse::<f64>().ok()? / divisor,
+            digits,
+            span: whole.range(),
+        })
     })
 }
 
 /// The one number that a text is, apart from a currency or a percent sign.
-pub(crate) fn only(text: &str, decimal_commas: bool) -> Option<f64> {
-    let (value, start, end) = all(text, decimal_commas).next()?;
-    let mut rest = text[..start].chars().chain(text[end..].chars());
-    (value.is_finite() && rest.all(|it| it.is_whitespace() || "$€£%+".contains(it)))
-        .then_some(value)
+pub(crate) fn only(text: &str, decimal_commas: bool) -> Option<Number> {
+    let number = all(text, decimal_commas).next()?;
+    let mut rest = text[..number.span.start].chars().chain(text[number.span.end..].chars());
+    let is_alone = rest.all(|it| it.is_whitespace() || "$€£%+".contains(it));
+    (number.value.is_finite() && is_alone).then_some(number)
 }

@@ -109,7 +109,7 @@ impl Sitting {
             for (answer, usage) in batch {
                 let failure = answer.note.as_ref().filter(|_| answer.passed.is_none());
                 (done, failures) = (done + 1, failure.map_or(0, |_| failures + 1));
-                if failures >= OUTAGE.min(count) {
+                if failures >= OUTAGE.min(self.evaluation.dataset.rows().len()) {
                     end = failure.cloned().map(End::Outage);
                 }
                 let data = serde_json::to_value(answer)?;

@@ -6,9 +6,6 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::number;
 
-/// A share of the target. It forgives rounding in the last digits of a float, and nothing else.
-const ROUNDING: f64 = 1e-14;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scorer {
@@ -56,12 +53,11 @@ impl Rule {
                 self.pattern(target).is_ok_and(|pattern| pattern.is_match(&reply))
             }
             Scorer::Number => {
-                let given = number::all(reply, self.decimal_commas).last();
-                given.zip(number::only(target, self.decimal_commas)).is_some_and(
-                    |((given, ..), wanted)| {
-                        (given - wanted).abs() <= self.tolerance + ROUNDING * wanted.abs()
-                    },
-                )
+                // How the dataset was saved says nothing of how the model writes.
+                let readings = [false, self.decimal_commas].map(|it| number::all(reply, it).last());
+                number::only(target, self.decimal_commas).is_some_and(|wanted| {
+                    readings.iter().flatten().any(|given| given.meets(&wanted, self.tolerance))
+                })
             }
             Scorer::Judge => return None,
         })
@@ -80,16 +76,28 @@ impl Rule {
     }
 }
 
-/// A target that starts or ends in a digit is not found inside a longer number: 4 is not in 14.
+/// A target that starts or ends in a digit is not found inside another number: 4 is not in 14, in
+/// 4,000 or in -4.
 fn includes(reply: &str, target: &str) -> bool {
-    fn goes_on(edge: Option<char>, mut beyond: impl Iterator<Item = char>) -> bool {
-        let is_digit = |character: Option<char>| character.is_some_and(|it| it.is_ascii_digit());
-        let next = beyond.next();
-        is_digit(edge) && (is_digit(next) || next == Some('.') && is_digit(beyond.next()))
-    }
+    let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
+    let is_digit = |it: char| it.is_ascii_digit();
+    let runs_in = |before: &str| {
+        let follows_digit =
+            |mark: char| before.strip_suffix(mark).is_some_and(|it| it.ends_with(is_digit));
+        let is_negative =
+            before.strip_suffix(['-', '−']).is_some_and(|it| !it.ends_with(char::is_alphanumeric));
+        before.ends_with(is_digit)
+            || is_negative
+            || follows_digit('.')
+            || follows_digit(',') && digits(target) == 3
+    };
+    let runs_on = |after: &str| {
+        let beyond = |mark: char| after.strip_prefix(mark).map_or(0, digits);
+        digits(after) > 0 || beyond('.') > 0 || beyond(',') == 3
+    };
     reply.match_indices(target).any(|(at, _)| {
-        !goes_on(target.chars().next(), reply[..at].chars().rev())
-            && !goes_on(target.chars().next_back(), reply[at + target.len()..].chars())
+        !(digits(target) > 0 && runs_in(&reply[..at])
+            || target.ends_with(is_digit) && runs_on(&reply[at + target.len()..]))
     })
 }
 
@@ -107,6 +115,14 @@ mod tests {
         for (scorer, target, right, wrong) in [
             (Includes, "São Paulo", "It is SA\u{303}O\n paulo.", "Sao Paulo"),
             (Includes, "4", "14, or rather 4.", "14, 42, 4.5 or 0.4"),
+            (Includes, "200", "1, 200", "1,200 or -200 or 200,000"),
+            (Number, "1234567890123456", "1234567890123456", "1234567890123450"),
+            (
+                Number,
+                "123456789012345678901",
+                "123,456,789,012,345,678,901",
+                "123456789012345678902",
+            ),
             (Exact, "Paris", " Paris\n", "Paris, France"),
             (Exact, "Paris", "Paris", "paris"),
             (Regex, r"^\d{3}$", "123\n", "1234"),
@@ -127,6 +143,7 @@ mod tests {
     #[test]
     fn a_number_may_have_a_tolerance_and_a_decimal_comma() {
         let rule = Rule { tolerance: 0.01, decimal_commas: true, ..rule(Number) };
+        assert_eq!(rule.passes("1,200", "1200"), Some(true));
         for (reply, passes) in [("3,15", true), ("3.1416", true), ("3.16", false)] {
             assert_eq!(rule.passes(reply, "3,14"), Some(passes), "{reply}");
         }

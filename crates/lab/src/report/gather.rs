@@ -149,6 +149,16 @@ impl Experiment {
         let scores = cells.iter().filter_map(|held| held.standing.score.as_ref());
         let doubts: BTreeSet<&String> = scores.flat_map(|score| &score.warnings).collect();
         warnings.extend(doubts.into_iter().map(|message| ("task", message.clone())));
+        let asked_again = cells
+            .iter()
+            .filter(|it| it.standing.finished && it.standing.unusable.is_some())
+            .count();
+        if asked_again > 0 {
+            let message = format!(
+                "{asked_again} of {n} were asked again after a cut-off, empty or refused reply, which favours this condition"
+            );
+            warnings.push(("asked_again", message));
+        }
         warnings.extend(drift(&record).map(|message| ("model_changed", message)));
         condition.record = Some(record);
         warnings
@@ -159,7 +169,7 @@ impl Experiment {
 fn drift(record: &Record) -> Option<String> {
     let mut sources = BTreeMap::<_, BTreeSet<String>>::new();
     for about in &record.configurations {
-        let source = ["served_by", "address"].map(|key| about[key].as_str()).into_iter().flatten();
+        let source = ["served_by", "source"].map(|key| about[key].as_str()).into_iter().flatten();
         let source = source.collect::<Vec<_>>().join(" at ");
         if let (Some(model), true) = (about["model"].as_str(), about["served_by"].is_string()) {
             sources.entry(model).or_default().insert(source);

@@ -138,7 +138,11 @@ impl Report {
                 ("condition", &|(n, it)| only(is_numbered, format!("{n}: ")) + &it.condition),
                 ("mean", &|(_, it)| self.number(it.summary.mean)),
                 ("sd", &|(_, it)| self.number(it.summary.sd)),
-                ("95% interval", &|(_, it)| self.range(it.summary.interval)),
+                ("95% interval", &|(_, it)| {
+                    self.range(it.summary.interval.map(|ends| {
+                        ends.map(|end| self.best.map_or(end, |best| end.clamp(0.0, best)))
+                    }))
+                }),
                 ("scored", &|(_, it)| it.summary.scored.to_string()),
                 ("unavailable", &|(_, it)| it.summary.unavailable.to_string()),
                 ("bounds", &|(_, it)| only(is_open, self.range(it.summary.bounds))),

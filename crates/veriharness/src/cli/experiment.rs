@@ -94,6 +94,7 @@ pub(crate) async fn start(arguments: Arguments, format: Format) -> Result<Exit> 
         Limits { concurrency, evaluators, cost: outline.max_cost.or(matrix.prompts_limit()) };
     let mut ctrl_c = signal(SignalKind::interrupt()).map_err(Problem::infrastructure)?;
     let (experiment, unread) = (Arc::new(experiment), matrix.unread_factors());
+    let sources = matrix.sources.clone();
     let lab = Arc::new(Lab::new(matrix, project.store.clone(), git));
     let work = experiment.run(lab, limits, async { ctrl_c.recv().await.unwrap_or(()) });
     ticker::follow(&experiment, work).await?;
@@ -105,14 +106,19 @@ pub(crate) async fn start(arguments: Arguments, format: Format) -> Result<Exit> 
             format!("prompt tasks do not read {name}, so any effect of it there is chance"),
         );
     }
+    for (kind, message) in configuration::doubts(&report, &sources) {
+        report.warn(kind, message);
+    }
     arguments.threshold.apply(&mut report);
     experiment.publish(&report)?;
     if arguments.pin {
-        match Pin::of(&experiment) {
+        match Pin::of(&experiment).filter(|_| report.is_fit_to_pin()) {
             Some(pin) => {
                 pin.save_beside(&path).map(|()| note("Pinned the baseline in baseline.lock."))?
             }
-            None => warn("nothing was pinned, because the baseline has unavailable scores"),
+            None => warn(
+                "nothing was pinned: that takes a valid, wholly scored baseline and no regression",
+            ),
         }
     }
     let exit = print(&report, arguments.format, format, Some(&experiment));

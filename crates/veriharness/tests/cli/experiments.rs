@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod baselines;
+mod code;
 mod compare;
 #[cfg(feature = "provider-types")]
 mod oracles;

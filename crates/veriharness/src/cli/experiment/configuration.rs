@@ -1,5 +1,6 @@
 //! What a result was made with, so that it can be made again.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Stdio;
 
@@ -60,6 +61,35 @@ pub(super) fn gate_prompts(options: &Options, profiles: &Profiles) -> Fingerprin
     prompt.modules.into_iter().map(|module| (module.name, Digest::of(module.text))).collect()
 }
 
+/// What a model's name leaves open: an API's address, or an agent CLI's version.
+pub(super) fn source(agent: &Value) -> Option<String> {
+    let version = || Some(format!("{} {}", agent["kind"].as_str()?, agent["version"].as_str()?));
+    agent["address"].as_str().map(String::from).or_else(version)
+}
+
+/// Doubts about results that were not made with what their keys stand for now.
+pub(super) fn doubts(
+    report: &veri_lab::Report,
+    sources: &BTreeSet<String>,
+) -> BTreeSet<(&'static str, String)> {
+    let mut doubts = BTreeSet::new();
+    for about in report.configurations() {
+        if let Some(source) = about["source"].as_str().filter(|it| !sources.contains(*it)) {
+            let message = format!(
+                "earlier results came from {source}, which is no longer in use; if the model is \
+                 another, give it another name or delete the experiment's folder"
+            );
+            doubts.insert(("source_changed", message));
+        }
+        if about["kind"] == "code" && about["project"] != about["prompts"]["project"] {
+            let message =
+                "the project changed while the experiment ran, so not all runs began alike";
+            doubts.insert(("project_changed", message.into()));
+        }
+    }
+    doubts
+}
+
 /// `agent` is how the agent or the model describes itself. Null is the provider's default.
 pub(super) async fn of(
     setup: &Setup,
@@ -72,7 +102,7 @@ pub(super) async fn of(
     json!({
         "kind": setup.input.kind.name(),
         "model": agent["model"].as_str().or(options.using.as_deref()),
-        "address": agent["address"],
+        "source": source(agent),
         "effort": options.effort,
         "thinking": options.effort.as_ref().map(|effort| effort != "none"),
         "seed": options.seed,
@@ -117,6 +147,9 @@ pub(super) async fn of_run(
     }
     let mut about = of(setup, trial, &agent, profiles, git).await;
     about["served_by"] = served_by.into();
+    if let Some(original) = run.spec()?.task.inputs.get(veri_store::ORIGINAL) {
+        about["project"] = json!(original);
+    }
     about["isolation"] = isolation.into();
     about["versions"] = json!(versions);
     Ok(about)

@@ -66,15 +66,26 @@ impl Contents {
         Ok(*self.0.entry(path.into()).or_insert(hash(&files)))
     }
 
-    /// The program that an agent command starts with, and the script that it is given.
+    /// The files that an agent command names by full paths and does not write, and its program.
     pub(super) fn command(&mut self, command: &str, project: &Path) -> Result<Vec<Digest>> {
         let project = project.to_string_lossy();
-        let path = |word: String| {
-            PathBuf::from(
-                word.replace("${VERI_PROJECT}", &project).replace("$VERI_PROJECT", &project),
-            )
+        let spaced = command.replace('>', " > ").replace([';', '&', '|', '(', ')', '<'], " ");
+        let expand = |word: String| {
+            word.replace("${VERI_PROJECT}", &project).replace("$VERI_PROJECT", &project)
         };
-        let words = shlex::Shlex::new(command).take(2).map(path);
-        self.all(&words.filter(|it| it.is_absolute() && it.is_file()).collect::<Vec<_>>())
+        let words: Vec<String> = shlex::Shlex::new(&spaced).map(expand).collect();
+        let is_written =
+            |word: &String| words.windows(2).any(|pair| pair[0] == ">" && pair[1] == *word);
+        let named = words.iter().filter(|word| !is_written(word)).map(PathBuf::from);
+        let folders = std::env::var_os("PATH").unwrap_or_default();
+        let program = words.first().and_then(|name| {
+            std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|it| it.is_file())
+        });
+        // The kernel's files differ at every reading.
+        let is_stored =
+            |it: &PathBuf| !["/proc", "/sys", "/dev"].iter().any(|live| it.starts_with(live));
+        let files =
+            named.chain(program).filter(|it| it.is_absolute() && it.is_file() && is_stored(it));
+        self.all(&files.collect::<Vec<_>>())
     }
 }

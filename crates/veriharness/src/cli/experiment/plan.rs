@@ -43,6 +43,8 @@ pub(super) struct Setup {
     profiles: Mutex<HashMap<usize, Profiles>>,
     /// What each row sends, with its target.
     rows: Vec<Digest>,
+    /// What the input's files held when the keys were made.
+    files: Vec<Digest>,
 }
 
 pub(super) struct Matrix {
@@ -52,6 +54,8 @@ pub(super) struct Matrix {
     places: Vec<(usize, usize)>,
     models: Models,
     factors: Vec<String>,
+    /// The addresses and the agents' versions that would answer now.
+    pub(super) sources: BTreeSet<String>,
 }
 
 struct Planner<'a> {
@@ -79,6 +83,14 @@ fn numbered(digests: impl Iterator<Item = Digest>) -> Vec<Digest> {
 }
 
 impl Setup {
+    /// A run reads the user's files when its turn comes, which may be hours after the keys were made.
+    pub(super) fn check_unchanged(&self) -> Result<()> {
+        if Contents::default().all(self.input.files.values())? == self.files {
+            return Ok(());
+        }
+        Err(Problem::bad_input("the case's files changed while the experiment was running"))
+    }
+
     /// Each trial has the next seed, or all would be one trial.
     pub(super) fn settings(&self, trial: usize) -> Settings {
         let mut settings = self.settings.clone();
@@ -144,10 +156,15 @@ impl Matrix {
         {
             warn("there is no sandbox: the agents can read and change all that you can");
         }
-        let Planner { mut design, models, .. } = planner;
+        let Planner { mut design, models, profiles, agents, .. } = planner;
+        let described = profiles.values().filter_map(|it| it.agent().map(|model| model.describe()));
+        let sources = described
+            .chain(agents.into_values())
+            .filter_map(|it| super::configuration::source(&it));
+        let sources = sources.collect();
         design.models = setups.iter().map(|each| each[design.baseline].model.clone()).collect();
         let factors = design.factors.iter().map(|factor| factor.name.clone()).collect();
-        Ok((Self { setups, places, models, factors }, design))
+        Ok((Self { setups, places, models, factors, sources }, design))
     }
 
     /// A cell's setup, and its row in that.
@@ -239,6 +256,7 @@ impl<'a> Planner<'a> {
                 keys: Keys { work: blank, scoring: blank },
                 profiles: Mutex::default(),
                 rows: Vec::new(),
+                files: Vec::new(),
                 input,
                 settings,
                 evaluation,
@@ -373,6 +391,7 @@ impl<'a> Planner<'a> {
                     env!("CARGO_PKG_VERSION"),
                 )),
             };
+            setup.files = files;
         }
         setup.profiles = Mutex::new([(0, profiles)].into());
         Ok(())
@@ -400,7 +419,8 @@ impl<'a> Planner<'a> {
         let neutral =
             Options { gate: None, policy: None, epochs: None, ..settings.options.clone() };
         let neutral = hash(&in_force(&neutral)?);
-        let task = hash(&(neutral, input.kind.name(), &input.definition, &input.files));
+        let task =
+            hash(&(neutral, input.kind.name(), &input.definition, &input.files, &settings.project));
         let mut fingerprint = match self.fingerprints.get(&task) {
             Some(known) => known.clone(),
             None => input.kind.fingerprint(input, context).await?,

@@ -92,7 +92,10 @@ impl Lab {
         let reply = match question.ask(&model).await {
             Ok(reply) => reply,
             Err(error) => {
-                pay(slot, &mut standing, error.usage().unwrap_or_default());
+                if let Some(usage) = error.usage() {
+                    pay(slot, &mut standing, usage);
+                    *standing.unusable.get_or_insert(0) += 1;
+                }
                 return fail(slot, standing, error).await;
             }
         };
@@ -229,6 +232,7 @@ impl Lab {
                 }
             }
         }
+        setup.check_unchanged()?;
         let prepared = plan.prepare_with(store, profiles.clone()).await?;
         plan.adopt(&prepared, store);
         let name = format!("out/{:.12}", self.matrix.keys(slot.cell).work);
@@ -241,10 +245,14 @@ impl Lab {
             standing.finished = false;
             return Err(Problem::infrastructure("its run was pruned before it was scored"));
         };
+        setup.check_unchanged()?;
         let snapshot =
             run.summary()?.snapshot.map(|id| Snapshot::load(self.store.blobs(), id)).transpose()?;
         // Models of its own, so that what they spend is this cell's alone.
-        let profiles = self.matrix.fresh_profiles(&setup.settings.options)?;
+        let mut options = setup.settings.options.clone();
+        let lacks_judge = slot.is_stopped() && has_judge(&options);
+        options.profiles.retain(|_| !lacks_judge);
+        let profiles = self.matrix.fresh_profiles(&options)?;
         let context = setup.settings.context(&self.store, &profiles);
         let scoring =
             Scoring { input: &setup.input, context, run: &run, snapshot: snapshot.as_ref() };
@@ -252,6 +260,11 @@ impl Lab {
         for judge in Profile::ALL.iter().filter_map(|profile| profiles.named(*profile)) {
             pay(slot, standing, judge.model().spent());
         }
-        score
+        score.map(|score| match score.bounds {
+            [low, high] if lacks_judge && low < high => {
+                score.unavailable("the cost limit left nothing for the judge")
+            }
+            _ => score,
+        })
     }
 }

@@ -35,7 +35,10 @@ fn with_another_model_the_baseline_is_run_again() {
     let file =
         format!("{ONE_TRIAL}[factors]\nprompt = ['{{{{ input }}}}', 'Terse {{{{ input }}}}']");
     let (project, server) = (with_rows(4, &file), server());
-    experiment(&project, &server, &["--pin", "--max-regression", "0.1"]).exits(1);
+    experiment(&project, &server, &["--pin", "--max-regression", "0.1"])
+        .exits(1)
+        .says("nothing was pinned");
+    experiment(&project, &server, &["--pin"]).exits(0);
     let pinned = project.read("baseline.lock");
 
     let ran = experiment(&project, &server, &["--using", "openai/small"]).exits(0);

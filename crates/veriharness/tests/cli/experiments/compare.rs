@@ -26,6 +26,9 @@ fn a_bad_sheet_is_named_with_its_line() {
     let head = "condition,case,trial,score\na,x,1,1\n";
     compare(&format!("{head}a,x,1,0"), &[]).exits(2).says("scores.csv:3").says("on line 2 too");
     compare(&format!("{head}b,x,1,good"), &[]).exits(2).says("scores.csv:3").says("not a number");
+    compare(&format!("{head}A,x,1,0"), &[])
+        .exits(0)
+        .says("\"a\" and \"A\" are written differently");
     compare(head, &["--baseline", "c"]).exits(2).says("use one of \"a\"");
 }
 
@@ -65,4 +68,11 @@ fn the_welch_figures_of_the_staging_runs_are_reproduced() {
             );
         }
     }
+}
+
+#[test]
+fn a_missing_case_cannot_hide_a_regression() {
+    let csv = "condition,case,score\nold,a,1\nold,b,0\nnew,a,0.6";
+    compare(csv, &["--max-regression", "0.1"]).exits(1);
+    compare(csv, &["--max-regression", "0.5"]).exits(3);
 }

@@ -160,3 +160,47 @@ fn a_killed_run_goes_on_from_its_last_turn_and_its_image_is_stored_once() {
     assert_eq!(blobs.iter().filter(|blob| **blob == image).count(), 1);
     assert!(!blobs.iter().any(|blob| String::from_utf8_lossy(blob).contains("iVBORw0KGgo")));
 }
+
+#[test]
+fn a_run_at_the_cost_limit_is_paused_and_a_case_that_changes_meanwhile_is_not_scored() {
+    let project = Project::with_picture();
+    project.write("exp.toml", GATE_OFF);
+    let within = |server: &ModelServer, limit: &str| {
+        experiment(&project, server, &["--price", "openai/agent=1,1", "--max-cost", limit])
+    };
+    let dear = ModelServer::scripted([write("<p>Hi").usage(2_000_000, 0), Reply::hang()]);
+    let report = within(&dear, "1").exits(3).json();
+    assert_eq!(
+        (&report["stopped"], &report["usage"]["cost_usd"]),
+        (&json!("cost_limit"), &json!(2.0))
+    );
+    assert_eq!(project.only_run().summary().unwrap().outcome, None);
+
+    let (shot, original) =
+        (project.path("shot.png"), std::fs::read(project.path("shot.png")).unwrap());
+    let server = ModelServer::answering(move |_| {
+        image::RgbImage::new(320, 200).save(&shot).unwrap();
+        finish().usage(1_000_000, 0)
+    });
+    within(&server, "9").exits(3).says("changed while the experiment was running");
+    project.write("shot.png", original);
+    assert_eq!(within(&server, "9").exits(0).json()["usage"]["cost_usd"], 3.0);
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn past_the_cost_limit_a_finished_page_is_still_measured() {
+    let project = Project::with_picture();
+    project.write("exp.toml", format!("{GATE_OFF}[profiles]\njudge = 'openai/judge'"));
+    let script = [write("<p>Hi"), finish(), Reply::text("No questions.").usage(0, 0)];
+    let server = ModelServer::scripted(script);
+    let within = |limit| {
+        let prices = ["--price", "openai/agent=1000,0", "--price", "openai/judge=1,1"];
+        experiment(&project, &server, &[&prices[..], &["--max-cost", limit]].concat()).exits(3)
+    };
+    within("9").says("unavailable");
+    let calls = server.requests().len();
+    let report = within("0.1").says("left nothing for the judge").json();
+    assert_eq!(report["conditions"][0]["dimensions"][0]["mean"], 5.0);
+    assert_eq!(server.requests().len(), calls);
+}

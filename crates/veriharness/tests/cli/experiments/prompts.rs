@@ -15,7 +15,11 @@ fn an_unavailable_score_is_neither_right_nor_wrong_and_is_tried_again() {
     assert_eq!(figures(&ran.json(), 0), json!([4, 2, 2, 0.5, [0.25, 0.75]]));
 
     let mended = ModelServer::answering(right);
-    let report = experiment(&project, &mended, &[]).exits(0).json();
+    let report = experiment(&project, &mended, &[])
+        .exits(0)
+        .says("1 of 4 were asked again")
+        .says("source_changed")
+        .json();
     assert_eq!(figures(&report, 0), json!([4, 4, 0, 0.75, [0.75, 0.75]]));
     assert_eq!(mended.requests().len(), 2);
 }
@@ -102,11 +106,11 @@ fn a_dataset_is_the_same_from_excel_and_as_jsonl() {
 fn what_a_model_wrote_stays_text_and_keys_stay_out() {
     let project = with_rows(1, ONE_TRIAL);
     let server =
-        ModelServer::scripted([Reply::text(format!("=cmd()\u{1b}[2J {}", veri_testkit::KEY))]);
+        ModelServer::scripted([Reply::text(format!("=cmd();=1\u{1b}[2J {}", veri_testkit::KEY))]);
     let ran =
         Ran::of(&mut command(&project, &server, &["experiment", "exp.toml", "--format", "csv"]))
             .exits(0);
-    assert!(ran.stdout.contains(",'=cmd() [2J [redacted],a0,"), "{}", ran.stdout);
+    assert!(ran.stdout.contains(",'=cmd();'=1 [2J [redacted],a0,"), "{}", ran.stdout);
 
     let project = with_rows(1, ONE_TRIAL);
     let server = ModelServer::scripted([Reply::error(400, "<img src=x> | [a](b)")]);
