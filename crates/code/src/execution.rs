@@ -60,7 +60,11 @@ impl Scene<'_> {
 
         let reports = folder.path().join(REPORTS);
         let mut results = Results::read(&reports, &output);
-        if results.runners.is_empty() {
+        // Looking for reports walks the whole project, and a plain failure needs none.
+        let may_matter = ran.succeeded()
+            || extent == Extent::Exhaustive
+            || pattern!(r"(?i)junit|xml|mvn|gradle").is_match(&reach.text);
+        if results.runners.is_empty() && may_matter {
             let is_new = |file: &std::path::PathBuf| {
                 file.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= began)
             };
