@@ -193,12 +193,20 @@ function isOnlyPicture(element, style) {
 function pictureBoxOf(element, box) {
   const shows = (/** @type {CSSStyleDeclaration} */ it) =>
     isOnlyPicture(element, it) || `${it.backgroundImage}${it.borderImageSource}`.includes("url(");
-  const styles = PARTS.map((part) => getComputedStyle(element, part)).filter(shows);
+  const [own, ...others] = PARTS.map((part) => getComputedStyle(element, part));
+  const generated = others.filter((it) => it.content !== "none" && shows(it));
   // A generated box may be far larger than its element.
   const most = (/** @type {"width" | "height"} */ side) =>
-    Math.max(...styles.map((it) => Number.parseFloat(it[side]) || 0));
-  if (styles.length === 0) return null;
-  return [box[0], box[1], Math.max(box[2], box[0] + most("width")), Math.max(box[3], box[1] + most("height"))];
+    Math.max(0, ...generated.map((it) => Number.parseFloat(it[side]) || 0));
+  if (generated.length === 0 && !shows(own)) return null;
+  const [width, height] = [most("width"), most("height")];
+  if (width <= box[2] - box[0] + 1 && height <= box[3] - box[1] + 1) return box;
+  // Its place is not known, but it can only stand in for the page if it lies on the canvas.
+  const [left, top] = [
+    Math.min(box[0], Math.max(0, innerWidth - width)),
+    Math.min(box[1], Math.max(0, innerHeight - height)),
+  ];
+  return [left, top, left + width, top + height];
 }
 
 // biome-ignore lint/correctness/noUnusedVariables: called by the harness

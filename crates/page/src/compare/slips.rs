@@ -49,7 +49,7 @@ pub(super) fn is_broken_word(scene: &Scene, stretch: &Stretch, pair: &Pair) -> b
 
 /// Whether a line's first or last word is only part of the page's, because the line was found too
 /// short or because its box cuts the word off.
-pub(super) fn is_fragment(scene: &Scene, stretch: &Stretch, pair: &Pair) -> bool {
+pub(super) fn is_fragment(scene: &Scene, stretch: &Stretch, pair: &Pair, same_font: bool) -> bool {
     let line = &scene.lines[stretch.line];
     let expected = folded(&text_of(&line.words[pair.said.clone()]));
     let seen = folded(&scene.page.text(&pair.words));
@@ -59,8 +59,7 @@ pub(super) fn is_fragment(scene: &Scene, stretch: &Stretch, pair: &Pair) -> bool
         && (pair.said.start == 0 && seen.ends_with(&expected) && goes_on(Side::Left)
             || pair.said.end == line.words.len()
                 && seen.starts_with(&expected)
-                && (goes_on(Side::Right)
-                    || !expected.is_empty() && is_clipped() && is_other_font(pair)))
+                && (goes_on(Side::Right) || !same_font && is_clipped()))
 }
 
 fn is_other_font(pair: &Pair) -> bool {

@@ -77,7 +77,7 @@ pub(super) fn examine(scene: &Scene, stretches: &[Stretch], pairs: &mut [Pair]) 
             || !same_font && slips::is_cut_short(&expected, &seen)
             || slips::is_icon(scene, stretch, pair, &expected, &seen)
             || slips::is_broken_word(scene, stretch, pair)
-            || slips::is_fragment(scene, stretch, pair)
+            || slips::is_fragment(scene, stretch, pair, same_font)
             || slips::is_bar(scene, stretch, pair)
         {
             Standing::Excused

@@ -4,7 +4,7 @@ use crate::*;
 
 const CLEAR: &str =
     "<style>body * { color: transparent !important } ::placeholder { color: transparent }</style>";
-const UNPAINTED: &str = "body, header, button { background: none } hr, svg { visibility: hidden }";
+const UNPAINTED: &str = "header, button { background: none } hr, svg { visibility: hidden }";
 const COVER: &str = "position: absolute; left: 0; top: 0; width: 800px; height: 640px";
 
 /// Takes every block out of the flow, and puts it back at its coordinates with `place`.

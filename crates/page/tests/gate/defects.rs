@@ -118,7 +118,7 @@ async fn a_missing_dotted_or_dashed_rule_is_found() {
     let bench = Bench::new().await;
     let mut failures = Failures::default();
     for (style, mode) in [("dotted", Match::Exact), ("dashed", Match::Layout)] {
-        let ruled = styled(&format!("hr {{ border-top: 1px {style} #555 }}"));
+        let ruled = styled(&format!("hr {{ border-top: 1px {style} #d00 }}"));
         let task = bench.task(&ruled, mode).await;
         failures.unless_accepted(style, &decide(&task, &ruled).await);
         let bare = decide(&task, &styled("hr { border-color: transparent }")).await;
