@@ -47,7 +47,8 @@ pub(crate) fn shortfall(before: &Results, now: &Results, leeway: &Leeway) -> Sho
     // Each new test answers for one absent test that is like it.
     let mut spare: Vec<&TestId> =
         ran.keys().copied().filter(|id| !before.contains_key(id)).collect();
-    let likenesses: [&dyn Fn(&TestId) -> Option<String>; 4] = [
+    type Likeness<'a> = &'a dyn Fn(&TestId) -> Option<String>;
+    let likenesses: [Likeness; 4] = [
         &|id| Some(format!("{}\n{}", id.suite, id.family())),
         &|id| (!(leeway.is_untouched)(&id.suite)).then(|| id.name.clone()),
         &|id| {

@@ -141,10 +141,10 @@ impl Behaviour {
                 Event::EpochEnded { ending, snapshot, .. } => {
                     watcher.end_epoch(ending, *snapshot)?
                 }
-                Event::Attempt(attempt) if watcher.epoch > 0 => {
-                    if attempt.decision.verdict == Verdict::Reject {
-                        watcher.rejected = Some(watcher.look(attempt.snapshot)?);
-                    }
+                Event::Attempt(attempt)
+                    if watcher.epoch > 0 && attempt.decision.verdict == Verdict::Reject =>
+                {
+                    watcher.rejected = Some(watcher.look(attempt.snapshot)?);
                 }
                 Event::Ended { outcome: Outcome::Accepted, .. } => {
                     (watcher.seen.accepted, watcher.seen.epochs_to_accept) = (1, watcher.epoch);

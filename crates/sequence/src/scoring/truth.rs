@@ -68,7 +68,7 @@ fn some_of<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
     names.dedup();
     match names.len() {
         0 => "none".into(),
-        ..=SHOWN => names.join(", "),
+        1..=SHOWN => names.join(", "),
         count => format!("{} and {} more", names[..SHOWN].join(", "), count - SHOWN),
     }
 }

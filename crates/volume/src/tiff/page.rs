@@ -336,7 +336,7 @@ impl Page {
             fetch(offset, stored)?;
             self.compression.expand(stored, out, row * self.chunk.1)?;
         }
-        if self.bits % 8 != 0 {
+        if !self.bits.is_multiple_of(8) {
             return Ok(());
         }
         let (size, stride) = (self.bits / 8, self.format.stride());

@@ -117,7 +117,7 @@ impl Database {
 
 fn fetch(connection: &Connection, sql: &str) -> rusqlite::Result<Rows> {
     let mut statement = connection.prepare(sql)?;
-    let columns: Vec<String> = statement.column_names().into_iter().map(String::from).collect();
+    let columns: Vec<String> = statement.column_names().map(String::from).collect();
     let rows =
         statement.query_map([], |row| (0..columns.len()).map(|index| row.get(index)).collect())?;
     let mut rows = rows.take(MOST_ROWS + 1).collect::<Result<Vec<_>, _>>()?;

@@ -1,5 +1,6 @@
 //! Every case under every condition, each found to be usable before anything is called.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -429,11 +430,11 @@ impl<'a> Planner<'a> {
         let agent = match work {
             Work::Looped(_) => Value::Null,
             Work::Gated(work) => {
-                if !self.agents.contains_key(&neutral) {
+                if let Entry::Vacant(place) = self.agents.entry(neutral) {
                     let (sandbox, files) = (settings.sandboxes(store).await?.agent, work.files());
                     let agent =
                         agent::choose(&settings.options, &sandbox, &files, profiles).await?;
-                    self.agents.insert(neutral, agent.describe());
+                    place.insert(agent.describe());
                 }
                 fingerprint.extend(super::configuration::gate_prompts(&settings.options, profiles));
                 self.agents[&neutral].clone()
