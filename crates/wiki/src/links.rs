@@ -118,11 +118,24 @@ pub(crate) fn all(page: &Page) -> Vec<Link> {
     if page.layout == Layout::Flat {
         links.extend(wikilinks(body).into_iter().map(|(_, link)| link));
     }
-    // Parsing costs a third of the time to index a page, so it stops at the last link.
-    let last = |mark: &[u8]| memmem::rfind(body.as_bytes(), mark);
-    if let Some(last) = last(b"](").max(last(b"]:")) {
-        let events = Parser::new(body).into_offset_iter().take_while(|(_, at)| at.start <= last);
-        links.extend(events.filter_map(|(event, _)| match event {
+    // Parsing is much of the time to index a page, so only the paragraphs with a link are parsed,
+    // unless a fence or a definition elsewhere could change their meaning.
+    let has = |text: &str, mark: &str| memmem::find(text.as_bytes(), mark.as_bytes()).is_some();
+    if has(body, "](") || has(body, "]:") {
+        let linking = || {
+            body.split("\n\n")
+                .filter(|it| has(it, "]("))
+                .map(str::trim_start)
+                .collect::<Vec<_>>()
+                .join("\n\n")
+        };
+        let text = if ["```", "~~~", "]:"].iter().any(|it| has(body, it)) {
+            body.to_owned()
+        } else {
+            linking()
+        };
+        let events = Parser::new(&text);
+        links.extend(events.filter_map(|event| match event {
             Event::Start(Tag::Link { link_type, dest_url, .. }) if link_type != LinkType::Email => {
                 address(page, &dest_url)
             }

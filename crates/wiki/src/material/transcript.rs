@@ -201,7 +201,7 @@ fn dialogue(path: &Path, start: u64, secrets: &Secrets) -> io::Result<Option<(St
 /// The part of each transcript that the wiki has not absorbed.
 pub fn digest(paths: &[PathBuf], absorbed: &Absorbed) -> Result<Material> {
     let (mut material, secrets) = (Material::default(), Secrets::from_environment());
-    for path in paths {
+    for (path, number) in paths.iter().zip(1..) {
         let refuse = |why: &str| {
             let help = "give a transcript of Claude Code, Codex or Cursor; `veri wiki ingest` takes other files";
             WikiError::refused(format!("{} {why}", path.display()), help)
@@ -247,7 +247,11 @@ pub fn digest(paths: &[PathBuf], absorbed: &Absorbed) -> Result<Material> {
             } else {
                 ""
             };
-            let name = format!("{}.md", path.file_stem().unwrap_or_default().to_string_lossy());
+            // Numbered, so that the agent reads them in the order given.
+            let name = format!(
+                "{number:03}-{}.md",
+                path.file_stem().unwrap_or_default().to_string_lossy()
+            );
             material.add(&name, format!("{opening}{}", abridge(&text, DIGEST)).into_bytes());
             material.bookmarks.push(Bookmark::at(path, end).map_err(WikiError::io(path))?);
         }

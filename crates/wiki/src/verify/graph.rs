@@ -117,13 +117,13 @@ impl Check<'_> {
                 );
             }
             Form::Citation
-                if self.page.flaw.is_none() && self.page.front.get("sources").is_some() =>
+                if self.page.flaw.is_none()
+                    && self.page.front.get("sources").is_some()
+                    && !self.page.sources().iter().any(|source| source.id == Some(&token.text)) =>
             {
-                if !self.page.sources().iter().any(|source| source.id == Some(&token.text)) {
-                    let message =
-                        format!("`[@{}]` cites no entry of the page's `sources`.", token.text);
-                    self.rule_on(Subject::Link, mention, Contradicted(message));
-                }
+                let message =
+                    format!("`[@{}]` cites no entry of the page's `sources`.", token.text);
+                self.rule_on(Subject::Link, mention, Contradicted(message));
             }
             _ => {}
         }

@@ -66,7 +66,8 @@ pub(crate) fn check(contents: &Contents, root: &Path, origin: Origin) -> (Report
     let spans =
         spans.filter(|it| it.form != Form::Word || it.is_bare_constant()).map(|it| &it.text);
     let blocks = prose.iter().flat_map(|it| &it.blocks).map(|it| &it.text);
-    let wanted = spans.chain(blocks).flat_map(|text| code::words(text)).collect();
+    let renamed: Vec<String> = spans.clone().map(|it| span::unserialised(it)).collect();
+    let wanted = spans.chain(blocks).chain(&renamed).flat_map(|text| code::words(text)).collect();
     let cited =
         contents.pages.iter().flat_map(Page::sources).filter_map(|source| match source.target {
             Target::File(path) => Some(Place::parse(path).path),

@@ -63,8 +63,10 @@ impl<'a> Check<'a> {
         };
         let subject = |sentence: &super::Sentence, end: usize| {
             let is_filler = |at: &usize| {
-                sentence.is_at(*at, "the a an also both only two three these following")
-                    || sentence.is_at(*at, ROLES)
+                sentence.is_at(
+                    *at,
+                    "the a an also both only two three these following such as like including",
+                ) || sentence.is_at(*at, ROLES)
             };
             let verb = (0..end).rev().find(|at| !is_filler(at))?;
             let defines = sentence.is_at(verb, "defines declares");
@@ -249,6 +251,9 @@ impl<'a> Check<'a> {
         let is_called = mention.follows(2, "calls call calling invokes invoke delegates");
         is_compound(word)
             && presence == Presence::Absent
+            && (is_called
+                || !word.starts_with(char::is_lowercase)
+                || self.repository.holders(&span::unserialised(word)).next().is_none())
             && (!self.points_outside || self.cited.iter().any(|file| span::is_source(file)))
             && !is_data
             && !is_assigned

@@ -129,3 +129,21 @@ pub(super) fn is_compound(name: &str) -> bool {
         .any(|it| it[0].is_ascii_lowercase() && it[1].is_ascii_uppercase());
     hump || name.trim_matches('_').contains('_')
 }
+
+/// The name that a serialiser may have made this one from: `RunEnded` for `run_ended`, and
+/// `run_id` for `runId`.
+pub(super) fn unserialised(name: &str) -> String {
+    let mut other = String::new();
+    for part in name.split('_') {
+        for (at, letter) in part.chars().enumerate() {
+            match (name.contains('_'), at) {
+                (true, 0) => other.extend(letter.to_uppercase()),
+                (false, 1..) if letter.is_uppercase() => {
+                    other.extend(['_', letter.to_ascii_lowercase()])
+                }
+                _ => other.push(letter),
+            }
+        }
+    }
+    other
+}

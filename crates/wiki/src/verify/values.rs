@@ -81,7 +81,9 @@ fn loose(mention: Mention) -> Option<Stated> {
             && (!sentence.tokens[*at].is_code() || number(*at).is_some())
     };
     let rest = || (start + 1..sentence.tokens.len()).take_while(is_own);
-    let governed = rest().take(12).find_map(number).filter(|_| sentence.is_at(start, GOVERNS));
+    let governed = rest().take(12).find_map(number).filter(|_| {
+        sentence.is_at(start, GOVERNS) && !sentence.has("first more further additional besides")
+    });
     let is_default =
         |at: usize| (1..=2).any(|back| sentence.is_at(at.wrapping_sub(back), "default defaults"));
     let is_bracketed = |it: usize| {
@@ -182,8 +184,9 @@ impl<'a> Check<'a> {
         let own = all.iter().copied().filter(|it| !Repository::is_test(it)).collect();
         let pinned = self.pin(mention).map(|it| it.files).unwrap_or_default();
         // Other names than a constant's are too common to look for in files that the page does not cite.
-        let is_rare =
-            is_constant(name.last()) || span::is_compound(name.last()) || name.owner().is_some();
+        let is_rare = name.last().starts_with(char::is_uppercase)
+            || span::is_compound(name.last())
+            || name.owner().is_some();
         let tiers = [pinned, near, cited, own, all].into_iter().take(if is_rare { 5 } else { 2 });
         let mut found = tiers.map(|files| {
             let all = self.outlines(&files).flat_map(|(file, outline)| {
@@ -216,6 +219,7 @@ impl<'a> Check<'a> {
             && !sentence.has("default defaults")
             && !is_fact
             && !is_bracketed
+            && !mention.follows(1, "by")
             || name.value.is_some() && mention.follows(1, "with");
         let is_present = latest(mention).is_some()
             || sentence.is_at(after_name(mention), "is are defaults")

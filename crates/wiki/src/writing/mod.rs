@@ -87,9 +87,11 @@ impl WikiTask {
     ) -> Result<Self, Unavailable> {
         let wiki = Wiki { root: checkout.root().into(), layout: assignment.layout };
         let is_garden = assignment.operation == Operation::Garden;
-        let survey = is_garden
-            .then(|| crate::verify(&wiki, &assignment.state, &|_| false))
-            .unwrap_or_default();
+        let survey = if is_garden {
+            crate::verify(&wiki, &assignment.state, &|_| false)
+        } else {
+            Default::default()
+        };
         let mut inputs = BTreeMap::from([(veri_store::ORIGINAL.into(), checkout.original_id().0)]);
         for (name, bytes) in &assignment.material {
             let blob = checkout

@@ -72,7 +72,12 @@ impl Writer<'_> {
 
     /// The line after the last one in `from..to` that is more than a comment.
     fn content_end(&self, from: usize, to: usize) -> usize {
-        let filler = |number| self.line(number).trim().chars().next().is_none_or(|it| it == '#');
+        let indent = |number| self.line(number).len() - self.line(number).trim_start().len();
+        // A `#` that is indented further may be the text of a block scalar.
+        let filler = |number| {
+            let line = self.line(number).trim();
+            line.is_empty() || line.starts_with('#') && indent(number) <= indent(from)
+        };
         (from..to).rfind(|&number| !filler(number)).map_or(from, |last| last + 1)
     }
 

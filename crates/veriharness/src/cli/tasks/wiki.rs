@@ -36,7 +36,7 @@ fn flat() -> Layout {
 }
 
 pub(crate) fn input(definition: &Definition) -> Result<Input> {
-    Input::new(&Wiki, format!("wiki {}", word(definition.operation))).with_definition(definition)
+    Input::new(&Wiki, word(definition.operation)).with_definition(definition)
 }
 
 /// The material that the record or the command has, or else that of a task file's paths.
