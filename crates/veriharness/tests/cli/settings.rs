@@ -41,7 +41,7 @@ fn a_mistake_in_a_file_is_named_with_its_place() {
     for (text, cause, place) in [
         ("kind = 'page'\nsource = 'shot.png'\nepocs = 2", "`epochs`", "task.toml:3:1"),
         ("kind = 'page'\nsource = 'shot.png'\nmatch = 'exat'", "`exact`", "task.toml:3:9"),
-        ("kind = 'poem'", "`page`", "task.toml:1:8"),
+        ("kind = 'poem'", "code, page,", "task.toml:1:8"),
         ("kind = 'page'", "`source`", "task.toml:1:1"),
         ("kind = 'page\n", "string", "task.toml:1:"),
         ("kind = 'page'\nno_sandbox = true", "--no-sandbox", "task.toml"),
