@@ -35,7 +35,9 @@ mod sequence;
 mod settings_file;
 mod tasks;
 mod terminal;
+mod view;
 mod wiki;
+mod worker;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -81,6 +83,8 @@ enum Command {
     Score(page::Comparison),
     /// Run cases under several conditions, and say whether the differences are real
     Experiment(Box<experiment::Arguments>),
+    /// Carry out the runs of experiments that are submitted to Temporal
+    Worker(Box<worker::Arguments>),
     /// Compare conditions in a CSV file of scores
     Compare(compare::Arguments),
     /// Keep a wiki about the project that is true to its code
@@ -98,6 +102,8 @@ enum Command {
     /// List, follow, cancel, resume, replay, fork, export and prune runs
     #[command(subcommand)]
     Jobs(jobs::Command),
+    /// Look at runs and experiments in a browser, or export them as one HTML file
+    View(view::Arguments),
     /// Show which agent CLIs work here and what each supports, or set the default
     Agents {
         #[command(subcommand)]
@@ -122,6 +128,7 @@ async fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Mcp => interruptible(mcp::serve()).await,
         Command::Score(comparison) => interruptible(page::score(comparison, format)).await,
         Command::Experiment(arguments) => experiment::start(*arguments, format).await,
+        Command::Worker(arguments) => worker::serve(*arguments, format).await,
         Command::Compare(arguments) => compare::run(arguments, format),
         Command::Wiki(arguments) => wiki::dispatch(arguments, format).await,
         Command::Prompt(arguments) => interruptible(prompt::print(*arguments, format)).await,
@@ -129,6 +136,7 @@ async fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Reason(command) => interruptible(reason::dispatch(command, format)).await,
         Command::Sequence(command) => sequence::dispatch(command, format).await,
         Command::Jobs(command) => jobs::dispatch(command, format).await,
+        Command::View(arguments) => view::open(arguments, format).await,
         Command::Agents { command } => interruptible(agents::dispatch(command, format)).await,
         Command::Doctor => interruptible(doctor::examine(format)).await,
     }

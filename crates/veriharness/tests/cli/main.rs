@@ -3,6 +3,8 @@
 mod agents;
 mod ask;
 mod bad_input;
+#[cfg(feature = "servers")]
+mod cluster;
 mod code;
 mod crashes;
 mod experiments;
@@ -20,4 +22,5 @@ mod reason;
 mod runs;
 mod sequences;
 mod settings;
+mod view;
 mod wiki;
