@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use veri_kernel::Digest;
 
 /// Something for a person to look at, in a form that belongs to no task. All its strings are plain text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +18,16 @@ pub enum Exhibit {
         columns: Vec<String>,
         rows: Vec<Vec<String>>,
     },
+    /// Two of an attempt's pictures that should look alike, by their names. Its findings have the boxes.
+    Comparison {
+        expected: String,
+        actual: String,
+    },
+    /// Subjects that pass through `stages` in order.
+    Timeline {
+        stages: Vec<String>,
+        tracks: Vec<Track>,
+    },
     /// An exhibit from a later version.
     #[serde(other)]
     Unknown,
@@ -28,4 +39,26 @@ pub struct Span {
     pub start: usize,
     pub end: usize,
     pub label: String,
+}
+
+/// One subject of a timeline.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Track {
+    pub name: String,
+    /// In the order of their numbers.
+    pub frames: Vec<Moment>,
+}
+
+/// One frame of a track.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Moment {
+    pub number: usize,
+    /// `None` if the frame has no answer.
+    pub stage: Option<String>,
+    /// The stage that was proposed, where another took its place.
+    pub overruled: Option<String>,
+    /// What there is to say about it, each with a label.
+    pub remarks: Vec<(String, String)>,
+    /// Image blobs, each with a caption.
+    pub pictures: Vec<(String, Digest)>,
 }

@@ -27,7 +27,7 @@ pub use error::{Result, StoreError};
 pub use event::{
     Activity, Attempt, Ending, Entry, Event, Fork, Outcome, RunSpec, TaskRecord, Usage,
 };
-pub use exhibit::{Exhibit, Span};
+pub use exhibit::{Exhibit, Moment, Span, Track};
 pub use export::remove_tree;
 pub use import::{Import, Item, Items};
 pub use log::{FORMAT_VERSION, LogReader};
