@@ -10,7 +10,7 @@ use veri_gate::{Attempt, Report, Task, Unavailable};
 use veri_kernel::{Bank, Decision, Digest, Observation, SnapshotId};
 use veri_models::Profiles;
 use veri_sandbox::Sandbox;
-use veri_store::{Recorder, Snapshot};
+use veri_store::{Exhibit, Recorder, Snapshot};
 
 use crate::capture::{self, Capture};
 use crate::compare::{Comparison, Scene};
@@ -132,6 +132,8 @@ impl PageTask {
                 report.pictures.insert("source".into(), source.png().to_vec());
                 report.pictures.insert("render".into(), encode(&page.render));
                 report.pictures.insert("comparison".into(), encode(&comparison));
+                let (expected, actual) = ("source".into(), "render".into());
+                report.exhibits.insert("Page".into(), Exhibit::Comparison { expected, actual });
             }
             report
         };

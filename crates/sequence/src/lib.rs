@@ -5,6 +5,7 @@
 //! for truth, and nothing that leads to a model imports it. This crate does not know the command line.
 
 mod error;
+mod exhibit;
 mod listing;
 mod pipeline;
 mod question;
@@ -23,6 +24,7 @@ mod walk;
 mod watch;
 
 pub use error::{BadInput, Stop};
+pub use exhibit::exhibits;
 pub use listing::{Listing, Pattern};
 pub use question::PROMPTS;
 pub use record::{Call, Cause, Failure, Row, Setup, Shot, Staged, Warning, inherit, rows, step};

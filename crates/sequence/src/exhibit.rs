@@ -1,0 +1,37 @@
+//! A run's frames, for a person to look at. They come from the record, so they hold no truth.
+
+use veri_store::{Exhibit, Moment, Run, StoreError, Track};
+
+use crate::{Row, Setup, rows, step};
+
+/// The run's timeline, once it has a frame.
+pub fn exhibits(run: &Run) -> Result<Vec<(String, Exhibit)>, StoreError> {
+    let rows = rows(run)?;
+    let Some(setup) = run.steps::<Setup>(step::SETUP)?.pop().filter(|_| !rows.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let track = |rows: &[Row]| Track {
+        name: rows[0].subject.clone(),
+        frames: rows.iter().map(moment).collect(),
+    };
+    let timeline = Exhibit::Timeline {
+        stages: setup.task.stages.names().to_vec(),
+        tracks: rows.chunk_by(|a, b| a.subject == b.subject).map(track).collect(),
+    };
+    Ok(vec![("Stages".into(), timeline)])
+}
+
+fn moment(Row { frame, file, pictures, staged, .. }: &Row) -> Moment {
+    let findings = staged.decision.iter().flat_map(|decision| &decision.findings);
+    let remarks = (staged.failure.iter().map(|failure| ("no answer", failure.message.clone())))
+        .chain(findings.map(|finding| ("finding", finding.message.clone())))
+        .chain(staged.reasoning.clone().map(|text| ("reasoning", text)))
+        .chain(file.file_name().map(|name| ("file", name.to_string_lossy().into_owned())));
+    Moment {
+        number: *frame,
+        stage: staged.stage.clone(),
+        overruled: staged.raw.clone().filter(|_| staged.raw != staged.stage),
+        remarks: remarks.map(|(label, text)| (label.into(), text)).collect(),
+        pictures: pictures.iter().map(|shot| (shot.caption.clone(), shot.picture)).collect(),
+    }
+}
