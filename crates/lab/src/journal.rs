@@ -17,7 +17,7 @@ use veri_table::TableError;
 use crate::error::{At, Result};
 use crate::{LabError, Observed, Score};
 
-const FILE: &str = "journal.jsonl";
+pub(crate) const FILE: &str = "journal.jsonl";
 const VERSION: u32 = 1;
 
 /// How far one cell has come.

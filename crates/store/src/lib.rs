@@ -34,7 +34,7 @@ pub use log::{FORMAT_VERSION, LogReader};
 pub use model_call::{CallInput, CallResult, Caller, ModelCall};
 pub use prune::Swept;
 pub use recorder::Recorder;
-pub use run::{Run, RunId};
+pub use run::{Run, RunId, Salvage};
 pub use secrets::Secrets;
 pub use snapshot::{ORIGINAL, Skip, Snapshot};
 pub use store::Store;

@@ -51,6 +51,16 @@ impl LogReader {
         Ok(entries)
     }
 
+    /// The entries before the first that cannot be read, and what is wrong with that one.
+    pub(crate) fn salvage(mut self) -> (Vec<Entry>, Option<StoreError>) {
+        let mut entries = Vec::new();
+        let read = self.unread().and_then(|bytes| {
+            let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
+            lines.try_for_each(|line| self.parse(line).map(|entry| entries.extend(entry)))
+        });
+        (entries, read.err())
+    }
+
     fn unread(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         let mut file = match File::open(&self.path) {

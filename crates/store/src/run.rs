@@ -46,6 +46,15 @@ pub(crate) fn steps_in<T: DeserializeOwned>(entries: &[Entry], wanted: &str) -> 
     Ok(steps.collect::<Result<_, _>>()?)
 }
 
+/// A run's events up to the first that is damaged, or all of them.
+#[derive(Debug)]
+pub struct Salvage {
+    pub entries: Vec<Entry>,
+    /// `None` if not even the first event can be read.
+    pub summary: Option<Summary>,
+    pub damage: Option<StoreError>,
+}
+
 /// One run in a store, for reading.
 #[derive(Clone, Debug)]
 pub struct Run {
@@ -81,7 +90,7 @@ impl Run {
         self.folder.join("agent")
     }
 
-    pub(crate) fn log_path(&self) -> PathBuf {
+    pub fn log_path(&self) -> PathBuf {
         self.folder.join("events.jsonl")
     }
 
@@ -109,6 +118,15 @@ impl Run {
         // In this order, a run that ends between the two looks is not taken for stale.
         let alive = self.is_alive();
         Summary::derive(&self.id, &self.entries()?, alive).ok_or_else(|| self.headless())
+    }
+
+    /// As much of the run as can be read.
+    pub fn salvage(&self) -> Salvage {
+        let alive = self.is_alive();
+        let (entries, damage) = self.reader().salvage();
+        let summary = Summary::derive(&self.id, &entries, alive);
+        let damage = damage.or_else(|| summary.is_none().then(|| self.headless()));
+        Salvage { entries, summary, damage }
     }
 
     fn headless(&self) -> StoreError {

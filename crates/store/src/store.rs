@@ -100,7 +100,7 @@ impl Store {
     }
 
     /// Every folder under `runs`, whether or not it became a run.
-    pub(crate) fn run_folders(&self) -> Result<Vec<Run>> {
+    pub fn run_folders(&self) -> Result<Vec<Run>> {
         let folder = self.runs_folder();
         let listing = match fs::read_dir(&folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),

@@ -20,7 +20,7 @@ use veri_kernel::Digest;
 use veri_lab::Score;
 use veri_models::Profiles;
 use veri_sandbox::Sandbox;
-use veri_store::{Fork, Outcome, Recorder, Run, Snapshot, Store, Summary};
+use veri_store::{Exhibit, Fork, Outcome, Recorder, Run, Snapshot, Store, Summary};
 
 pub(crate) use self::input::Input;
 use crate::options::Options;
@@ -74,6 +74,11 @@ pub(crate) trait Kind: Sync {
     /// What is printed for a run, besides what is printed for every run.
     fn account(&self, _run: &Run, _summary: &Summary) -> Result<Account> {
         Ok(Account::default())
+    }
+
+    /// What the viewer shows of a run as a whole, by title. It comes from the record alone.
+    fn exhibits(&self, _run: &Run) -> Result<Vec<(String, Exhibit)>> {
+        Ok(Vec::new())
     }
 
     /// The lines of progress for one of its steps.

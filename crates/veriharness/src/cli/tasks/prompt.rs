@@ -11,7 +11,7 @@ use veri_lab::export::Conversation;
 use veri_lab::{Exchange, Score};
 use veri_models::{Model, Profile, Profiles};
 use veri_prompt::{BadTask, Dataset, Definition, End, Evaluation, Format, Sitting, Tally, answers};
-use veri_store::{Event, Fork, Outcome, Recorder, Run, Summary};
+use veri_store::{Event, Exhibit, Fork, Outcome, Recorder, Run, Summary};
 
 use super::{Account, Conclusion, Context, Fingerprint, Input, Kind, Loop, Scoring, Work};
 use crate::problem::{Problem, Result};
@@ -145,6 +145,19 @@ impl Kind for Prompt {
 
     async fn fingerprint(&self, input: &Input, _: Context<'_>) -> Result<Fingerprint> {
         Ok(fingerprint(&evaluation(input)?))
+    }
+
+    fn exhibits(&self, run: &Run) -> Result<Vec<(String, Exhibit)>> {
+        let row = |it: veri_prompt::Answer| {
+            let result =
+                it.passed.map_or("unavailable", |yes| if yes { "passed" } else { "failed" });
+            let (reply, note) = (it.reply.unwrap_or_default(), it.note.unwrap_or_default());
+            vec![it.id, result.into(), it.prompt, reply, it.target, note]
+        };
+        let columns =
+            ["row", "result", "prompt", "reply", "target", "note"].map(String::from).into();
+        let rows = answers(run)?.into_iter().map(row).collect();
+        Ok(vec![("Rows".into(), Exhibit::Table { columns, rows })])
     }
 
     fn account(&self, run: &Run, _: &Summary) -> Result<Account> {

@@ -10,7 +10,7 @@ use veri_kernel::Digest;
 use veri_lab::Score;
 use veri_sequence::scoring::{self, Predictions, Report, Truth};
 use veri_sequence::{Patience, Pattern, Row, Stages, Task, Warning, Window, step};
-use veri_store::{Fork, Run, Summary};
+use veri_store::{Exhibit, Fork, Run, Summary};
 use veri_volume::{Half, Selection, Voxel};
 
 use super::{Account, Context, Fingerprint, Input, Kind, Scoring, Work};
@@ -193,6 +193,10 @@ impl Kind for Sequence {
             ("frames".into(), frames),
         ]
         .into())
+    }
+
+    fn exhibits(&self, run: &Run) -> Result<Vec<(String, Exhibit)>> {
+        Ok(veri_sequence::exhibits(run)?)
     }
 
     fn account(&self, run: &Run, summary: &Summary) -> Result<Account> {
