@@ -8,23 +8,36 @@ use serde::de::DeserializeOwned;
 use veri_kernel::Digest;
 
 use crate::error::At;
-use crate::{Result, StoreError};
+use crate::{Result, RunId, StoreError};
 
 /// Immutable bytes, each stored once under its SHA-256.
 #[derive(Clone, Debug)]
-pub struct Blobs(Arc<Path>, Option<Arc<AtomicUsize>>);
+pub struct Blobs(Arc<Path>, Option<Arc<AtomicUsize>>, Option<Arc<dyn Origin>>);
+
+/// A store somewhere else, of which a folder is a partial copy.
+pub trait Origin: std::fmt::Debug + Send + Sync {
+    /// Waits for a blob that the copy lacks.
+    fn blob(&self, digest: Digest) -> std::io::Result<Vec<u8>>;
+
+    /// Whether a process there holds the run.
+    fn is_held(&self, run: &RunId) -> bool;
+}
 
 /// Blobs that a bulk write syncs one by one. For more, one sync of the file system is quicker.
 const SYNCED_SINGLY: usize = if cfg!(target_os = "linux") { 64 } else { usize::MAX };
 
 impl Blobs {
-    pub(crate) fn at(folder: &Path) -> Self {
-        Self(folder.into(), None)
+    pub(crate) fn at(folder: &Path, origin: Option<Arc<dyn Origin>>) -> Self {
+        Self(folder.into(), None, origin)
+    }
+
+    pub(crate) fn origin(&self) -> Option<&dyn Origin> {
+        self.2.as_deref()
     }
 
     /// A handle that counts its writes, which are on the disk only after [`flush`](Self::flush).
     pub(crate) fn in_bulk(&self) -> Self {
-        Self(self.0.clone(), Some(Arc::default()))
+        Self(self.0.clone(), Some(Arc::default()), self.2.clone())
     }
 
     pub(crate) fn flush(&self) -> Result<()> {
@@ -67,7 +80,13 @@ impl Blobs {
     /// Reads a blob and checks it against its hash.
     pub fn get(&self, digest: Digest) -> Result<Vec<u8>> {
         let path = self.path(digest);
-        let bytes = fs::read(&path).at("read", &path)?;
+        let bytes = match (fs::read(&path), self.origin()) {
+            (Err(_), Some(origin)) => {
+                let bytes = origin.blob(digest).at("fetch", &path)?;
+                self.put(&bytes).map(|_| bytes)?
+            }
+            (held, _) => held.at("read", &path)?,
+        };
         if Digest::of(&bytes) == digest { Ok(bytes) } else { Err(StoreError::DamagedBlob(digest)) }
     }
 

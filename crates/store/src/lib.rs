@@ -21,7 +21,7 @@ mod snapshot;
 mod store;
 mod summary;
 
-pub use blobs::Blobs;
+pub use blobs::{Blobs, Origin};
 pub use capture::{Limits, SCRATCH};
 pub use error::{Result, StoreError};
 pub use event::{
@@ -32,7 +32,7 @@ pub use export::remove_tree;
 pub use import::{Import, Item, Items};
 pub use log::{FORMAT_VERSION, LogReader};
 pub use model_call::{CallInput, CallResult, Caller, ModelCall};
-pub use prune::Swept;
+pub use prune::{Swept, named_in};
 pub use recorder::Recorder;
 pub use run::{Run, RunId, Salvage};
 pub use secrets::Secrets;

@@ -85,7 +85,7 @@ impl Store {
 
 /// Whatever looks like a hash counts as a use. This needs no list of the fields that name blobs, so
 /// it keeps the blobs of events that this version does not know.
-fn named_in(bytes: &[u8]) -> Vec<Digest> {
+pub fn named_in(bytes: &[u8]) -> Vec<Digest> {
     bytes
         .split(|byte| !byte.is_ascii_hexdigit())
         .filter(|word| word.len() == 64)

@@ -142,6 +142,7 @@ impl Run {
     pub fn is_alive(&self) -> bool {
         File::open(self.lock_path())
             .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+            || self.store.blobs().origin().is_some_and(|origin| origin.is_held(&self.id))
     }
 
     /// Becomes the run's one writer.

@@ -1,9 +1,10 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::error::At;
-use crate::{Blobs, Recorder, Result, Run, RunId, StoreError, remove_tree};
+use crate::{Blobs, Origin, Recorder, Result, Run, RunId, StoreError, remove_tree};
 
 /// A folder of runs and the blobs that they share. Nothing is written until a run is created.
 #[derive(Clone, Debug)]
@@ -19,7 +20,13 @@ pub(crate) fn open_lock(path: &Path) -> Result<File> {
 impl Store {
     pub fn at(root: impl AsRef<Path>) -> Self {
         let root = std::path::absolute(&root).unwrap_or_else(|_| root.as_ref().to_owned());
-        Self { blobs: Blobs::at(&root.join("blobs")), root }
+        Self { blobs: Blobs::at(&root.join("blobs"), None), root }
+    }
+
+    /// This folder as a copy of another store. A blob is fetched when it is first read.
+    #[doc(hidden)]
+    pub fn copy_of(self, origin: Arc<dyn Origin>) -> Self {
+        Self { blobs: Blobs::at(self.blobs.folder(), Some(origin)), ..self }
     }
 
     pub fn root(&self) -> &Path {
