@@ -10,6 +10,9 @@ pub enum LabError {
     Io { action: &'static str, path: PathBuf, cause: io::Error },
     #[error("experiment {0} is being run by another process")]
     Busy(String),
+    /// The journal or a run is kept in another place, which failed.
+    #[error("{0}")]
+    Elsewhere(String),
     /// A file of the user's, or one from another version.
     #[error(transparent)]
     BadFile(#[from] TableError),

@@ -1,9 +1,11 @@
 //! A design together with what its journal holds for it.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use veri_kernel::Digest;
 use veri_store::{Secrets, Store};
@@ -11,12 +13,13 @@ use veri_store::{Secrets, Store};
 use crate::error::Result;
 use crate::journal::{self, Configurations, Entry, Journal, Line, Place};
 use crate::meter::Meter;
-use crate::{Cell, Design, Exchange, Progress, Score, Standing};
+use crate::slot::Ledger;
+use crate::{Cell, Design, Exchange, Progress, Score, Standing, Stop};
 
 pub(crate) const FOLDER: &str = "experiments";
 
 /// The hashes of all that a cell depends on. A result is used only under the same hashes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Keys {
     /// Of the case, the settings and the trial.
     pub work: Digest,
@@ -104,6 +107,22 @@ impl Experiment {
         })
     }
 
+    /// As [`look`](Self::look), for a report on a journal that was written elsewhere.
+    pub fn review(
+        store: &Store,
+        id: &str,
+        design: Design,
+        keys: &dyn Fn(Cell) -> Keys,
+    ) -> Result<Self> {
+        let journal = Journal::open(&store.root().join(FOLDER).join(id))?;
+        Ok(Self { journal: Some(journal), ..Self::look(store, id, design, keys)? })
+    }
+
+    /// Says why work that was done elsewhere stopped.
+    pub fn halt(&self, stop: Stop) {
+        self.meter.halt(stop);
+    }
+
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -112,7 +131,7 @@ impl Experiment {
         &self.design
     }
 
-    pub fn folder(&self) -> &std::path::Path {
+    pub fn folder(&self) -> &Path {
         &self.folder
     }
 
@@ -142,8 +161,55 @@ impl Experiment {
         hold(&self.configurations).get(&hash).cloned().unwrap_or_default()
     }
 
-    /// Records a configuration once, and returns the hash by which results name it.
-    pub fn configure(&self, mut configuration: Value) -> Result<Digest> {
+    pub(crate) fn exchange(&self, held: &Held) -> Result<Option<Exchange>> {
+        let (Some(journal), Some(place)) = (&self.journal, held.place) else { return Ok(None) };
+        Ok(journal.entry(place)?.exchange)
+    }
+
+    pub(crate) fn entry(
+        &self,
+        cell: Cell,
+        standing: Standing,
+        exchange: Option<Exchange>,
+    ) -> Entry {
+        let Keys { work, scoring } = self.keys[self.design.index(cell)];
+        Entry {
+            key: work,
+            scoring,
+            at: jiff::Timestamp::now(),
+            condition: self.names[cell.condition].clone(),
+            case: self.design.cases[cell.case].id.clone(),
+            trial: cell.trial + 1,
+            standing,
+            exchange,
+        }
+    }
+}
+
+#[async_trait]
+impl Ledger for Experiment {
+    fn standing(&self, cell: Cell) -> Standing {
+        self.held()[self.design.index(cell)].standing.clone()
+    }
+
+    fn said(&self, cell: Cell) -> Result<Option<Exchange>> {
+        let held = self.held()[self.design.index(cell)].clone();
+        self.exchange(&held)
+    }
+
+    fn best(&self, cell: Cell) -> f64 {
+        self.design.cases[cell.case].best
+    }
+
+    fn meter(&self) -> &Meter {
+        &self.meter
+    }
+
+    fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    fn configure(&self, mut configuration: Value) -> Result<Digest> {
         self.secrets.redact_json(&mut configuration);
         let hash = Digest::of(configuration.to_string());
         let mut known = hold(&self.configurations);
@@ -154,38 +220,14 @@ impl Experiment {
         Ok(hash)
     }
 
-    pub(crate) fn exchange(&self, held: &Held) -> Result<Option<Exchange>> {
-        let (Some(journal), Some(place)) = (&self.journal, held.place) else { return Ok(None) };
-        Ok(journal.entry(place)?.exchange)
-    }
-
-    /// The result is on the disk when this returns.
-    pub(crate) async fn save(
-        &self,
-        cell: Cell,
-        mut standing: Standing,
-        mut exchange: Option<Exchange>,
-    ) -> Result<()> {
+    async fn save(&self, cell: Cell, standing: Standing, exchange: Option<Exchange>) -> Result<()> {
         let Some(journal) = &self.journal else { return Ok(()) };
-        let said = exchange.iter_mut().flat_map(|it| {
-            let optional = it.system.iter_mut().chain(&mut it.explanation);
-            optional.chain([&mut it.prompt, &mut it.reply, &mut it.target])
-        });
-        for text in said.chain(standing.score.iter_mut().flat_map(|it| &mut it.unavailable)) {
-            *text = self.secrets.redact_text(text);
-        }
-        let index = self.design.index(cell);
-        let place = journal.append(&Line::Result(Box::new(Entry {
-            key: self.keys[index].work,
-            scoring: self.keys[index].scoring,
-            at: jiff::Timestamp::now(),
-            condition: self.names[cell.condition].clone(),
-            case: self.design.cases[cell.case].id.clone(),
-            trial: cell.trial + 1,
-            standing: standing.clone(),
-            exchange,
-        })))?;
-        self.held()[index] = Held { standing, place: Some(place), is_fresh: true };
+        let mut entry = self.entry(cell, standing, exchange);
+        entry.redact(&self.secrets);
+        let standing = entry.standing.clone();
+        let place = journal.append(&Line::Result(Box::new(entry)))?;
+        self.held()[self.design.index(cell)] =
+            Held { standing, place: Some(place), is_fresh: true };
         journal.sync(place).await
     }
 }

@@ -11,14 +11,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use veri_kernel::Digest;
-use veri_store::{RunId, Usage};
+use veri_store::{RunId, Secrets, Usage};
 use veri_table::TableError;
 
 use crate::error::{At, Result};
 use crate::{LabError, Observed, Score};
 
 pub(crate) const FILE: &str = "journal.jsonl";
-const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 
 /// How far one cell has come.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ pub struct Exchange {
 }
 
 /// Of the entries with one key, the last counts.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub(crate) key: Digest,
     pub(crate) scoring: Digest,
@@ -67,6 +67,18 @@ pub(crate) struct Entry {
     pub(crate) standing: Standing,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) exchange: Option<Exchange>,
+}
+
+impl Entry {
+    pub(crate) fn redact(&mut self, secrets: &Secrets) {
+        let said = self.exchange.iter_mut().flat_map(|it| {
+            let optional = it.system.iter_mut().chain(&mut it.explanation);
+            optional.chain([&mut it.prompt, &mut it.reply, &mut it.target])
+        });
+        for text in said.chain(self.standing.score.iter_mut().flat_map(|it| &mut it.unavailable)) {
+            *text = secrets.redact_text(text);
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 //! [`Report`] says what the results show. This crate does not know how a task is carried out or
 //! scored: that is its caller's [`Runner`].
 
+mod batch;
 mod behaviour;
 mod design;
 mod error;
@@ -18,9 +19,11 @@ mod results;
 mod schedule;
 mod score;
 mod sheet;
+mod slot;
 mod stats;
 mod validity;
 
+pub use batch::{Batch, Outlet, Terms, Ticket, Totals};
 pub use design::{Case, Cell, Design, Factor, label};
 pub use error::LabError;
 pub use experiment::{Experiment, Keys};
@@ -30,7 +33,8 @@ pub use overview::{Overview, Sighting};
 pub use pin::Pin;
 pub use report::{Gist, Report, Style};
 pub use results::{RESULTS, Stored};
-pub use schedule::{Limits, Runner, Slot};
+pub use schedule::{Limits, OUTAGE, Runner};
 pub use score::{Dimension, Score};
 pub use sheet::compare;
+pub use slot::Slot;
 pub use validity::Observed;

@@ -2,14 +2,14 @@
 
 use std::sync::Mutex;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, watch};
 use veri_store::Usage;
 
 use crate::experiment::hold;
 
 /// Why an experiment stopped before its end. The same command carries it on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
     CostLimit,
@@ -18,7 +18,7 @@ pub enum Stop {
     Interrupted,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Progress {
     /// Whether the agents have stopped and the evaluator is at work.
     pub is_scoring: bool,

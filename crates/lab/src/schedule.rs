@@ -5,15 +5,15 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use tokio::task::JoinSet;
-use veri_store::Usage;
 
 use crate::error::Result;
 use crate::experiment::{Held, hold};
-use crate::{Cell, Exchange, Experiment, Score, Standing, Stop};
+use crate::slot::Attended;
+use crate::{Cell, Experiment, Slot, Stop};
 
 /// Failures in a row after which a condition is left for a resume. No provider that works at all
 /// fails so often, and each failure may take a minute of retries.
-const OUTAGE: usize = 50;
+pub const OUTAGE: usize = 50;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -39,54 +39,6 @@ pub trait Runner: Send + Sync + 'static {
 
     /// Whether scoring it calls a model.
     fn is_judged(&self, cell: Cell) -> bool;
-}
-
-/// One cell's place in the experiment.
-#[derive(Clone)]
-pub struct Slot {
-    pub cell: Cell,
-    pub experiment: Arc<Experiment>,
-}
-
-impl Slot {
-    fn held(&self) -> Held {
-        self.experiment.held()[self.experiment.design.index(self.cell)].clone()
-    }
-
-    /// What was last saved.
-    pub fn standing(&self) -> Standing {
-        self.held().standing
-    }
-
-    pub fn exchange(&self) -> Result<Option<Exchange>> {
-        self.experiment.exchange(&self.held())
-    }
-
-    /// It is on the disk when this returns.
-    pub async fn save(&self, standing: Standing, exchange: Option<Exchange>) -> Result<()> {
-        self.experiment.save(self.cell, standing, exchange).await
-    }
-
-    /// A score about which nothing is known.
-    pub fn unavailable(&self, reason: impl ToString) -> Option<Score> {
-        let best = self.experiment.design.cases[self.cell.case].best;
-        Some(Score::between(0.0, best).unavailable(reason))
-    }
-
-    /// Counts against the cost limit at once.
-    pub fn spend(&self, usage: Usage) {
-        self.experiment.meter.spend(usage);
-    }
-
-    /// Whether no more may be spent.
-    pub fn is_stopped(&self) -> bool {
-        self.experiment.meter.stop().is_some()
-    }
-
-    /// Completes when the cost limit has been reached.
-    pub async fn stopped(&self) {
-        self.experiment.meter.stopped().await;
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -172,17 +124,9 @@ impl Experiment {
             if !may_start {
                 continue;
             }
-            let slot = Slot { cell, experiment: Arc::clone(&self) };
-            let unusable = slot.standing().unusable;
-            if is_work {
-                runner.work(&slot).await?
-            } else {
-                runner.evaluate(&slot).await?
-            }
-            let standing = slot.standing();
-            let has_failed = standing.score.is_some_and(|it| it.unavailable.is_some());
-            // A provider that sends a refusal is not down.
-            if has_failed && standing.unusable == unusable && !slot.is_stopped() {
+            let slot = Slot { cell, ledger: Arc::clone(&self) as _ };
+            let Attended { has_failed, is_outage } = slot.attend(&*runner, is_work).await?;
+            if is_outage {
                 failures.fetch_add(1, Relaxed);
             } else {
                 failures.store(0, Relaxed);

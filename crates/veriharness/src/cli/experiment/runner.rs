@@ -129,7 +129,7 @@ impl Lab {
         let mut about =
             configuration::of(setup, slot.cell.trial, &model, profiles, &self.git).await;
         about["served_by"] = key.1.as_str().into();
-        let hash = slot.experiment.configure(about)?;
+        let hash = slot.configure(about)?;
         Ok(*known().entry(key).or_insert(hash))
     }
 
@@ -196,7 +196,7 @@ impl Lab {
         let summary = run.summary()?;
         let about =
             configuration::of_run(setup, slot.cell.trial, &run, &profiles, &self.git).await?;
-        standing.configuration = Some(slot.experiment.configure(about)?);
+        standing.configuration = Some(slot.configure(about)?);
         standing.observed = Some(Box::new(Observed::of(&run)?));
         (standing.run, standing.usage) = (Some(summary.id), summary.usage.unwrap_or_default());
         match summary.outcome {
@@ -236,7 +236,7 @@ impl Lab {
         let prepared = plan.prepare_with(store, profiles.clone()).await?;
         plan.adopt(&prepared, store);
         let name = format!("out/{:.12}", self.matrix.keys(slot.cell).work);
-        let recorder = plan.queue(store, slot.experiment.folder().join(name))?;
+        let recorder = plan.queue(store, slot.folder().join(name))?;
         Ok((Footing::Ready(recorder, Box::new(prepared)), profiles))
     }
 
