@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use veri_kernel::Digest;
 
 use crate::error::At;
-use crate::{Result, RunId, StoreError};
+use crate::{Event, Result, Run, RunId, Secrets, StoreError};
 
 /// Immutable bytes, each stored once under its SHA-256.
 #[derive(Clone, Debug)]
@@ -21,6 +21,9 @@ pub trait Origin: std::fmt::Debug + Send + Sync {
 
     /// Whether a process there holds the run.
     fn is_held(&self, run: &RunId) -> bool;
+
+    /// Called after each append, which waits for it. `latest` is the last event of the append.
+    fn keep(&self, run: &Run, latest: &Event, secrets: &Secrets) -> std::io::Result<()>;
 }
 
 /// Blobs that a bulk write syncs one by one. For more, one sync of the file system is quicker.
@@ -53,7 +56,18 @@ impl Blobs {
         &self.0
     }
 
+    /// The blob's file. A copy of another store fetches it first, if it can.
     pub fn path(&self, digest: Digest) -> PathBuf {
+        let path = self.place(digest);
+        if self.origin().is_some() && !path.exists() {
+            let _ = self.get(digest);
+        }
+        path
+    }
+
+    /// Where the blob's file is, if this folder has it.
+    #[doc(hidden)]
+    pub fn place(&self, digest: Digest) -> PathBuf {
         let name = digest.to_string();
         self.0.join(&name[..2]).join(name)
     }
@@ -61,7 +75,7 @@ impl Blobs {
     /// A blob appears whole or not at all, and is on the disk before an event can name it.
     pub(crate) fn put(&self, bytes: &[u8]) -> Result<Digest> {
         let digest = Digest::of(bytes);
-        let path = self.path(digest);
+        let path = self.place(digest);
         if fs::read(&path).is_ok_and(|held| held == bytes) {
             return Ok(digest);
         }
@@ -79,7 +93,7 @@ impl Blobs {
 
     /// Reads a blob and checks it against its hash.
     pub fn get(&self, digest: Digest) -> Result<Vec<u8>> {
-        let path = self.path(digest);
+        let path = self.place(digest);
         let bytes = match (fs::read(&path), self.origin()) {
             (Err(_), Some(origin)) => {
                 let bytes = origin.blob(digest).at("fetch", &path)?;

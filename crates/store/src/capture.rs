@@ -1,13 +1,16 @@
 //! Takes a snapshot of a folder that an untrusted process owns and may still be changing. Each item
 //! is opened relative to its open folder and never through a link, so no swap can lead outside.
 
+use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, openat, readlinkat, statat};
+use veri_kernel::Digest;
 
 use crate::error::At;
 use crate::snapshot::{Node, Tree};
@@ -39,15 +42,40 @@ pub(crate) fn take(
     limits: Limits,
     secrets: &Secrets,
 ) -> Result<Snapshot> {
-    let root = File::open(folder).at("read", folder)?;
-    let mut walk = Walk { blobs, secrets, left: limits };
-    let mut tree = match walk.folder(&root, 0)? {
-        Node::Folder { tree } => tree,
-        _ => return Err(std::io::ErrorKind::NotADirectory).at("read", folder),
-    };
+    let mut tree = Walk { blobs, secrets, left: limits, known: None }.tree(folder)?;
     let whole = tree.clone();
     drop_outward_links(&mut tree, "", &whole);
     Snapshot::save(blobs, tree)
+}
+
+/// Pictures of folders in which work is going on, from which it can go on elsewhere. Unlike an
+/// artifact's snapshot, one has the scratch folder and every link, and lacks installed packages and
+/// caches. A file that has not changed is read only once.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct Checkpoints(HashMap<Stamp, Digest>);
+
+/// A file's device, inode and size, and the second and nanosecond of its last change.
+type Stamp = (u64, u64, u64, i64, i64);
+
+/// A file that changed less than this ago may change again within one tick of the system's clock.
+const SETTLED: Duration = Duration::from_secs(2);
+
+impl Checkpoints {
+    /// As large as a project may be.
+    const LIMITS: Limits = Limits { total_bytes: 4 << 30, items: 1_000_000, ..Limits::DEFAULT };
+
+    pub fn take(&mut self, blobs: &Blobs, folder: &Path, secrets: &Secrets) -> Result<Snapshot> {
+        let blobs = &blobs.in_bulk();
+        let walk = Walk { blobs, secrets, left: Self::LIMITS, known: Some(&mut self.0) };
+        Snapshot::save(blobs, walk.tree(folder)?)
+    }
+}
+
+/// Whether a folder is full of what a package manager or a build makes again.
+fn is_derived(name: &CStr, folder: &File) -> bool {
+    let has = |mark: &str| statat(folder, mark, AtFlags::SYMLINK_NOFOLLOW).is_ok();
+    name == c"node_modules" || has("pyvenv.cfg") || has("CACHEDIR.TAG")
 }
 
 fn drop_outward_links(tree: &mut Tree, prefix: &str, whole: &Tree) {
@@ -70,9 +98,18 @@ struct Walk<'a> {
     blobs: &'a Blobs,
     secrets: &'a Secrets,
     left: Limits,
+    /// Present for a checkpoint.
+    known: Option<&'a mut HashMap<Stamp, Digest>>,
 }
 
 impl Walk<'_> {
+    fn tree(mut self, folder: &Path) -> Result<Tree> {
+        match self.folder(&File::open(folder).at("read", folder)?, 0)? {
+            Node::Folder { tree } => Ok(tree),
+            _ => Err(std::io::ErrorKind::NotADirectory).at("read", folder),
+        }
+    }
+
     fn folder(&mut self, folder: &File, depth: usize) -> Result<Node<Tree>> {
         if depth > self.left.depth {
             return Ok(skipped(Skip::TooDeep));
@@ -80,7 +117,8 @@ impl Walk<'_> {
         let Ok(mut items) = list(folder, self.left.items + 1) else {
             return Ok(skipped(Skip::Unreadable));
         };
-        items.retain(|(name, _)| depth > 0 || name.to_bytes() != SCRATCH.as_bytes());
+        let keeps_scratch = depth > 0 || self.known.is_some();
+        items.retain(|(name, _)| keeps_scratch || name.to_bytes() != SCRATCH.as_bytes());
         // Files go first, so that a huge subfolder cannot crowd out the artifact beside it.
         items.sort_by_cached_key(|(name, kind)| (*kind == FileType::Directory, name.clone()));
         let mut tree = Tree::default();
@@ -107,7 +145,12 @@ impl Walk<'_> {
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let open = |more| openat(at, name, flags | more, Mode::empty()).map(File::from).ok();
         let node = match kind {
-            FileType::Directory => open(OFlags::DIRECTORY).map(|it| self.folder(&it, depth + 1)),
+            FileType::Directory => open(OFlags::DIRECTORY).map(|it| {
+                if self.known.is_some() && is_derived(name, &it) {
+                    return Ok(Node::Folder { tree: Tree::default() });
+                }
+                self.folder(&it, depth + 1)
+            }),
             FileType::RegularFile => open(OFlags::NOCTTY).map(|it| self.file(it)),
             FileType::Symlink => readlinkat(at, name, Vec::new())
                 .ok()
@@ -131,6 +174,14 @@ impl Walk<'_> {
         if about.len() > self.left.total_bytes {
             return Ok(skipped(Skip::TooManyBytes));
         }
+        let executable = about.permissions().mode() & 0o100 != 0;
+        let stamp = (about.dev(), about.ino(), about.len(), about.ctime(), about.ctime_nsec());
+        if let Some(&blob) = self.known.as_ref().and_then(|known| known.get(&stamp)) {
+            self.left.total_bytes -= about.len();
+            return Ok(Node::File { blob, executable });
+        }
+        let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(about.ctime().unsigned_abs());
+        let is_settled = changed.elapsed().is_ok_and(|age| age > SETTLED);
         let mut bytes = Vec::new();
         if file.take(about.len()).read_to_end(&mut bytes).is_err() {
             return Ok(skipped(Skip::Unreadable));
@@ -139,8 +190,11 @@ impl Walk<'_> {
         if self.secrets.appear_in(&bytes) {
             return Ok(skipped(Skip::HoldsKey));
         }
-        let executable = about.permissions().mode() & 0o100 != 0;
-        Ok(Node::File { blob: self.blobs.put(&bytes)?, executable })
+        let blob = self.blobs.put(&bytes)?;
+        if let Some(known) = self.known.as_mut().filter(|_| is_settled) {
+            known.insert(stamp, blob);
+        }
+        Ok(Node::File { blob, executable })
     }
 }
 

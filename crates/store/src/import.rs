@@ -49,7 +49,7 @@ impl Import {
 
     /// Whether a file that was stored earlier is still there.
     pub fn holds(&self, blob: Digest) -> bool {
-        self.blobs.path(blob).exists()
+        self.blobs.place(blob).exists()
     }
 
     /// The snapshot of `items`, whose files must be stored. It is on the disk when this returns.

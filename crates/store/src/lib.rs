@@ -22,7 +22,7 @@ mod store;
 mod summary;
 
 pub use blobs::{Blobs, Origin};
-pub use capture::{Limits, SCRATCH};
+pub use capture::{Checkpoints, Limits, SCRATCH};
 pub use error::{Result, StoreError};
 pub use event::{
     Activity, Attempt, Ending, Entry, Event, Fork, Outcome, RunSpec, TaskRecord, Usage,

@@ -72,7 +72,7 @@ impl Store {
         let mut used = HashSet::new();
         while let Some(digest) = ahead.pop() {
             if used.insert(digest) {
-                let path = self.blobs().path(digest);
+                let path = self.blobs().place(digest);
                 match fs::read(&path) {
                     Err(error) if error.kind() == ErrorKind::NotFound => {}
                     bytes => ahead.extend(named_in(&bytes.at("read", &path)?)),

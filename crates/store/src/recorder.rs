@@ -104,6 +104,10 @@ impl Recorder {
         if written.iter().any(|entry| !matches!(entry.event, Event::Agent { .. })) {
             log.sync()?;
         }
+        if let (Some(origin), Some(latest)) = (self.blobs().origin(), written.last()) {
+            let secrets = hold(&self.0.secrets).clone();
+            origin.keep(self.run(), &latest.event, &secrets).at("send", self.run().folder())?;
+        }
         for entry in &written {
             hold(&self.0.observers).iter_mut().for_each(|observer| observer(entry));
         }

@@ -22,9 +22,13 @@ const LOCK_PAUSE: Duration = Duration::from_millis(20);
 pub struct RunId(pub(crate) String);
 
 impl RunId {
-    pub(crate) fn fresh() -> Self {
-        let now = jiff::Timestamp::now();
-        Self(format!("{}-{:04x}", now.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..)))
+    pub(crate) fn fresh(store: &Store) -> Self {
+        let now = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
+        Self(match store.blobs().origin() {
+            // Many machines start runs in the same second, and none sees the others' names.
+            Some(_) => format!("{now}-{:012x}", fastrand::u64(..1 << 48)),
+            None => format!("{now}-{:04x}", fastrand::u16(..)),
+        })
     }
 
     pub fn as_str(&self) -> &str {

@@ -89,7 +89,7 @@ impl Secrets {
         String::from_utf8_lossy(&self.redact(text.as_bytes())).into_owned()
     }
 
-    pub(crate) fn appear_in(&self, file: &[u8]) -> bool {
+    pub fn appear_in(&self, file: &[u8]) -> bool {
         self.0.iter().any(|key| key.len() >= UNMISTAKABLE_KEY && memmem::find(file, key).is_some())
     }
 }

@@ -59,7 +59,7 @@ impl Store {
 
     /// Starts a run. It is listed once its first event, `Queued`, has been appended.
     pub fn create(&self) -> Result<Recorder> {
-        self.create_named(RunId::fresh)
+        self.create_named(|| RunId::fresh(self))
     }
 
     /// A folder of files that name blobs outside any run. A sweep keeps those blobs.
@@ -95,8 +95,8 @@ impl Store {
 
     /// Makes a run that appears only after `fill` has written all of it.
     pub(crate) fn create_whole(&self, fill: impl FnOnce(&Recorder) -> Result<()>) -> Result<Run> {
-        let draft = self.create_named(|| RunId(format!(".{}", RunId::fresh())))?;
-        let (from, run) = (draft.run().folder(), Run::new(self, RunId::fresh()));
+        let draft = self.create_named(|| RunId(format!(".{}", RunId::fresh(self))))?;
+        let (from, run) = (draft.run().folder(), Run::new(self, RunId::fresh(self)));
         let made =
             fill(&draft).and_then(|()| fs::rename(from, run.folder()).at("create", run.folder()));
         if made.is_err() {
