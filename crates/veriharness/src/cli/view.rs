@@ -1,11 +1,177 @@
-//! `veri view`.
+//! `veri view`: the store in a browser, or in one HTML file.
 
-use crate::Format;
+use std::io::{BufWriter, IsTerminal, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::{env, fs, io};
+
+use serde_json::{Value, json};
+use veri_lab::Overview;
+use veri_store::{Run, Store, StoreError, Summary};
+use veri_view::{Exported, Presentation, Presenter, Server, Subject, ViewError, Viewer};
+
 use crate::problem::{Exit, Problem, Result};
+use crate::project::Project;
+use crate::terminal::{self, count, note, say, warn};
+use crate::{Format, tasks};
+
+const EXAMPLES: &str = "Examples:
+  veri view
+  veri view 3f9a --port 8080 --no-open
+  veri view 3f9a --export report.html";
 
 #[derive(clap::Args)]
-pub(crate) struct Arguments {}
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Arguments {
+    /// A run's id, or enough of its start or its end; or an experiment's id [default: the store]
+    id: Option<String>,
+    /// The port on 127.0.0.1 [default: any that is free]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// Print the address, and start no browser
+    #[arg(long)]
+    no_open: bool,
+    /// Write one file that opens with no server or network, and exit
+    #[arg(long, value_name = "report.html", conflicts_with = "port")]
+    export: Option<PathBuf>,
+}
 
-pub(crate) async fn open(_: Arguments, _: Format) -> Result<Exit> {
-    Err(Problem::bad_input("this command is not built yet"))
+pub(crate) async fn open(arguments: Arguments, format: Format) -> Result<Exit> {
+    let store = Project::find()?.store;
+    let subject = arguments.id.as_deref().map_or(Ok(Subject::Store), |id| find(&store, id))?;
+    let viewer = Viewer { store, presenter: Presenter { run: present, step: narrate } };
+    match &arguments.export {
+        Some(path) => export(&viewer, &subject, path, format),
+        None => serve(viewer, &subject, &arguments, format).await,
+    }
+}
+
+fn find(store: &Store, id: &str) -> Result<Subject> {
+    if let Some(experiment) = Overview::all(store)?.into_iter().find(|it| it.id == id) {
+        return Ok(Subject::Experiment(experiment));
+    }
+    match store.run(id) {
+        Err(StoreError::UnknownRun { .. }) => {
+            let message = format!("no run or experiment {id:?} in {}", store.root().display());
+            Err(Problem::bad_input(message).help("`veri view` lists them"))
+        }
+        run => Ok(Subject::Run(run?.id().clone())),
+    }
+}
+
+/// A kind from a later version, or from a program that uses the library, has only its attempts.
+fn present(run: &Run, summary: &Summary) -> Result<Presentation, String> {
+    let Some(kind) = tasks::kind(&summary.kind) else { return Ok(Presentation::default()) };
+    let exhibits = kind.exhibits(run).map_err(|problem| problem.message)?;
+    let account = kind.account(run, summary).map_err(|problem| problem.message)?;
+    let account = account.headline.into_iter().chain(account.lines).collect();
+    Ok(Presentation { account, exhibits })
+}
+
+fn narrate(kind: &str, name: &str, data: &Value) -> Vec<String> {
+    tasks::kind(kind).map(|kind| kind.narrate(name, data)).unwrap_or_default()
+}
+
+async fn serve(
+    viewer: Viewer,
+    subject: &Subject,
+    arguments: &Arguments,
+    format: Format,
+) -> Result<Exit> {
+    let (root, port) = (terminal::nearby(viewer.store.root()), arguments.port.unwrap_or(0));
+    let server = Server::bind(viewer, port).await.map_err(|error| {
+        Problem::bad_input(format!("cannot listen on port {port}: {error}"))
+            .help("leave out --port, and a free one is used")
+    })?;
+    // Listening starts here, so that a Ctrl-C right after the address is already a clean end.
+    let interrupt = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt());
+    let mut interrupt = interrupt.map_err(Problem::infrastructure)?;
+    let address = server.address(subject);
+    match format {
+        Format::Json => terminal::json_line(&json!({"address": address})),
+        Format::Text => say(&address),
+    }
+    note(format!("Showing {} to whoever has that address. Ctrl-C stops.", root.display()));
+    if !arguments.no_open && io::stdout().is_terminal() {
+        start_browser(&address);
+    }
+    tokio::select! {
+        _ = interrupt.recv() => {}
+        served = server.serve() => served.map_err(Problem::infrastructure)?,
+    }
+    Ok(Exit::Success)
+}
+
+/// The address has been printed, so a browser that does not start is no failure.
+fn start_browser(address: &str) {
+    let set = |name| env::var_os(name).filter(|value| !value.is_empty());
+    let usual = if cfg!(target_os = "macos") {
+        Some("open")
+    } else {
+        // With no display, xdg-open would put a text browser on this terminal.
+        set("DISPLAY").or_else(|| set("WAYLAND_DISPLAY")).map(|_| "xdg-open")
+    };
+    let Some(program) = set("BROWSER").or(usual.map(Into::into)) else { return };
+    let mut browser = tokio::process::Command::new(&program);
+    // In a group of its own, the browser outlives a Ctrl-C.
+    browser.arg(address).process_group(0);
+    if let Err(error) =
+        browser.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    {
+        warn(format!("cannot start {}: {error}; open the address yourself", program.display()));
+    }
+}
+
+fn export(viewer: &Viewer, subject: &Subject, path: &Path, format: Format) -> Result<Exit> {
+    let unwritable =
+        |error| Problem::bad_input(format!("cannot write {}: {error}", path.display()));
+    let Exported { runs, experiments, bytes, left_out } =
+        write_whole(path, |out| viewer.export(subject, out)).map_err(|error| match error {
+            ViewError::Io(error) => unwritable(error),
+            ViewError::TooLarge => Problem::bad_input(error)
+                .help("export one run or experiment: `veri view ID --export report.html`"),
+            ViewError::Store(error) => error.into(),
+            ViewError::Lab(error) => error.into(),
+        })?;
+    if left_out > 0 {
+        warn(format!("the file has no room for {}", count(left_out, "picture")));
+    }
+    match format {
+        Format::Json => terminal::json(&json!({
+            "path": path.to_string_lossy(), "runs": runs, "experiments": experiments,
+            "bytes": bytes, "pictures_left_out": left_out,
+        })),
+        Format::Text => say(format!(
+            "Wrote {}: {}, {}, {} kB.",
+            path.display(),
+            count(runs, "run"),
+            count(experiments, "experiment"),
+            bytes.div_ceil(1000)
+        )),
+    }
+    Ok(Exit::Success)
+}
+
+/// An export that fails leaves an earlier file as it was.
+fn write_whole<T>(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> Result<T, ViewError>,
+) -> Result<T, ViewError> {
+    let fill = |file: &fs::File| {
+        let mut out = BufWriter::new(file);
+        write(&mut out).and_then(|written| Ok(out.flush().map(|()| written)?))
+    };
+    // A link, a pipe or a device is written to, and never replaced.
+    if fs::symlink_metadata(path).is_ok_and(|it| !it.is_file()) {
+        return fill(&fs::File::create(path)?);
+    }
+    let path = std::path::absolute(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    let usual = fs::Permissions::from_mode(0o666);
+    let draft = tempfile::Builder::new().permissions(usual).tempfile_in(folder)?;
+    let written = fill(draft.as_file())?;
+    draft.persist(&path).map_err(|failed| failed.error)?;
+    Ok(written)
 }

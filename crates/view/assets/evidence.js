@@ -1,0 +1,138 @@
+// Why an attempt got its verdict: the findings, beside what the task has to show.
+
+import { boxedPicture, closeUps, markFinding } from "./comparison.js";
+import { figure, gallery, shortHash, verbatim } from "./content.js";
+import { every, fill, h } from "./dom.js";
+import { exhibits } from "./exhibits.js";
+import { filesTab } from "./files.js";
+import { card, empty, fold, notice, paged, tag } from "./parts.js";
+import { choice, remember } from "./place.js";
+import { load } from "./source.js";
+import { capital, count, grounds, spaced, VERDICTS } from "./words.js";
+
+/** @import { Attempt, Examined, Finding, Head, Round } from "./documents.js" */
+
+const BASES = new Map([
+  ["measured", "Measured: no model's opinion took part."],
+  ["judged", "Judged: a model's opinion took part."],
+]);
+
+/** @param {Head} head @param {Attempt} attempt @returns {Promise<Examined>} */
+export const loadAttempt = async (head, { number }) =>
+  (await load(`runs/${head.row.id}/attempts/${number}`)) ?? { claims: [], exhibits: [], damage: "It has gone." };
+
+/** @param {Attempt} attempt */
+function ruling(attempt) {
+  const [word, tone] = VERDICTS[attempt.decision.verdict];
+  const remarks = [...(attempt.doubts ?? []), ...(attempt.notes ?? [])];
+  return notice(
+    tone,
+    `Attempt ${attempt.number}: ${word}.`,
+    `${grounds(attempt)} ${BASES.get(attempt.decision.basis)}`,
+    h("span", "snapshot", "snapshot ", shortHash(attempt.snapshot)),
+    remarks.length > 0 && h("ul", {}, ...remarks.map((it) => h("li", {}, it))),
+  );
+}
+
+/** @param {Finding} finding @param {number} number @param {import("./comparison.js").Pick} pick */
+function findingItem({ kind, message, selector }, number, pick) {
+  const [first, ...rest] = message.split("\n");
+  const button = h(
+    "button",
+    { type: "button", "data-step": "", "data-key": `finding/${number}` },
+    h("span", "number", number),
+    tag(spaced(kind)),
+    selector && !message.includes(selector) && h("code", {}, selector),
+  );
+  const onclick = () => getSelection()?.type !== "Range" && pick(number);
+  const more = rest.join("\n").replace(/^\n+/, "");
+  const words = [h("p", "prose", first), more.trim() && verbatim(more)];
+  return h("li", { "data-finding": number, onclick }, button, words, h("div", "close-ups"));
+}
+
+/** Brings a box to the middle of its picture's window, and moves nothing else. @param {HTMLElement} box */
+function centre(box) {
+  const port = box.closest(".viewport");
+  if (!port) return;
+  const [inner, outer] = [box.getBoundingClientRect(), port.getBoundingClientRect()];
+  const offset = (/** @type {"x" | "y"} */ axis, /** @type {"width" | "height"} */ side) =>
+    inner[axis] - outer[axis] - Math.max(0, outer[side] - inner[side]) / 2;
+  port.scrollBy(offset("x", "width"), offset("y", "height"));
+}
+
+/** @param {Head} head @param {Attempt} attempt @param {boolean} isAlone Whether the address is about this run. */
+async function examination(head, attempt, isAlone) {
+  const examined = await loadAttempt(head, attempt);
+  const { findings } = attempt.decision;
+  const key = `${head.row.id}/${attempt.number}`;
+  const compared = examined.exhibits.flatMap(([, it]) => (it.kind === "comparison" ? [it.expected, it.actual] : []));
+  const others = Object.keys(attempt.pictures).filter((name) => !compared.includes(name));
+  const hasPictures = Object.keys(attempt.pictures).length > 0;
+  const root = h("div", `examination${hasPictures && findings.length ? " beside" : ""}`);
+
+  /** @param {number} number */
+  function select(number) {
+    root.dataset.picked = String(number);
+    markFinding(root, number);
+    for (const slot of every(".close-ups", root)) {
+      fill(slot, slot.matches(".picked > *") && closeUps(attempt, compared.slice(0, 2), number));
+    }
+  }
+  /** @param {number} number */
+  function pick(number) {
+    select(number);
+    if (isAlone) remember({ finding: number });
+    every(".box.picked", root).forEach(centre);
+    root.querySelector("li.picked")?.scrollIntoView({ block: "nearest" });
+  }
+
+  const list = h("ol", "findings");
+  const more = paged(list, findings, (finding, index) => findingItem(finding, index + 1, pick));
+  const pictures = () => others.map((name) => card(capital(name), null, boxedPicture(attempt, name, pick)));
+  fill(
+    root,
+    findings.length > 0 && card(count(findings.length, "finding"), null, list, more),
+    h(
+      "div",
+      "stack",
+      examined.damage && notice("unsure", "The evidence is damaged.", examined.damage),
+      compared.length === 0 && pictures(),
+      exhibits(examined.exhibits, { key, attempt, claims: examined.claims, pick }),
+      compared.length > 0 && others.length > 0 && fold(`${key}/more`, count(others.length, "more picture"), pictures),
+    ),
+  );
+  if (hasPictures) select(Number((isAlone && choice("finding")) || 1));
+  return [ruling(attempt), root];
+}
+
+/** @param {Head} head @param {Round | undefined} round */
+export async function evidenceTab(head, round, isAlone = true) {
+  const whole = exhibits(head.exhibits, { key: head.row.id });
+  const outages = (round?.outages ?? []).map((why) => notice("unsure", "A verifier could not run.", why));
+  if (round?.attempt) return [outages, await examination(head, round.attempt, isAlone), whole];
+  if (head.exhibits.length) return [outages, whole];
+
+  const given = gallery(Object.entries(head.given).map(([name, hash]) => figure(hash, name)));
+  const why = head.spec?.gate === false ? "The gate was off." : "The gate has not come to a verdict here.";
+  return [
+    outages,
+    round?.snapshot
+      ? [notice("plain", "Nothing was checked.", why), await filesTab(head, round)]
+      : empty("No attempt", h("p", {}, `${why} The transcript has what has happened.`)),
+    given && card("Given to the agent", null, h("div", "padded", given)),
+  ];
+}
+
+/** @param {Attempt} attempt @param {Round | undefined} next */
+export function feedbackTab({ feedback, decision }, next) {
+  if (feedback === null) {
+    const why =
+      decision.verdict === "reject" ? "The agent was not told of these findings." : "Only a rejection has it.";
+    return empty("No feedback", h("p", {}, why));
+  }
+  return card(
+    "Feedback",
+    next ? "exactly as it was sent" : "no epoch has followed, so it was not sent",
+    verbatim(feedback),
+  );
+}

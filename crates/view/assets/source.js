@@ -1,0 +1,52 @@
+// Where documents come from: the server, or in an export the page itself.
+
+/** @import { Content, Hash } from "./documents.js" */
+
+/** @param {string} key */
+const embedded = (key) => JSON.parse(document.getElementById(key)?.textContent ?? "null");
+
+/** @type {{name: string | null, start: string | null}} */
+export const ABOUT = embedded("about");
+export const IS_EXPORT = ABOUT.start !== null;
+const TOKEN = new URLSearchParams(location.search).get("token") ?? "";
+
+/** @param {string} path @param {Record<string, string>} parameters */
+const served = (path, parameters) => `${path}?${new URLSearchParams({ token: TOKEN, ...parameters })}`;
+
+/**
+ * Gives null for what is not there.
+ * @param {string} key
+ * @param {Record<string, string>} parameters
+ * @returns {Promise<any>}
+ */
+export async function load(key, parameters = {}) {
+  if (IS_EXPORT) return embedded(key);
+  const response = await fetch(served("document", { key, ...parameters })).catch(() => {
+    throw new Error("The viewer does not answer. Start `veri view` again, and open its new address.");
+  });
+  if (response.status === 404) return null;
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+/** The document, if it has changed since that stamp. @param {string} key @param {string} known */
+export async function loadChanged(key, known) {
+  const latest = await load(key, { known });
+  return latest?.stamp === known ? null : latest;
+}
+
+/** @param {Hash} hash @returns {Promise<Content>} */
+export const loadBlob = async (hash) =>
+  (await load(`blobs/${hash}`)) ?? { kind: "absent", why: "This file does not have it." };
+
+/** @param {Hash} hash @returns {string | undefined} */
+export const pictureAddress = (hash) => (IS_EXPORT ? embedded(`blobs/${hash}`)?.url : served("picture", { key: hash }));
+
+/** An address that holds the picture itself, and so no token. @param {Hash} hash @returns {Promise<string>} */
+export async function pictureData(hash) {
+  const address = pictureAddress(hash) ?? "";
+  if (IS_EXPORT) return address;
+  const reader = new FileReader();
+  reader.readAsDataURL(await (await fetch(address)).blob());
+  return new Promise((resolve) => reader.addEventListener("loadend", () => resolve(String(reader.result))));
+}

@@ -1,0 +1,146 @@
+//! The page with its documents in it: one file, which needs no server.
+
+use std::collections::{BTreeSet, HashSet};
+use std::io::Write;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde_json::{Value, json};
+use veri_kernel::Digest;
+use veri_lab::Overview;
+use veri_store::{Blobs, Run};
+
+use crate::error::{Result, ViewError};
+use crate::experiment::{self, Study};
+use crate::record::{Document, Record};
+use crate::{Subject, Viewer, blob, listing, page};
+
+/// A browser holds the whole file in memory, and one much larger crashes its tab.
+pub(crate) const MOST_BYTES: usize = 256 << 20;
+
+/// What an export holds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Exported {
+    pub runs: usize,
+    pub experiments: usize,
+    pub bytes: usize,
+    /// Pictures for which there was no room.
+    pub left_out: usize,
+}
+
+struct Writer<'a> {
+    out: &'a mut dyn Write,
+    blobs: &'a Blobs,
+    tally: Exported,
+    seen: HashSet<Digest>,
+    /// They come last. Those that a run opens on get the room first.
+    pictures: [Vec<Digest>; 2],
+}
+
+impl Writer<'_> {
+    fn write(&mut self, text: &str) -> Result<()> {
+        self.tally.bytes += text.len();
+        if self.tally.bytes > MOST_BYTES {
+            return Err(ViewError::TooLarge);
+        }
+        Ok(self.out.write_all(text.as_bytes())?)
+    }
+
+    fn add(&mut self, key: &str, json: &Value) -> Result<()> {
+        self.write(&page::element(key, json))
+    }
+
+    fn add_with_blobs(&mut self, key: &str, document: Document, opens_on: bool) -> Result<()> {
+        self.add(key, &document.json)?;
+        for digest in document.blobs {
+            if blob::is_picture(self.blobs, digest) {
+                self.pictures[usize::from(!opens_on)].push(digest);
+            } else if self.seen.insert(digest) {
+                self.add(&format!("blobs/{digest}"), &blob::document(self.blobs, digest))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves `reserve` bytes of room.
+    fn add_pictures(&mut self, reserve: usize) -> Result<()> {
+        for digest in std::mem::take(&mut self.pictures).concat() {
+            if !self.seen.insert(digest) {
+                continue;
+            }
+            let bytes = self.blobs.get(digest).unwrap_or_default();
+            let Some(kind) = blob::picture_type(&bytes) else { continue };
+            let url = format!("data:{kind};base64,{}", BASE64_STANDARD.encode(bytes));
+            let json = json!({"kind": "picture", "url": url});
+            let element = page::element(&format!("blobs/{digest}"), &json);
+            if self.tally.bytes + element.len() + reserve > MOST_BYTES {
+                self.tally.left_out += 1;
+            } else {
+                self.write(&element)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Viewer {
+    /// Writes one HTML file with the subject and nothing else of the store.
+    pub fn export(&self, subject: &Subject, out: &mut dyn Write) -> Result<Exported, ViewError> {
+        let (tally, seen, pictures) = Default::default();
+        let mut writer = Writer { out, blobs: self.store.blobs(), tally, seen, pictures };
+        let [before, after] = page::around(&self.store, Some(&subject.fragment()));
+        writer.write(&before)?;
+
+        let experiments = match subject {
+            Subject::Store => Overview::all(&self.store)?,
+            Subject::Experiment(overview) => vec![overview.clone()],
+            Subject::Run(_) => Vec::new(),
+        };
+        let mut wanted = BTreeSet::new();
+        for overview in &experiments {
+            let (study, key) = (Study::read(overview), format!("experiments/{}", overview.id));
+            wanted.extend(study.runs().cloned());
+            writer.add(&key, &study.head())?;
+            for (page, exchanges) in (0..).map_while(|page| study.exchanges(page)).enumerate() {
+                writer.add(&format!("{key}/exchanges/{page}"), &exchanges)?;
+            }
+        }
+        writer.add("experiments", &experiments.iter().map(experiment::row).collect())?;
+
+        let is_wanted = |run: &Run| match subject {
+            Subject::Store => true,
+            Subject::Experiment(_) => wanted.contains(run.id()),
+            Subject::Run(id) => run.id() == id,
+        };
+        let mut rows = Vec::new();
+        for run in self.store.run_folders()?.into_iter().rev().filter(is_wanted) {
+            if listing::stamp(&run).is_some() {
+                let (key, record) = (format!("runs/{}", run.id()), Record::read(run));
+                self.add_run(&mut writer, &key, &record)?;
+                rows.push(record.row());
+            }
+        }
+        writer.add("runs", &json!({"version": 1, "rows": rows, "gone": [], "unread": 0}))?;
+        writer.add_pictures(after.len())?;
+        writer.write(&after)?;
+        Ok(Exported { runs: rows.len(), experiments: experiments.len(), ..writer.tally })
+    }
+
+    fn add_run(&self, writer: &mut Writer, key: &str, record: &Record) -> Result<()> {
+        writer.add_with_blobs(key, record.head(self.presenter), true)?;
+        for (age, round) in record.rounds().iter().rev().enumerate() {
+            if let Some(attempt) = round.attempt {
+                let key = format!("{key}/attempts/{}", round.number);
+                writer.add_with_blobs(&key, record.attempt(attempt), age == 0)?;
+            }
+            if let Some(snapshot) = round.snapshot {
+                let key = format!("{key}/files/{}", round.number);
+                writer.add_with_blobs(&key, record.files(snapshot), false)?;
+            }
+        }
+        writer.add_with_blobs(
+            &format!("{key}/transcript"),
+            record.transcript(self.presenter),
+            false,
+        )
+    }
+}
