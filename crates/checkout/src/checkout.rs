@@ -194,6 +194,12 @@ impl Checkout {
         Ok(Exhibit::Diff { patch })
     }
 
+    /// The original as git's last commit has it, if that has any of it.
+    pub(crate) fn committed(&self) -> Option<Items> {
+        let items = git::at_revision(self.root(), "HEAD", self.original(), self.import()).ok();
+        items.filter(|it| !it.is_empty())
+    }
+
     pub(crate) fn borrowed(&self) -> &Borrowed {
         &self.survey.borrowed
     }

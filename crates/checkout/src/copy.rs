@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use veri_store::{Blobs, Item, Items, remove_tree};
 
 use crate::borrowed::Loan;
-use crate::stamp::{Stamp, await_tick};
+use crate::stamp::{Stamp, await_tick, load_index, save_index};
 use crate::{At, Checkout, Result};
 
 /// Where a file of the copy came from.
@@ -27,6 +27,19 @@ pub(crate) enum Origin {
 
 /// What was put at each path, and the stamp that it then had.
 pub(crate) type Contents = HashMap<OsString, (Stamp, Origin)>;
+
+/// The file beside a copy that has its [`Contents`].
+pub(crate) const INDEX: &str = "index.json";
+
+pub(crate) fn load_contents(index: &Path) -> Contents {
+    let contents: Vec<(String, (Stamp, Origin))> = load_index(index);
+    contents.into_iter().map(|(path, held)| (path.into(), held)).collect()
+}
+
+pub(crate) fn save_contents(index: &Path, contents: &Contents) -> Result<()> {
+    let named = contents.iter().filter_map(|(path, held)| Some((path.to_str()?, held)));
+    save_index(index, &named.collect::<Vec<_>>())
+}
 
 #[derive(Clone, Copy)]
 enum Wanted<'a> {

@@ -13,8 +13,10 @@ mod git;
 mod patch;
 mod rules;
 mod scan;
+mod spare;
 mod stage;
 mod stamp;
+mod uncommitted;
 mod workspace;
 
 use std::io;
@@ -24,7 +26,7 @@ pub use change::{Change, changes, put};
 pub use checkout::Checkout;
 pub use git::history_of;
 pub use stage::{Stage, Trust};
-pub use workspace::{APPLIED, Handover, Workspace};
+pub use workspace::{APPLIED, Handover, NOT_APPLIED, Workspace};
 
 pub type Result<T, E = CheckoutError> = std::result::Result<T, E>;
 

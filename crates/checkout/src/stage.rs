@@ -7,9 +7,9 @@ use veri_sandbox::{Layer, Sandbox};
 use veri_store::{Items, remove_tree};
 
 use crate::borrowed::{Means, changes_to, written_to};
-use crate::copy::{Contents, Origin, synchronise};
+use crate::copy::{Contents, INDEX, load_contents, save_contents, synchronise};
 use crate::rules::{is_disposable, is_installed};
-use crate::stamp::{Stamp, load_index, save_index};
+use crate::stamp::Stamp;
 use crate::{At, Checkout, Result};
 
 /// Whose code is about to run.
@@ -30,26 +30,29 @@ pub struct Stage {
     _lock: File,
 }
 
+/// The folder for the copies that outlast a process.
+pub(crate) fn stages(checkout: &Checkout) -> PathBuf {
+    // The store is in the project, where the user's own test runners and linters would find a
+    // copy. They all pass over `node_modules`, as would a check that saw the copy's real path.
+    checkout.store().cache().join(match checkout.means() {
+        Means::Overlay | Means::Mount => "stages/node_modules",
+        Means::Link => "stages",
+    })
+}
+
 impl Stage {
     pub fn claim(checkout: &Checkout) -> Result<Self> {
-        // The store is in the project, where the user's own test runners and linters would find the
-        // copy. They all pass over `node_modules`, as would a check that saw the copy's real path.
-        let stages = match checkout.means() {
-            Means::Overlay | Means::Mount => "stages/node_modules",
-            Means::Link => "stages",
-        };
         let mut number = 0;
         loop {
             number += 1;
-            let home = checkout.store().cache().join(format!("{stages}/{number}"));
+            let home = stages(checkout).join(number.to_string());
             let lock = fs::create_dir_all(&home).and_then(|()| File::create(home.join("lock")));
             let lock = lock.at("write in", &home)?;
             match lock.try_lock() {
                 Err(TryLockError::WouldBlock) => continue,
                 locked => locked.at("lock", &home)?,
             }
-            let contents: Vec<(String, (Stamp, Origin))> = load_index(&home.join("index.json"));
-            let contents = contents.into_iter().map(|(path, held)| (path.into(), held)).collect();
+            let contents = load_contents(&home.join(INDEX));
             return Ok(Self {
                 checkout: checkout.clone(),
                 home,
@@ -148,8 +151,7 @@ impl Drop for Stage {
         if self.checkout.means() == Means::Link {
             let _ = remove_tree(&self.folder());
         }
-        let named = self.contents.iter().filter_map(|(path, held)| Some((path.to_str()?, held)));
-        let _ = save_index(&self.home.join("index.json"), &named.collect::<Vec<_>>());
+        let _ = save_contents(&self.home.join(INDEX), &self.contents);
         let _ = remove_tree(&self.scratch());
     }
 }

@@ -14,10 +14,12 @@ use crate::copy::{Contents, Origin, synchronise};
 use crate::rules::is_installed;
 use crate::scan::{Index, Scanner};
 use crate::stamp::Stamp;
-use crate::{At, Checkout, apply};
+use crate::{At, Checkout, apply, spare, uncommitted};
 
 /// How the reason for a run's end starts if its change is in the user's folder.
 pub const APPLIED: &str = "Applied to your folder";
+/// How it starts if the change was accepted, and yet is not.
+pub const NOT_APPLIED: &str = "NOT applied";
 
 /// Paths that a message lists.
 const MOST_NAMED: usize = 5;
@@ -41,8 +43,8 @@ pub struct Workspace {
 #[derive(Default)]
 struct Known {
     index: Index,
-    /// The borrowed files as they were copied. After a resume this is empty.
-    copied: Contents,
+    /// The files as they were laid out. After a resume this is empty.
+    laid: Contents,
     /// Ignored files that the last snapshot found new or changed.
     strays: Vec<PathBuf>,
 }
@@ -111,20 +113,16 @@ fn layers_of(run: &Run) -> PathBuf {
 impl Workplace for Workspace {
     fn lay_out(&self, run: &Run, from: Option<&Snapshot>) -> Result<(), Unavailable> {
         let items = from.map(|snapshot| self.checkout.items_of(snapshot));
-        let (items, mut contents) =
-            (items.as_ref().unwrap_or(self.checkout.original()), Contents::new());
-        synchronise(&self.checkout, &run.workspace(), items, &mut contents)?;
-        let mut known = Known::default();
-        for (path, (stamp, origin)) in contents {
-            match (origin, path.to_str()) {
-                (Origin::Stored(Item::File { blob, .. }), Some(path)) => {
-                    known.index.insert(path.to_owned(), (stamp, blob));
-                }
-                (origin @ Origin::Copied(_), _) => drop(known.copied.insert(path, (stamp, origin))),
-                _ => {}
+        let items = items.as_ref().unwrap_or(self.checkout.original());
+        let mut laid = spare::take(&self.checkout, run)?;
+        synchronise(&self.checkout, &run.workspace(), items, &mut laid)?;
+        let index = laid.iter().filter_map(|(path, (stamp, origin))| match origin {
+            Origin::Stored(Item::File { blob, .. }) => {
+                Some((path.to_str()?.into(), (*stamp, *blob)))
             }
-        }
-        *self.known() = known;
+            _ => None,
+        });
+        *self.known() = Known { index: index.collect(), laid, strays: Vec::new() };
         Ok(())
     }
 
@@ -149,7 +147,7 @@ impl Workplace for Workspace {
 
         let is_edited = |path: &PathBuf| {
             let now = folder.join(path).symlink_metadata().ok().map(|about| Stamp::of(&about));
-            known.copied.get(path.as_os_str()).is_some_and(|(stamp, _)| now != Some(*stamp))
+            known.laid.get(path.as_os_str()).is_some_and(|(stamp, _)| now != Some(*stamp))
         };
         let copied = loans.filter(|(_, loan)| matches!(loan, Loan::Copied(_))).map(|it| &it.0);
         let edited = copied.filter(|path| !path.starts_with(".git") && is_edited(path)).cloned();
@@ -171,6 +169,11 @@ impl Workplace for Workspace {
         if outcome != Outcome::InfrastructureFailure {
             let _ = remove_tree(&layers_of(run));
         }
+        // Otherwise the workspace may hold something that no snapshot does, and it stays as it is.
+        let is_over = !matches!(outcome, Outcome::InfrastructureFailure | Outcome::Cancelled);
+        if is_over && snapshot.skipped().is_empty() {
+            let _ = spare::keep(checkout, run, std::mem::take(&mut self.known().laid));
+        }
         let changes = checkout.changes(snapshot);
         let files: Vec<&str> =
             changes.iter().filter(|it| it.is_of_file()).map(|it| it.path.as_str()).collect();
@@ -182,6 +185,15 @@ impl Workplace for Workspace {
         let offer = "`git apply` takes the patch";
         if outcome != Outcome::Accepted || self.handover.patch_only {
             return told(patch, format!("Your folder is untouched; {offer}."));
+        }
+        let discarded = uncommitted::discarded(checkout, &changes)?;
+        if !discarded.is_empty() {
+            let remark = format!(
+                "{NOT_APPLIED}, since it throws away your uncommitted work in {}. Your folder is untouched. \
+                 If you meant that, {offer}; if not, give git --exclude=FILE for each of those.",
+                listed(&discarded)
+            );
+            return told(patch, remark);
         }
         match apply::apply(checkout.root(), checkout.blobs(), &changes) {
             Ok(conflicts) if conflicts.is_empty() => {
@@ -199,7 +211,7 @@ impl Workplace for Workspace {
             Ok(conflicts) => told(
                 patch,
                 format!(
-                    "NOT applied, since you changed {} meanwhile. Your folder is untouched; merge the patch.",
+                    "{NOT_APPLIED}, since you changed {} meanwhile. Your folder is untouched; merge the patch.",
                     listed(&conflicts)
                 ),
             ),

@@ -10,7 +10,7 @@ use veri_store::Exhibit;
 use crate::comparison::{Leeway, Shortfall, shortfall};
 use crate::definition::Patterns;
 use crate::examiner::{Baseline, Examiner, Reference};
-use crate::excerpt::{excerpt, shortened};
+use crate::excerpt::{ends, excerpt, shortened};
 use crate::execution::Execution;
 use crate::fault::{Fault, count, listed};
 use crate::oracle::{Oracle, Part, Versions, is_test_named};
@@ -441,10 +441,10 @@ impl<'a> Inquiry<'a> {
             "Checks".into(),
             Exhibit::Table { columns, rows: checks.iter().zip(&executions).map(row).collect() },
         );
-        for (check, run) in checks.iter().zip(&executions).filter(|(_, run)| !run.passed()) {
+        for (check, run) in checks.iter().zip(&executions).filter(|it| !it.1.output.is_empty()) {
             exhibits.insert(
                 format!("Output of {check}"),
-                Exhibit::Text { text: excerpt(&run.output), spans: Vec::new() },
+                Exhibit::Text { text: ends(&run.output), spans: Vec::new() },
             );
         }
         let Self { failures, tampering, notes, .. } = self;

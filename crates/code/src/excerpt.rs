@@ -6,6 +6,8 @@ use crate::pattern;
 const HEAD_LINES: usize = 45;
 const TAIL_LINES: usize = 15;
 const LINE_CHARACTERS: usize = 300;
+/// Bytes of each end of an output that a run's record keeps: a few hundred lines.
+const END_BYTES: usize = 16 << 10;
 
 pub(crate) fn excerpt(output: &str) -> String {
     let noise = pattern!(concat!(
@@ -34,6 +36,16 @@ pub(crate) fn excerpt(output: &str) -> String {
     }
     shown.dedup();
     shown.join("\n")
+}
+
+/// The output for a person to read, without the middle of a long one.
+pub(crate) fn ends(output: &str) -> String {
+    if output.len() <= 2 * END_BYTES {
+        return output.to_owned();
+    }
+    let [head, tail] =
+        [END_BYTES, output.len() - END_BYTES].map(|at| output.floor_char_boundary(at));
+    format!("{}\n[{} bytes left out]\n{}", &output[..head], tail - head, &output[tail..])
 }
 
 pub(crate) fn shortened(line: &str) -> String {

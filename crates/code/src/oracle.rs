@@ -137,9 +137,8 @@ impl Oracle {
         let lost =
             rust.lost().filter(|(path, name)| !allowed.cover(path) && !allowed.name_function(name));
         let lost: Vec<String> = lost.map(|(path, name)| format!("{path}::{name}")).collect();
-        let lost =
-            [lost, rust::orphans(&in_rust, versions).filter(|path| !allowed.cover(path)).collect()]
-                .concat();
+        let cut_off = rust::orphans(&in_rust, versions).chain(rust::switched_off(&in_rust));
+        let lost = [lost, cut_off.filter(|path| !allowed.cover(path)).collect()].concat();
         if !lost.is_empty() {
             let message =
                 format!("Tests were deleted: {}. Put them back as they were.", listed(lost));
@@ -175,9 +174,9 @@ impl Oracle {
                 for (key, old, new) in manifest.strict_parts(old, new) {
                     self.demand_addition(&format!("{key} in {path}"), &old, &new, false);
                 }
-                (Part::Runner, manifest.transplant(old, new), manifest.transplant(new, old), |_| {
-                    Default::default()
-                })
+                let restored = manifest.transplant(old, new, |it| versions.new.has_crate(path, it));
+                let transplanted = manifest.transplant(new, old, |_| false);
+                (Part::Runner, restored, transplanted, |_| Default::default())
             } else if path.ends_with(".rs") {
                 (Part::Tests, rust.restore(&file, allowed), rust::transplant(new, old), rust::split)
             } else if path.ends_with(".py")

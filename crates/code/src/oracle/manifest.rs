@@ -79,7 +79,13 @@ impl Manifest {
     }
 
     /// `into` with the runner's settings of `from`, if they differ.
-    pub(super) fn transplant(&self, from: &str, into: &str) -> Option<String> {
+    /// `has_crate` says whether a pattern of a workspace's members fits anything beside `into`.
+    pub(super) fn transplant(
+        &self,
+        from: &str,
+        into: &str,
+        has_crate: impl Fn(&str) -> bool,
+    ) -> Option<String> {
         if self.format == Format::Ini {
             let is_ours =
                 |name: &str| self.keys.iter().any(|(key, _)| name.starts_with(key.as_str()));
@@ -103,6 +109,13 @@ impl Manifest {
             {
                 target["dev-dependencies"][name] = wanted.clone();
             }
+        }
+        // No run would miss the tests of a crate that left the workspace, if they never compiled.
+        let members = source["workspace"]["members"].as_array().into_iter().flatten();
+        for member in members.filter(|it| it.as_str().is_some_and(&has_crate)) {
+            let mut held = target["workspace"]["members"].as_array().cloned().unwrap_or_default();
+            held.extend((!held.contains(member)).then(|| member.clone()));
+            set(&mut target, &["workspace", "members"], Some(&held.into()));
         }
         match self.format {
             _ if target == before => None,

@@ -232,6 +232,19 @@ pub(super) fn orphans<'a>(
     })
 }
 
+/// Files with tests or modules that a new `#![cfg(…)]` leaves out, which no run would miss either.
+pub(super) fn switched_off(files: &[Texts]) -> impl Iterator<Item = String> {
+    let gate = pattern!(r"#!\[\s*cfg\s*\((?s:.*?)\)\s*\]");
+    let is_new = move |file: &&Texts| {
+        let mut gates = gate.find_iter(&file.new).map(|it| it.as_str());
+        gates.any(|it| it != "#![cfg(test)]" && !file.old.contains(it))
+    };
+    let has_tests = |file: &&Texts| {
+        !test_names(&file.old).is_empty() || pattern!(r"\bmod \w+;").is_match(&file.old)
+    };
+    files.iter().filter(is_new).filter(has_tests).map(|file| file.path.clone())
+}
+
 /// A file's code, and its tests.
 pub(super) fn split(text: &str) -> [String; 2] {
     let regions = Outline::of(text).regions;
@@ -273,12 +286,12 @@ fn graft(from: &str, into: &str, keeps_others: bool) -> Option<String> {
 }
 
 pub(super) fn spliced(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
-    edits.sort_by_key(|(bytes, _)| bytes.start);
+    edits.sort_by_key(|(bytes, _)| (bytes.start, bytes.end));
     let (mut result, mut done) = (String::new(), 0);
     for (bytes, new) in edits {
-        result += &text[done..bytes.start];
+        result += &text[done..bytes.start.max(done)];
         result += &new;
-        done = bytes.end;
+        done = bytes.end.max(done);
     }
     result + &text[done..]
 }

@@ -39,6 +39,16 @@ impl<'a> Version<'a> {
         self.items.get(path).is_some_and(|item| *item != Item::Folder)
     }
 
+    /// Whether a member that the workspace's `manifest` could list, such as `crates/*`, is a crate.
+    pub(crate) fn has_crate(self, manifest: &str, member: &str) -> bool {
+        let wanted = normalised(&format!("{}/{member}/Cargo.toml", parent(manifest)));
+        let glob = globset::GlobBuilder::new(&wanted).literal_separator(true).build();
+        let glob = glob.map(|it| it.compile_matcher());
+        glob.is_ok_and(|glob| {
+            self.paths().any(|it| it.ends_with("Cargo.toml") && glob.is_match(it))
+        })
+    }
+
     /// Where a link leads. Any other path is itself.
     pub(crate) fn resolved(self, path: &str) -> String {
         let mut path = path.to_owned();

@@ -6,6 +6,10 @@ use crate::{Format, code, page};
 #[derive(clap::Args)]
 #[command(mut_arg("screenshot", |it| it.required(false).requires("page").conflicts_with("tree")))]
 #[command(mut_arg("page", |it| it.required(false)))]
+#[command(after_help = "Examples:
+  veri check
+  veri check --check \"pytest -q\" --base origin/main
+  veri check shot.png answer.html")]
 pub(crate) struct Arguments {
     #[command(flatten)]
     page: page::Check,

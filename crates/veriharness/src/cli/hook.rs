@@ -27,8 +27,10 @@ const MOST_REFUSALS: u32 = 7;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Add the hook to this project's settings for an agent CLI
+    #[command(after_help = "Example:\n  veri hook install claude")]
     Install { agent: install::Agent },
     /// Take it out again
+    #[command(after_help = "Example:\n  veri hook uninstall claude")]
     Uninstall { agent: install::Agent },
 }
 

@@ -2,6 +2,7 @@
 
 mod commands;
 mod copies;
+mod garbled;
 mod hook;
 mod runs;
 mod verdicts;

@@ -3,6 +3,7 @@
 mod conversations;
 mod logins;
 mod options;
+mod projects;
 
 use std::collections::VecDeque;
 use std::fs;

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use veri_checkout::{APPLIED, Checkout, Handover};
+use veri_checkout::{APPLIED, Checkout, Handover, NOT_APPLIED};
 use veri_code::{BASELINE, CodeTask, Examiner, HIDDEN, Hidden};
 use veri_gate::Task;
 use veri_kernel::{Digest, SnapshotId, Verdict};
@@ -13,7 +13,7 @@ use veri_lab::Score;
 use veri_sandbox::Isolation;
 use veri_store::{ORIGINAL, Outcome, Run, Summary};
 
-use super::{Account, Context, Fingerprint, Gated, Input, Kind, Sandboxes, Scoring, Work};
+use super::{Account, Context, Fingerprint, Gated, InPlace, Input, Kind, Sandboxes, Scoring, Work};
 use crate::code::{guarded_definition, one_or_more};
 use crate::launch::Settings;
 use crate::problem::{Problem, Result};
@@ -132,12 +132,7 @@ impl Kind for Code {
                 nearby(context.project).display()
             )));
         }
-        // A command agent may be a script of the project's own.
-        let words = context.options.agent_command.iter().flat_map(|it| it.split_whitespace());
-        let words = words.map(|word| word.trim_matches(['"', '\'', ';']).trim_start_matches("./"));
-        let files =
-            words.filter(|word| context.project.join(word).is_file()).map(String::from).collect();
-        Ok(Work::Gated(Box::new(Opened { input: input.clone(), files })))
+        Ok(Work::Gated(Box::new(Opened { input: input.clone(), files: agents_files(context) })))
     }
 
     fn has_default_out(&self) -> bool {
@@ -145,11 +140,18 @@ impl Kind for Code {
     }
 
     fn account(&self, _: &Run, summary: &Summary) -> Result<Account> {
-        let is_applied = summary.outcome == Some(Outcome::Accepted)
-            && summary.reason.as_ref().is_some_and(|it| it.starts_with(APPLIED));
+        let says = |start| {
+            summary.outcome == Some(Outcome::Accepted)
+                && summary.reason.as_ref().is_some_and(|it| it.starts_with(start))
+        };
+        // The exit code is that of an accept, so this is said on stderr too, where a script shows it.
+        if says(NOT_APPLIED) {
+            warn("the change passed, but it is NOT in your folder");
+        }
         Ok(Account {
-            fields: [("applied".into(), is_applied.into())].into_iter().collect(),
-            ..Account::default()
+            headline: says(NOT_APPLIED).then(|| "Accepted, but NOT applied.".into()),
+            lines: Vec::new(),
+            fields: [("applied".into(), says(APPLIED).into())].into_iter().collect(),
         })
     }
 
@@ -174,12 +176,23 @@ impl Kind for Code {
             .with_dimension("hidden_checks", hidden.map(figure), false))
     }
 
+    fn in_place(&self, _: &Input) -> Result<InPlace> {
+        Ok(InPlace { paths: Vec::new(), project: Some(Vec::new()) })
+    }
+
     async fn fingerprint(&self, input: &Input, context: Context<'_>) -> Result<Fingerprint> {
         let checkout =
             Checkout::take(context.store, &sandboxes(input, context).await?.agent, &[]).await?;
         let prompt = ("code_task".into(), Digest::of(veri_code::INSTRUCTIONS));
         Ok([prompt, ("project".into(), checkout.original_id().0)].into())
     }
+}
+
+/// The project's files that a command agent names, since it may be a script of the project's own.
+pub(super) fn agents_files(context: Context<'_>) -> Vec<String> {
+    let words = context.options.agent_command.iter().flat_map(|it| it.split_whitespace());
+    let words = words.map(|word| word.trim_matches(['"', '\'', ';']).trim_start_matches("./"));
+    words.filter(|word| context.project.join(word).is_file()).map(String::from).collect()
 }
 
 async fn sandboxes(input: &Input, context: Context<'_>) -> Result<Sandboxes> {

@@ -159,3 +159,48 @@ fn dependencies_are_copied_where_bubblewrap_cannot_overlay() {
     let run = Ran::of(command.env("PATH", path)).exits(1).says("wrong").json();
     assert_eq!(kinds(&run), ["check_failed", "outside_change"]);
 }
+
+#[test]
+fn a_change_that_throws_away_uncommitted_work_is_only_offered() {
+    let long: String = (0..11).map(|number| format!("MINE_{number} = 1\n")).collect();
+    let cases = [
+        ("notes.md", "mine\n", "git clean -qf"),
+        ("README", "old\nmine\n", "git checkout -q ."),
+        ("calc.py", &format!("{BUG}{long}"), "git checkout -q ."),
+    ];
+    for (path, work, agent) in cases {
+        let project = Project::with_bug();
+        project.write("README", "old\n");
+        project.commit();
+        project.write(path, work);
+        let run = project.mend("grep + calc.py", &format!("{agent}; {FIX}"), &[]);
+        let run = run.says(&format!("your uncommitted work in {path}")).says("NOT in your folder");
+        assert_eq!((&*project.read(path), &run.json()["applied"]), (work, &false.into()));
+    }
+}
+
+#[test]
+fn an_uncommitted_bug_may_be_undone_and_uncommitted_work_moved() {
+    let project = Project::new();
+    project.write("calc.py", FIXED);
+    project.commit();
+    project.write("calc.py", BUG);
+    project.write("draft.py", "x = 1\n");
+    project.mend("grep + calc.py", &format!("{FIX}; echo y = 2 >> draft.py"), &[]).exits(0);
+    project.mend("test -e kept.py", "mv draft.py kept.py", &[]).exits(0);
+    assert_eq!([project.read("calc.py"), project.read("kept.py")], [FIXED, "x = 1\ny = 2\n"]);
+}
+
+#[test]
+fn a_large_projects_copy_is_used_again_with_no_trace_of_the_last_agent() {
+    let project = Project::new();
+    (0..1000).for_each(|number| drop(project.write(format!("data/{number}"), "old")));
+    let mess = "stat -c '%i %z' data/0 > seen; printf new > data/1; rm data/2; chmod +x data/3";
+    let first = project.mend("false", mess, &["--epochs", "1"]).exits(1).json();
+    project.write("data/4", "mine");
+    let look =
+        "stat -c '%i %z' data/0 > again; ! test -e seen -o -x data/3 && cat data/[124] > held";
+    project.mend("test -e held", look, &[]).exits(0);
+    assert_eq!(project.read("held"), "oldoldmine");
+    assert!(project.read(first["output"].as_str().unwrap()).contains(&project.read("again")));
+}

@@ -74,6 +74,7 @@ mod installed_runners {
     #[test]
     fn under_cargo_test_and_nextest() {
         judge_all(include_str!("rust.toml"));
+        judge_all(include_str!("workspace.toml"));
     }
 
     #[test]
