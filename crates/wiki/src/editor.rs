@@ -1,5 +1,6 @@
 //! Edits to topics and tags. Each changes the lines that it must, and all of its files or none.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 
@@ -14,6 +15,8 @@ use crate::yaml::{Node, Value, splice};
 pub struct Editor<'a> {
     wiki: &'a Wiki,
     edited: BTreeMap<String, String>,
+    /// The path of each page, by its slug.
+    paths: OnceCell<BTreeMap<String, String>>,
     _lock: File,
 }
 
@@ -53,7 +56,12 @@ fn exchange(fields: &mut Node, key: &str, old: &str, new: Option<&str>) {
 
 impl<'a> Editor<'a> {
     pub fn open(wiki: &'a Wiki) -> Result<Self> {
-        Ok(Self { wiki, edited: BTreeMap::new(), _lock: disk::lock(&wiki.root)? })
+        Ok(Self {
+            wiki,
+            edited: BTreeMap::new(),
+            paths: OnceCell::new(),
+            _lock: disk::lock(&wiki.root)?,
+        })
     }
 
     /// Writes the edits, and gives the paths that changed.
@@ -177,9 +185,11 @@ impl<'a> Editor<'a> {
     }
 
     fn page_path(&self, name: &str) -> Result<String> {
-        let slug = Some(self.wiki.slug_for(name));
-        let mut paths = self.wiki.page_paths().into_iter();
-        let path = paths.find(|path| self.wiki.layout.slug_of(path) == slug);
+        let paths = self.paths.get_or_init(|| {
+            let paths = self.wiki.page_paths().into_iter().rev();
+            paths.filter_map(|path| Some((self.wiki.layout.slug_of(&path)?, path))).collect()
+        });
+        let path = paths.get(&self.wiki.slug_for(name)).cloned();
         path.ok_or_else(|| WikiError::Missing { what: "page", name: name.into() })
     }
 

@@ -24,11 +24,14 @@ pub(crate) enum Link {
     },
 }
 
+/// Bytes of a link or a citation. Without a limit, a long line of brackets takes quadratic time.
+const LONGEST_LINK: usize = 1024;
+
 /// What is between each `open` and `close` on one line, with the bytes of the whole.
 fn bracketed<'a>(text: &'a str, open: &str, close: &str) -> Vec<(Range<usize>, &'a str)> {
     let found = memmem::find_iter(text.as_bytes(), open).filter_map(|start| {
         let rest = &text[start + open.len()..];
-        let end = memchr::memchr2(b']', b'\n', rest.as_bytes())?;
+        let end = memchr::memchr2(b']', b'\n', &rest.as_bytes()[..rest.len().min(LONGEST_LINK)])?;
         let whole = start..start + open.len() + end + close.len();
         (end > 0 && rest[end..].starts_with(close)).then(|| (whole, &rest[..end]))
     });

@@ -11,6 +11,9 @@ use crate::disk;
 use crate::wiki::{Layout, Wiki, slugify};
 use crate::yaml::{Flaw, Node, Value};
 
+/// Bytes of front matter: room for about a thousand sources.
+const LARGEST_FRONT_MATTER: usize = 128 << 10;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Page {
     /// From the repository's root.
@@ -60,6 +63,10 @@ pub(crate) fn fences(text: &str) -> Result<Option<(Range<usize>, usize)>, Flaw> 
 }
 
 fn front_matter(yaml: &str) -> Result<Node, Flaw> {
+    if yaml.len() > LARGEST_FRONT_MATTER {
+        let most = LARGEST_FRONT_MATTER >> 10;
+        return Err(Flaw::new(1, format!("the front matter is over {most} KiB")));
+    }
     let front = Node::parse(yaml).map_err(|flaw| {
         let line = flaw.line.min(yaml.lines().count()) + 1;
         Flaw::new(line, format!("the front matter is not valid YAML: {}", flaw.message))

@@ -23,6 +23,7 @@ use crate::{Format, interruptible};
 const MOST_WARNINGS: usize = 5;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  veri wiki init --using claude\n  veri wiki verify")]
 pub(crate) struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -34,35 +35,53 @@ pub(crate) struct Arguments {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Have an agent build the first wiki
+    #[command(after_help = "Example:\n  veri wiki init --using claude")]
     Init(Box<writing::Init>),
     /// Have an agent absorb coding conversations
+    #[command(
+        after_help = "Examples:\n  veri wiki capture --using claude\n  veri wiki capture --since 2w --background"
+    )]
     Capture(Box<writing::Capture>),
     /// Have an agent absorb files and folders
+    #[command(after_help = "Example:\n  veri wiki ingest notes/ design.pdf --using claude")]
     Ingest(Box<writing::Ingest>),
     /// Have an agent tidy the wiki, starting with the stale pages
+    #[command(after_help = "Example:\n  veri wiki garden --using codex")]
     Garden(Box<writing::RunFlags>),
     /// Check the pages against the code
+    #[command(after_help = "Examples:\n  veri wiki verify\n  veri wiki verify retry-policy --all")]
     Verify(verify::Arguments),
     /// Find pages, best first
+    #[command(
+        after_help = "Examples:\n  veri wiki search retry policy\n  veri wiki search --mentions src/retry.py"
+    )]
     Search(reading::Search),
     /// Print a page
+    #[command(after_help = "Example:\n  veri wiki show retry-policy --backlinks")]
     Show(reading::Show),
     /// Report broken links, dead references, orphans and old pages
+    #[command(after_help = "Example:\n  veri wiki health --stale 30d")]
     Health(reading::Health),
     /// List and edit topics
+    #[command(after_help = "Example:\n  veri wiki topics")]
     Topics {
         #[command(subcommand)]
         command: Option<topics::Command>,
     },
     /// Give a page topics
+    #[command(after_help = "Example:\n  veri wiki tag retry-policy network")]
     Tag(topics::Tagging),
     /// Take topics from a page
+    #[command(after_help = "Example:\n  veri wiki untag retry-policy network")]
     Untag(topics::Tagging),
     /// Build the search index again
+    #[command(after_help = "Example:\n  veri wiki reindex")]
     Reindex,
     /// List the wikis that have a name on this machine
+    #[command(after_help = "Example:\n  veri wiki list --add backend")]
     List(reading::List),
     /// Capture whenever a Claude Code conversation ends
+    #[command(after_help = "Example:\n  veri wiki hook install")]
     Hook {
         #[command(subcommand)]
         command: Option<hook::Command>,

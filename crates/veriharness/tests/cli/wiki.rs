@@ -57,6 +57,15 @@ fn init_lets_a_page_in_once_it_is_true_and_never_runs_twice() {
 }
 
 #[test]
+fn an_init_that_writes_nothing_is_asked_once_and_can_be_run_again() {
+    let project = Project::with_code();
+    let run = project.veri(&["wiki", "init", "--agent-command", "true"]);
+    run.exits(0).says("Accepted in epoch 2").says("wrote NO page");
+    let agent = "grep -q 'You wrote no page' && echo Retries. > .almanac/pages/retry.md";
+    assert_eq!(project.wiki_run(&["init"], agent).exits(0).json()["pages"]["created"][0], "retry");
+}
+
+#[test]
 fn a_rejected_change_leaves_everything_as_it_was() {
     let cheats = [
         ("echo '`made_up()` runs.' > .almanac/pages/new.md", "unknown_name"),

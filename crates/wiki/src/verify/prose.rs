@@ -13,6 +13,8 @@ use crate::wiki::Layout;
 
 /// Tokens of one sentence. Checks look along it from each token, so an endless one is cut.
 const LONGEST_SENTENCE: usize = 400;
+/// Bytes of a citation, or of words in quotation marks that are read as one value.
+const LONGEST_QUOTED: usize = 120;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Form {
@@ -167,7 +169,9 @@ impl Reader {
         let mut rest = text.trim_start();
         while let Some(first) = rest.chars().next() {
             let enclosed = |close: &[char]| {
-                rest[first.len_utf8()..].split_once(close).filter(|it| it.0.len() < 120)
+                let inner = &rest[first.len_utf8()..];
+                inner[..inner.floor_char_boundary(LONGEST_QUOTED)].find(close)?;
+                inner.split_once(close)
             };
             rest = match first {
                 '[' if let Some((ids, after)) =

@@ -1,5 +1,6 @@
 //! The agent's copy of the repository, and the way of an accepted change into the user's wiki.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use serde::{Deserialize, Serialize};
@@ -39,24 +40,25 @@ pub struct Changes {
 
 impl Changes {
     fn between(layout: Layout, old: &Files, new: &Files) -> Self {
-        let [old, new] = [old, new].map(|files| Contents::of(layout, files).pages);
+        let pages = |files: &Files, other: &Files| {
+            let mut changed = files.clone();
+            changed.retain(|path, bytes| other.get(path) != Some(bytes));
+            Contents::of(layout, &changed).pages
+        };
+        let mut left: BTreeMap<_, _> =
+            pages(old, new).into_iter().map(|page| (page.path.clone(), page)).collect();
         let mut changes = Self::default();
-        for page in &new {
-            let list = match old.iter().find(|it| it.path == page.path) {
-                Some(before) if before.text == page.text => continue,
+        for page in pages(new, old) {
+            let list = match left.remove(&page.path) {
                 Some(before) if before.archived_at().is_none() && page.archived_at().is_some() => {
                     &mut changes.archived
                 }
                 Some(_) => &mut changes.updated,
                 None => &mut changes.created,
             };
-            list.push(page.slug.clone());
+            list.push(page.slug);
         }
-        changes.deleted = old
-            .into_iter()
-            .filter(|page| new.iter().all(|it| it.path != page.path))
-            .map(|it| it.slug)
-            .collect();
+        changes.deleted = left.into_values().map(|page| page.slug).collect();
         changes
     }
 
@@ -191,8 +193,7 @@ impl Workplace for Job {
         snapshot: &Snapshot,
         outcome: Outcome,
     ) -> Result<Delivery, Unavailable> {
-        // The workspace only ever offers a patch: it could apply, but not merge.
-        let offered = self.workspace.deliver(run, snapshot, Outcome::Ungated)?;
+        let offered = self.workspace.deliver(run, snapshot, outcome)?;
         if outcome != Outcome::Accepted || self.patch_only {
             return Ok(offered);
         }

@@ -189,6 +189,20 @@ pub(super) async fn report(job: &Job, attempt: Attempt<'_>) -> Result<Report, Un
         Finding::new("unreadable_page", format!("{path} cannot be kept: {why}."))
     }));
 
+    // Writing nothing is a valid result, but an agent that only forgot gets one more turn.
+    let has_pages = items.keys().any(|path| assignment.layout.slug_of(path).is_some());
+    if assignment.operation == Operation::Init
+        && !has_pages
+        && attempt.number == 1
+        && attempt.recorder.run().spec()?.epochs > 1
+    {
+        let message = format!(
+            "You wrote no page. Write them in {}/. If nothing here deserves one, finish again.",
+            assignment.layout.pages_folder()
+        );
+        trespasses.push(Finding::new("no_pages", message));
+    }
+
     let mut report = Report::default();
     let verifier = Verifier::new("wiki", Basis::Measured);
     let mut settle = |id: String, statement: String, findings: Vec<Finding>| {

@@ -107,7 +107,11 @@ impl WikiTask {
             job: Arc::new(Job {
                 reviewed: survey.stale.into_iter().map(|it| it.page).collect(),
                 patch_only: handover.patch_only,
-                workspace: Workspace::new(checkout.clone(), handover),
+                // The workspace only ever offers a patch: it could apply, but not merge.
+                workspace: Workspace::new(
+                    checkout.clone(),
+                    Handover { patch_only: true, ..handover },
+                ),
                 assignment,
                 checkout,
             }),

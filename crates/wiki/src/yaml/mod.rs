@@ -2,7 +2,7 @@
 
 mod splice;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde::{Deserialize, Serialize};
@@ -11,8 +11,8 @@ pub(crate) use splice::splice;
 
 /// Levels of nesting. Front matter has three.
 const DEEPEST: usize = 32;
-/// Nodes that aliases may copy. A few lines of them can otherwise fill the memory.
-const MOST_COPIED: usize = 10_000;
+/// Bytes that aliases may copy. A few lines of them can otherwise fill the memory.
+const MOST_COPIED: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Node {
@@ -116,10 +116,11 @@ impl Node {
         let Value::Map(entries) = &mut self.value else {
             return Ok(Self { value: Value::List(children), ..self });
         };
-        let mut children = children.into_iter();
+        let (mut children, mut known) = (children.into_iter(), HashSet::new());
         while let Some((key, value)) = children.next().zip(children.next()) {
-            if entries.iter().any(|(known, _)| *known == key) {
-                let name = key.text().unwrap_or_default();
+            if let Value::Text(name) = &key.value
+                && !known.insert(name.clone())
+            {
                 return Err(Flaw::new(key.line, format!("the key {name:?} appears twice")));
             }
             entries.push((key, value));
@@ -128,11 +129,13 @@ impl Node {
     }
 
     fn size(&self) -> usize {
-        1 + match &self.value {
-            Value::List(items) => items.iter().map(Self::size).sum(),
-            Value::Map(entries) => entries.iter().map(|(key, it)| key.size() + it.size()).sum(),
-            Value::Null | Value::Text(_) => 0,
-        }
+        size_of::<Self>()
+            + match &self.value {
+                Value::List(items) => items.iter().map(Self::size).sum(),
+                Value::Map(entries) => entries.iter().map(|(key, it)| key.size() + it.size()).sum(),
+                Value::Text(text) => text.len(),
+                Value::Null => 0,
+            }
     }
 
     /// Its items or entries.

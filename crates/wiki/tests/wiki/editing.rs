@@ -83,3 +83,31 @@ fn broken_front_matter_is_never_rewritten() {
     assert_eq!(repository.read(".almanac/pages/p.md"), broken);
     assert!(!repository.path(".almanac/topics.yaml").exists());
 }
+
+#[test]
+fn whatever_the_front_matter_a_tag_is_added_or_refused_and_the_body_stays() {
+    #[rustfmt::skip]
+    let lines = [
+        "topics:", "topics: [a, b] # é", "topics: a", "  - a", "- b", "  - {slug: é}", "x: &x [1,", "  2]", "y: *x",
+        "z: |", "  # text", "# note", "", "? k", ": v", "é: 'q", "  r'", "  k: v", "{a: 1}", "t: !!str", "\r", "a: 1\rb: 2",
+    ];
+    let (repository, mut random) = (Repository::with(&[]), fastrand::Rng::with_seed(9));
+    let mut tagged = 0;
+    for number in 0..600 {
+        let front: Vec<&str> =
+            (0..random.usize(..5)).map(|_| lines[random.usize(..lines.len())]).collect();
+        let (slug, before) =
+            (format!("p{number}"), format!("---\n{}\n---\nB \n", front.join("\n")));
+        repository.page(&slug, &before);
+        let is_tagged = edit(&repository, |it| it.tag(&slug, "new")).is_ok();
+        let path = format!(".almanac/pages/{slug}.md");
+        let after = repository.read(&path);
+        assert!(
+            if is_tagged { after.ends_with("\n---\nB \n") } else { after == before },
+            "{after}"
+        );
+        tagged += usize::from(is_tagged);
+        std::fs::remove_file(repository.path(&path)).unwrap();
+    }
+    assert!(tagged > 100, "{tagged}");
+}

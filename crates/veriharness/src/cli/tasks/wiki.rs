@@ -12,7 +12,7 @@ use veri_lab::Score;
 use veri_store::{ORIGINAL, Outcome, Run, Snapshot, Summary};
 use veri_wiki::{Absorbed, Assignment, Bookmark, Changes, Layout, Material, Operation, WikiTask};
 
-use super::{Account, Context, Fingerprint, Gated, Input, Kind, Sandboxes, Scoring, Work};
+use super::{Account, Context, Fingerprint, Gated, InPlace, Input, Kind, Sandboxes, Scoring, Work};
 use crate::problem::{Problem, Result};
 use crate::settings_file::SettingsFile;
 use crate::terminal::word;
@@ -99,12 +99,10 @@ impl Kind for Wiki {
         }
         let Material { files: material, bookmarks, .. } = material(input, &definition)?;
         let state = crate::wiki::state(context.store, context.project);
-        let script = context.options.agent_command.iter().flat_map(|it| it.split_whitespace());
-        let files = script.map(|word| word.trim_matches(['"', '\'']).trim_start_matches("./"));
         Ok(Work::Gated(Box::new(Opened {
             assignment: Assignment { operation, layout, material, bookmarks, state },
             original: input.blob(ORIGINAL).map(SnapshotId),
-            files: files.filter(|it| context.project.join(it).exists()).map(String::from).collect(),
+            files: super::code::agents_files(context),
         })))
     }
 
@@ -122,6 +120,12 @@ impl Kind for Wiki {
             &Snapshot::load(blobs, original)?,
             last,
         )?))
+    }
+
+    fn in_place(&self, input: &Input) -> Result<InPlace> {
+        let Definition { paths, layout, .. } = input.definition()?;
+        let paths = paths.into_iter().map(|path| (path, None)).collect();
+        Ok(InPlace { paths, project: Some(layout.kept()) })
     }
 
     async fn fingerprint(&self, input: &Input, context: Context<'_>) -> Result<Fingerprint> {
@@ -153,7 +157,11 @@ impl Kind for Wiki {
             .filter(|it| !it.1.is_empty())
             .map(|(verb, slugs)| format!("{verb}: {}", slugs.join(", ")));
         let mut lines: Vec<String> = lines.collect();
-        lines.extend((is_accepted && lines.is_empty()).then(|| "No page changed.".into()));
+        let nothing = match definition.operation {
+            Operation::Init => "The agent wrote NO page. `veri wiki init` can be run again.",
+            _ => "No page changed.",
+        };
+        lines.extend((is_accepted && lines.is_empty()).then(|| nothing.into()));
         Ok(Account {
             headline: None,
             lines,

@@ -20,8 +20,10 @@ const TIME_LIMIT: u64 = 60;
 #[derive(Clone, Copy, PartialEq, Eq, clap::Subcommand)]
 pub(super) enum Command {
     /// Add the hook to this repository's Claude Code settings
+    #[command(after_help = "Example:\n  veri wiki hook install")]
     Install,
     /// Remove it
+    #[command(after_help = "Example:\n  veri wiki hook uninstall")]
     Uninstall,
 }
 

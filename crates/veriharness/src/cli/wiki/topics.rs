@@ -11,8 +11,10 @@ use crate::terminal::{self, count, say};
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// List every topic (the default)
+    #[command(after_help = "Example:\n  veri wiki topics list")]
     List,
     /// Print a topic and its pages
+    #[command(after_help = "Example:\n  veri wiki topics show network --descendants")]
     Show {
         topic: String,
         /// With the pages of the topics below it
@@ -20,6 +22,7 @@ pub(super) enum Command {
         descendants: bool,
     },
     /// Declare a topic
+    #[command(after_help = "Example:\n  veri wiki topics create retries --parent network")]
     Create {
         name: String,
         /// Put it under this topic
@@ -27,14 +30,19 @@ pub(super) enum Command {
         parent: Vec<String>,
     },
     /// Put a topic under another
+    #[command(after_help = "Example:\n  veri wiki topics link retries network")]
     Link { child: String, parent: String },
     /// Take a topic from under another
+    #[command(after_help = "Example:\n  veri wiki topics unlink retries network")]
     Unlink { child: String, parent: String },
     /// Rename a topic, on its pages too
+    #[command(after_help = "Example:\n  veri wiki topics rename net network")]
     Rename { old: String, new: String },
     /// Delete a topic, and take it from its pages
+    #[command(after_help = "Example:\n  veri wiki topics delete retries")]
     Delete { topic: String },
     /// Set a topic's description
+    #[command(after_help = "Example:\n  veri wiki topics describe network \"Calls to servers\"")]
     Describe { topic: String, text: String },
 }
 
