@@ -9,6 +9,7 @@ pub mod ask;
 mod error;
 pub mod eval;
 pub mod judge;
+mod marked;
 pub mod resolution;
 mod ruling;
 pub mod runtime;

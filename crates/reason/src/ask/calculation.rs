@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use num_traits::{Signed, ToPrimitive, Zero};
 
+use super::constants::Shape;
 use super::expression::Expression;
 use super::figure::{Exact, Figure, Mark, Units, rounded, ten_to, whole};
-use super::formula::{Datum, Formula, Operator, Shape};
+use super::formula::{Datum, Formula, Operator};
 use super::scan;
 use super::units::{Computed, Mentions};
 

@@ -1,6 +1,7 @@
 //! Hands each claim of a proposal to its verifier, and the evidence to the kernel.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,6 +20,7 @@ use super::spelling::{clean, excerpt, one_line};
 use super::sql::{self, Database, Rows};
 use super::{quote, scan};
 use crate::BadInput;
+use crate::marked::marked;
 use crate::ruling::{Ruling, snapshot_of};
 
 /// For all the queries of one proposal.
@@ -38,7 +40,7 @@ pub(crate) struct Held {
     pub operand: Operand,
     pub source: Source,
     saw: BTreeSet<Digest>,
-    exhibit: Option<Exhibit>,
+    exhibit: Exhibit,
 }
 
 /// A claim that does not.
@@ -128,9 +130,11 @@ impl Checker {
         }
         let ruling = Ruling::of(claims, evidence, snapshot);
         let answer = Answer::new(proposal, &dependencies, &ruling.decision, &held, reasons);
-        let exhibits = held
-            .into_iter()
-            .filter_map(|(id, it)| Some((format!("{id}: {}", it.source), it.exhibit?)));
+        let missed = proposal.claims.iter().filter(|it| !held.contains_key(&it.id));
+        let missed: Vec<_> = missed.filter_map(|it| self.misquoted(it)).collect();
+        let exhibits =
+            held.into_iter().map(|(id, it)| (format!("{id}: {}", it.source), it.exhibit));
+        let exhibits = exhibits.chain(missed);
         let exhibits = [("answer".into(), answer.exhibit())].into_iter().chain(exhibits).collect();
         Ok(Checked { answer, ruling, exhibits })
     }
@@ -177,13 +181,7 @@ impl Checker {
         let text = document.text();
         // What is shown never cuts the value's sign or unit off.
         let whole = found.quote.start.min(found.value.start)..found.quote.end.max(found.value.end);
-        let start = text.floor_char_boundary(whole.start.saturating_sub(SURROUNDINGS));
-        let around = &text[start..text.ceil_char_boundary(whole.end + SURROUNDINGS)];
-        let spans = [(&whole, "quote"), (&found.value, "value")].map(|(it, label)| Span {
-            start: it.start - start,
-            end: it.end - start,
-            label: label.into(),
-        });
+        let exhibit = passage(text, &[(&whole, "quote"), (&found.value, "value")]);
         Ok(Held {
             operand: Operand { text: one_line(&text[found.value.clone()]), number },
             source: Source::Quote {
@@ -192,8 +190,18 @@ impl Checker {
                 quote: one_line(&text[whole]),
             },
             saw: [document.digest()].into(),
-            exhibit: Some(Exhibit::Text { text: around.into(), spans: spans.into() }),
+            exhibit,
         })
+    }
+
+    /// The exhibit of a quote that is in its file, and does not hold its value.
+    fn misquoted(&self, claim: &Proposed) -> Option<(String, Exhibit)> {
+        let Quote { file, text } = claim.quote.as_ref()?;
+        let document = self.files.document(file).ok()?;
+        let found = quote::locate(document, text)?;
+        let (file, place) = (document.name().into(), document.place(found.start));
+        let source = Source::Quote { file, place, quote: text.clone() };
+        Some((format!("{}: {source}", claim.id), passage(document.text(), &[(&found, "quote")])))
     }
 
     fn queried(&mut self, sql: &str, value: &str, progress: &mut Progress) -> Result<Held, String> {
@@ -202,13 +210,13 @@ impl Checker {
             sql::verify(files, database, &mut progress.query_time, (sql, value), &progress.given)?;
         let documents = || found.documents.iter().map(|index| &files.documents[*index]);
         Ok(Held {
+            exhibit: marked(&format!("{}\n= ", found.query), &found.operand.text),
             operand: found.operand,
             source: Source::Query {
                 files: documents().map(|it| it.name().into()).collect(),
                 query: found.query,
             },
             saw: documents().map(|it| it.digest()).collect(),
-            exhibit: None,
         })
     }
 
@@ -217,6 +225,18 @@ impl Checker {
         let mut time = QUERIES_TIME;
         opened(&mut self.database)?.query(&self.files.tables, sql, &mut time)
     }
+}
+
+/// The text around the first of `spans`, which holds the others.
+fn passage(text: &str, spans: &[(&Range<usize>, &str)]) -> Exhibit {
+    let start = text.floor_char_boundary(spans[0].0.start.saturating_sub(SURROUNDINGS));
+    let end = text.ceil_char_boundary(spans[0].0.end + SURROUNDINGS);
+    let span = |(it, label): &(&Range<usize>, &str)| Span {
+        start: it.start - start,
+        end: it.end - start,
+        label: (*label).into(),
+    };
+    Exhibit::Text { text: text[start..end].into(), spans: spans.iter().map(span).collect() }
 }
 
 fn opened(database: &mut Option<Database>) -> Result<&mut Database, String> {
@@ -246,10 +266,12 @@ fn calculated(claim: &Proposed, text: &str, progress: &Progress) -> Result<Held,
     }
     let number = calculation::verify(&expression, &claim.value, &operands, &progress.given)
         .map_err(fails)?;
+    let (calculation, value) = (one_line(text), number.figure.to_string());
+    let known: Vec<_> = operands.iter().map(|(id, it)| format!("{id} = {}", it.text)).collect();
     Ok(Held {
-        operand: Operand { text: number.figure.to_string(), number: Some(number) },
-        source: Source::Calculation { calculation: one_line(text) },
+        exhibit: marked(&format!("{}\n{calculation} = ", known.join("\n")), &value),
+        operand: Operand { text: value, number: Some(number) },
+        source: Source::Calculation { calculation },
         saw,
-        exhibit: None,
     })
 }

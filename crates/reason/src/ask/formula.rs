@@ -6,23 +6,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use num_traits::{One, Signed, ToPrimitive, Zero};
+use num_traits::{One, Signed, Zero};
 use veri_kernel::Digest;
 
-use super::figure::{Exact, Figure, shortest, ten_to, whole};
+use super::constants::{self, Shape};
+use super::figure::{Exact, Figure, ten_to, whole};
 
 /// Parts of one formula, with those of the claims that it uses. It bounds time and recursion.
 pub(crate) const MOST_PARTS: usize = 400;
 /// Bits of one exact number: over a thousand digits.
 const LARGEST_NUMBER: u64 = 4096;
-/// Any whole number up to this may be a count: of quarters, of months, of years in an average.
-const SMALL_COUNT: i64 = 12;
-/// Hours, days, weeks, minutes and seconds.
-const CALENDAR: [i64; 7] = [24, 30, 52, 60, 360, 365, 3600];
-/// Adding a value to itself more often than this is a way to multiply by a literal.
-const MOST_REPEATS: usize = 3;
-/// Uses of one value in all. A variance needs about as many.
-const MOST_USES: usize = 12;
+/// Uses of one value in all. With more, a few values make constants enough to spell any result.
+const MOST_USES: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operator {
@@ -53,22 +48,6 @@ pub(crate) enum Formula {
     Binary(Operator, Arc<Formula>, Arc<Formula>),
     /// An aggregate, or another named function that keeps the units of its argument.
     Function(String, Arc<Formula>),
-}
-
-/// What a formula is made of.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Shape {
-    /// The power of amounts in the result: 1 for a sum, 0 for a ratio.
-    pub degree: i32,
-    pub has_hundred: bool,
-    /// It converts by 1,000 or a power of that.
-    pub has_thousands: bool,
-    /// The power of ten by which that divides.
-    pub shift: i32,
-    /// The most that any one datum passes through: counts, those of them that multiply, and addends.
-    counts: u32,
-    multipliers: u32,
-    addends: u32,
 }
 
 impl Formula {
@@ -104,7 +83,7 @@ impl Formula {
         }
     }
 
-    fn children(&self) -> Vec<&Self> {
+    pub(crate) fn children(&self) -> Vec<&Self> {
         match self {
             Self::Datum(_) | Self::Constant(_) => Vec::new(),
             Self::Absolute(inner) | Self::Function(_, inner) => vec![inner],
@@ -163,7 +142,7 @@ impl Formula {
             return Err(format!("it uses one value more than {MOST_USES} times"));
         }
         self.probe(&|datum| datum.key.clone(), true)?;
-        let shape = Rules { given, terms: data.len() }.shape(self)?;
+        let shape = constants::shape(self, given)?;
 
         // Equal values from two places can cancel too: a / b * 12 is just 12.
         let by_value = |datum: &Datum| match &datum.figure {
@@ -171,11 +150,12 @@ impl Formula {
             None => datum.key.clone(),
         };
         let [first, second] = self.probe(&by_value, false)?;
-        let is_plain = shape.counts + shape.addends == 0 && !shape.has_thousands && data.len() <= 4;
+        let is_plain =
+            !(shape.has_factor || shape.has_addend || shape.has_thousands) && data.len() <= 4;
         let cancels = first == second && !is_plain;
         let bare = self.value(&|_| whole(1)).ok();
         let scales =
-            shape.multipliers > 0 || shape.degree == 0 && (shape.counts > 0 || shape.has_thousands);
+            shape.has_multiplier || shape.degree == 0 && (shape.has_factor || shape.has_thousands);
         let is_its_constants = scales && bare.is_some_and(|it| result.shows(&it));
         if (cancels || is_its_constants) && !result.number.is_zero() {
             return Err("the values in it cancel out, which leaves only its literals".into());
@@ -184,7 +164,11 @@ impl Formula {
     }
 
     /// Its value with the data nudged in two ways. Data of one `name` is nudged alike.
-    fn probe(&self, name: &impl Fn(&Datum) -> String, strict: bool) -> Result<[Exact; 2], String> {
+    pub(crate) fn probe(
+        &self,
+        name: &impl Fn(&Datum) -> String,
+        strict: bool,
+    ) -> Result<[Exact; 2], String> {
         let nudged = |value: Exact, name: &str| {
             [0, 1].map(|round| &value * (whole(1) + noise(name, round) * ten_to(-3)))
         };
@@ -209,25 +193,6 @@ impl Formula {
         }
         Ok([first, second])
     }
-
-    /// The terms of a sum, whatever their signs and brackets.
-    fn terms(&self) -> Vec<&Self> {
-        match self {
-            Self::Binary(Operator::Add | Operator::Subtract, a, b) => {
-                [a.terms(), b.terms()].concat()
-            }
-            _ => vec![self],
-        }
-    }
-
-    fn is_percentage(&self) -> bool {
-        let is_hundredth = |it: &Self| match it {
-            Self::Datum(datum) => datum.figure.as_ref().is_some_and(|it| it.units.percent),
-            Self::Binary(Operator::Divide, _, by) => **by == Self::Constant(whole(100)),
-            _ => false,
-        };
-        self.degree() == 0 || is_hundredth(self)
-    }
 }
 
 /// A number between 0 and 1 that is fixed by its arguments, and as good as random.
@@ -250,122 +215,4 @@ fn apply(operator: Operator, a: Exact, b: Exact) -> Result<Exact, String> {
         return Err("its numbers grow too large to be exact".into());
     }
     Ok(result)
-}
-
-/// Which constants a formula may have, and where.
-struct Rules<'a> {
-    given: &'a [Exact],
-    /// An average divides by as many as this.
-    terms: usize,
-}
-
-impl Rules<'_> {
-    fn shape(&self, formula: &Formula) -> Result<Shape, String> {
-        use Operator::{Add, Divide, Multiply, Subtract};
-        let mut shape = match formula {
-            Formula::Binary(Add | Subtract, ..) => self.sum(formula)?,
-            Formula::Binary(operator @ (Multiply | Divide), a, b) => match (&**a, &**b) {
-                (Formula::Constant(factor), it) => self.scaled(it, factor.abs())?,
-                (it, Formula::Constant(by)) if *operator == Divide => {
-                    self.scaled(it, by.abs().recip())?
-                }
-                (it, Formula::Constant(factor)) => self.scaled(it, factor.abs())?,
-                _ => self.all(formula.children())?,
-            },
-            Formula::Constant(number) if !number.is_zero() => return Err(foreign(number)),
-            _ => self.all(formula.children())?,
-        };
-        if shape.counts > 2 || shape.multipliers > 1 || shape.addends > 2 {
-            return Err("it has so many constants that they could make any result".into());
-        }
-        shape.degree = formula.degree();
-        Ok(shape)
-    }
-
-    fn all(&self, parts: Vec<&Formula>) -> Result<Shape, String> {
-        let mut all = Shape::default();
-        for part in parts {
-            let shape = self.shape(part)?;
-            all.has_hundred |= shape.has_hundred;
-            all.has_thousands |= shape.has_thousands;
-            all.shift = std::cmp::max_by_key(all.shift, shape.shift, |it| it.abs());
-            all.counts = all.counts.max(shape.counts);
-            all.multipliers = all.multipliers.max(shape.multipliers);
-            all.addends = all.addends.max(shape.addends);
-        }
-        Ok(all)
-    }
-
-    fn scaled(&self, formula: &Formula, factor: Exact) -> Result<Shape, String> {
-        let mut shape = self.shape(formula)?;
-        let multiplies = factor > whole(1);
-        let size = if multiplies { factor.clone() } else { factor.recip() };
-        let is_count = |size: &Exact, most: i64| {
-            let size = size.is_integer().then(|| size.to_i64()).flatten();
-            size.is_some_and(|it| it <= most || CALENDAR.contains(&it))
-        };
-        let is_given = |it: &Exact| {
-            let share = it / whole(100);
-            [it.clone(), whole(1) + &share, whole(1) - &share, share].contains(&factor)
-                || *it == size
-        };
-        let most = if multiplies { SMALL_COUNT } else { SMALL_COUNT.max(self.terms as i64) };
-        if size == whole(100) {
-            shape.has_hundred = true;
-        } else if let Some(power) = [3, 6, 9, 12].into_iter().find(|it| ten_to(*it) == size) {
-            shape.has_thousands = true;
-            shape.shift += if multiplies { -power } else { power };
-        } else if self.given.iter().any(is_given) || is_count(&size, most) {
-            shape.counts += u32::from(!size.is_one());
-            shape.multipliers += u32::from(multiplies);
-        } else {
-            return Err(foreign(if size.is_integer() { &size } else { &factor }));
-        }
-        Ok(shape)
-    }
-
-    fn sum(&self, formula: &Formula) -> Result<Shape, String> {
-        let (mut constants, mut terms) = (Vec::new(), Vec::new());
-        for term in formula.terms() {
-            match term {
-                Formula::Constant(number) if number.is_zero() => {}
-                Formula::Constant(number) => constants.push(number.abs()),
-                _ => terms.push(term),
-            }
-        }
-        if terms.iter().any(|a| terms.iter().filter(|b| a == *b).count() > MOST_REPEATS) {
-            return Err("it adds one value to itself again and again".into());
-        }
-        let mut shape = self.all(terms.clone())?;
-        let constant = match &constants[..] {
-            [] => return Ok(shape),
-            [constant] => constant,
-            _ => return Err("it adds several constants, which could make any result".into()),
-        };
-        let is_year =
-            |it: &Datum| it.figure.as_ref().map_or(it.key.contains("year"), Figure::is_year);
-        let is_hundred = *constant == whole(100);
-        let is_rest = |a: &Formula| *a == Formula::Constant(whole(100));
-        let fits = self.given.contains(constant)
-            // Growth is a ratio less one, or a percentage less a hundred.
-            || (constant.is_one() || is_hundred) && terms.iter().all(|it| it.is_percentage())
-            // What a share leaves of the whole.
-            || matches!(formula, Formula::Binary(Operator::Subtract, a, _) if is_rest(a))
-            // The years from one to another, both counted.
-            || constant.is_one() && terms.len() == 2 && formula.data().into_iter().all(is_year);
-        if !fits {
-            return Err(foreign(constant));
-        }
-        shape.addends += 1;
-        shape.has_hundred |= is_hundred;
-        Ok(shape)
-    }
-}
-
-fn foreign(number: &Exact) -> String {
-    format!(
-        "the literal {} comes neither from the files nor from the question. A constant may only \
-         multiply or divide, as a small count, 100 or a power of 1000, or be the 1 beside a ratio",
-        shortest(number, 6)
-    )
 }

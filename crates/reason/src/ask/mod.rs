@@ -5,6 +5,7 @@ mod answer;
 mod briefing;
 mod calculation;
 mod checker;
+mod constants;
 mod dialogue;
 mod expression;
 mod figure;

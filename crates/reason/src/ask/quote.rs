@@ -71,6 +71,13 @@ pub(crate) fn find(
     })
 }
 
+/// Where the quote first stands, whether or not it holds the value.
+pub(crate) fn locate(document: &Document, quote: &str) -> Option<Range<usize>> {
+    let quote = Some(quote).filter(|it| it.chars().count() <= LONGEST_QUOTE)?;
+    let found = pattern(&document.decoded(quote), Case::Exact).ok()?.find(document.text())?;
+    Some(found.range()).filter(|it| !it.is_empty())
+}
+
 /// Every match, those that overlap too.
 fn places<'a>(
     pattern: &'a Regex,

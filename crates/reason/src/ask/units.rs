@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::constants::Shape;
 use super::figure::{CURRENCIES, Exact, Figure, SCALES, Units, shortest, ten_to, whole};
-use super::formula::Shape;
 use super::spelling::regex;
 
 /// As the headings of accounts abbreviate them: $'000, €m.

@@ -151,7 +151,7 @@ impl Evaluation {
             Given::Resolved(mut state, desk) => {
                 let began = state.case.examine()?.verdict;
                 let (examination, ending) =
-                    desk.resolve(&mut state, None, |_, _, _| Ok(())).await?;
+                    desk.resolve(&mut state, None, |_, _, _, _| Ok(())).await?;
                 let faults = scoring::faults(
                     &expected,
                     &examination,

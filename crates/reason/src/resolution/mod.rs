@@ -107,7 +107,7 @@ impl Desk {
         &self,
         state: &mut State,
         recorder: Option<&Recorder>,
-        record: impl Fn(&Step, Option<Usage>, &Examination) -> Result<(), Failure>,
+        record: impl Fn(&Step, Option<Usage>, &Case, &Examination) -> Result<(), Failure>,
     ) -> Result<(Examination, Ending), Failure> {
         let mut examination = state.case.examine()?;
         loop {
@@ -122,7 +122,7 @@ impl Desk {
             let step = Step::Attempted(trial.into());
             state.apply(&step);
             examination = state.case.examine()?;
-            record(&step, usage, &examination)?;
+            record(&step, usage, &state.case, &examination)?;
         }
     }
 

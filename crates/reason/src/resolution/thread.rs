@@ -9,7 +9,7 @@ use super::{Cost, Desk, Effect, Ending, Proposer, Rules, State, Step, Trial};
 use crate::Failure;
 use crate::judge::{self, Advice, Gate};
 use crate::ruling::{inherit, outcome, replayed_attempts, snapshot_of};
-use crate::runtime::{Candidate, Examination, Input, Layer};
+use crate::runtime::{Candidate, Case, Examination, Input, Layer};
 
 /// The names of the steps in the record.
 const STEP: &str = "resolution";
@@ -81,11 +81,11 @@ impl Thread {
         }
         for step in due {
             state.apply(&step);
-            checkpoint(recorder, &step, usage.take(), &state.case.examine()?)?;
+            checkpoint(recorder, &step, usage.take(), &state.case, &state.case.examine()?)?;
         }
 
-        let record = |step: &Step, usage, examination: &Examination| {
-            checkpoint(recorder, step, usage, examination)
+        let record = |step: &Step, usage, case: &Case, examination: &Examination| {
+            checkpoint(recorder, step, usage, case, examination)
         };
         let (examination, ending) = self.desk.resolve(&mut state, Some(recorder), record).await?;
         let occasion =
@@ -106,11 +106,15 @@ fn checkpoint(
     recorder: &Recorder,
     step: &Step,
     usage: Option<Usage>,
+    case: &Case,
     examination: &Examination,
 ) -> Result<(), Failure> {
     let before = recorder.events().iter().filter(|it| matches!(it, Event::Attempt(_))).count();
-    let attempt =
-        examination.ruling.attempt(recorder, before as u32 + 1, examination.exhibits())?;
+    let attempt = examination.ruling.attempt(
+        recorder,
+        before as u32 + 1,
+        examination.exhibits(&case.input),
+    )?;
     Ok(recorder.append_all([
         Event::Step { name: STEP.into(), data: json!(step), usage },
         Event::Attempt(attempt),

@@ -30,7 +30,11 @@ pub use self::need::{Entity, Need, Target};
 pub use self::policy::{Class, Layer, Policy};
 pub(crate) use self::qualification::qualified;
 use crate::BadInput;
+use crate::marked::marked;
 use crate::ruling::{Ruling, snapshot_of};
+
+/// Facts that are shown for one attempt. Each is a file in the store.
+const MOST_CITED: usize = 100;
 
 /// All that an examination depends on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -131,7 +135,7 @@ fn rule(artifact: &Artifact, snapshot: veri_kernel::SnapshotId) -> Ruling {
 }
 
 impl Examination {
-    pub(crate) fn exhibits(&self) -> Vec<(String, Exhibit)> {
+    pub(crate) fn exhibits(&self, input: &Input) -> Vec<(String, Exhibit)> {
         let row = |it: &Claim| {
             vec![
                 it.id.to_string(),
@@ -145,7 +149,15 @@ impl Examination {
             rows: self.artifact.claims.iter().map(row).collect(),
         };
         let answer = Exhibit::Text { text: self.answer.text.clone(), spans: Vec::new() };
-        vec![("answer".into(), answer), ("claims".into(), claims)]
+        let cited = self.artifact.claims.iter().flat_map(|claim| {
+            claim.evidence_ids.iter().filter_map(move |id| {
+                let Record { source, facts, .. } = input.evidence.iter().find(|it| it.id == *id)?;
+                let (key, value) = facts.get_key_value(&claim.proposition.as_ref()?.key)?;
+                Some((format!("{}: {id}", claim.id), marked(&format!("{source}\n{key} = "), value)))
+            })
+        });
+        let overall = [("answer".into(), answer), ("claims".into(), claims)];
+        overall.into_iter().chain(cited.take(MOST_CITED)).collect()
     }
 }
 

@@ -69,6 +69,17 @@ fn exact_arithmetic_is_accepted_at_the_precision_shown() {
             ("abs(b - a)", "300"),
             ("count(y1, y2)", "2"),
             ("a * 12", "14400"),
+            ("a * 12 + b", "15300"),
+            ("a / 4 - b / 4", "75"),
+            ("a * 24 * 60", "1728000"),
+            ("(a + b) / 2 - (a + b + twin) / 3", "50"),
+            ("(a + b) / 2 - x", "1044.65"),
+            ("x / ((a + b) / 2) * 365", "1.86"),
+            ("(a / b - 1) - (y2 / y1 - 1)", "0.331"),
+            ("a * (1 + rate) * (1 + old)", "1545.6"),
+            ("a - a * rate / 100", "1020"),
+            ("x / b * 100 - rate", "-14.4"),
+            ("a * 17 / 100 + b", "1104"),
         ],
     );
 }
@@ -126,6 +137,45 @@ fn a_literal_proves_nothing_however_it_is_dressed() {
             ("a * b / (b * a) * 100", "100"),
         ],
     );
+}
+
+/// Each value is the right result, so only the rules for constants can refuse it.
+#[test]
+fn small_constants_cannot_be_combined_into_a_chosen_value() {
+    let cases = [
+        ("a * 7 / 12", "700"),
+        ("a * 7 / 100", "84"),
+        ("a / 12 / 4", "25"),
+        ("a / 30 + b / 360", "42.5"),
+        ("a * 3 - b * 4 + x * 8", "42.8"),
+        ("a * 10 + b", "12900"),
+        ("a * 100 + b", "120900"),
+        ("a * 1000 + b + x / 1000", "1200900.005"),
+        ("(a * 12 + b) * 12 + x", "183605.35"),
+        ("(a * 1000 + b) * 1000 + x", "1200900005.35"),
+        ("(a * 2) * (x * 2)", "25680"),
+        ("max(a / 7, b / 3)", "300"),
+        ("x + one * 12", "17.35"),
+        ("x + b / twin * 12", "17.35"),
+        ("x + abs(one / a + 1)", "6.35"),
+        ("x + (one / a + 1)", "6.35"),
+        ("x + (a + a + one) / a", "7.35"),
+        ("(a + a + a) * 7", "25200"),
+        ("a + abs(a) + a * b / b + max(a, b)", "4800"),
+        ("100 - a", "-1100"),
+        ("100 - x * 11", "41.15"),
+    ];
+    check(Verdict::Reject, &cases);
+    for (text, value) in cases {
+        let fault: String = answer(&[calculated("c", text, value)]).unwrap().faults().collect();
+        assert!(!fault.contains("it comes to"), "{fault}");
+    }
+    let chain = [
+        calculated("c", "a / 5", "240"),
+        calculated("d", "b / 9", "100"),
+        calculated("e", "c - d", "140"),
+    ];
+    assert_eq!(answer(&chain).unwrap().values, [""; 0]);
 }
 
 #[test]

@@ -118,6 +118,9 @@ fn a_literal_proves_nothing_however_it_is_dressed() {
                 "yes",
             ),
             ("select count(*)", "1"),
+            ("select count(*) * 10 + count(distinct region) from sales", "42"),
+            ("select max(amount) / 30.0 + count(*) / 2.0 from sales", "42"),
+            ("select sum(iif(year = 2018, amount / 3.0, amount / 4.0)) from sales", "524.75"),
             ("select count(*) from sales where 1 = 0", "0"),
             ("select count(*) from (select * from sales limit 3)", "3"),
             ("select count(*) from sales where rowid <= 3", "3"),
@@ -219,4 +222,52 @@ fn a_query_cannot_borrow_a_name_or_take_for_ever_to_trace() {
     );
     let deep = format!("select {}day{} from sales limit 1", "date(".repeat(28), ")".repeat(28));
     check(Verdict::Accept, SALES, &[(&deep, "2018-03-01")]);
+}
+
+#[test]
+fn no_table_or_query_makes_the_verifier_panic() {
+    let cells =
+        ["1", "200", ",", ",", ";", ".", "\n", "\n", "\"", "-", "(", ")", "€", "%", "é", "1e9"];
+    let words = [
+        "a",
+        "b",
+        "0",
+        "2",
+        "100",
+        "1e400",
+        "''",
+        "'é'",
+        "+",
+        "-",
+        "*",
+        "/",
+        "||",
+        "(",
+        ")",
+        ",",
+        "sum(a)",
+        "count(*)",
+        "max(",
+        "[é]",
+        "(select b from sales)",
+        "null",
+        "0x1f",
+    ];
+    let (mut random, mut ran) = (fastrand::Rng::with_seed(13), 0);
+    for _ in 0..30 {
+        let mut text = |pieces: &[&str], most, gap| {
+            let pieces = (0..random.usize(1..most)).map(|_| *random.choice(pieces).unwrap());
+            pieces.collect::<Vec<_>>().join(gap)
+        };
+        let csv = format!("a,b\n1,2\n{}", text(&cells, 6, ""));
+        let Ok(mut checker) = crate::open("?", &[("sales.csv", csv.as_bytes())]) else { continue };
+        for _ in 0..40 {
+            let sql = format!("select {} from sales", text(&words, 6, " "));
+            let claims = json!([{"id": "a", "value": "42", "sql": sql}]);
+            let Ok(answer) = propose(&mut checker, claims) else { break };
+            assert_eq!(answer.verdict, Verdict::Reject, "{sql} over {csv}");
+            ran += usize::from(answer.faults().any(|it| it.contains("comes to")));
+        }
+    }
+    assert!(ran > 10, "{ran}");
 }

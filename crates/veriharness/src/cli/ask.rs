@@ -14,8 +14,14 @@ use crate::tasks::{Input, ask};
 use crate::terminal::{self, say};
 use crate::{Format, models};
 
+const EXAMPLES: &str = r#"Examples:
+  veri ask "How did sales change?" reports/ --using openai/MODEL
+  veri ask "How did sales change?" report.md sales.csv --candidate answer.json"#;
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
+    /// The question, in quotation marks
     question: String,
     /// Markdown, text, PDF, CSV, xlsx or JSON files, or folders of them
     #[arg(required = true, value_name = "FILE")]

@@ -23,13 +23,28 @@ use crate::tasks::{Context, reason};
 use crate::terminal::{self, BAD, GOOD, UNSURE, count, say, say_with, word};
 
 #[derive(clap::Subcommand)]
+#[command(
+    after_help = "Example:\n  veri reason verify --input input.json --candidate candidate.json"
+)]
 pub(crate) enum Command {
     /// Examine a candidate's claims against an input's evidence
+    #[command(
+        after_help = "Example:\n  veri reason verify --input input.json --candidate candidate.json"
+    )]
     Verify(Verify),
     /// Run a folder of fixtures
+    #[command(
+        after_help = "Examples:\n  veri reason eval fixtures/\n  veri reason eval fixtures/ --trials 5 --using openai/MODEL"
+    )]
     Eval(Eval),
     /// Write the manifest that pins a folder of fixtures
-    Pin { folder: PathBuf, version: String },
+    #[command(after_help = "Example:\n  veri reason pin fixtures/ 1.0")]
+    Pin {
+        /// The fixtures; corpus.json is written here
+        folder: PathBuf,
+        /// Your name for this state of them
+        version: String,
+    },
 }
 
 #[derive(clap::Args)]
@@ -59,6 +74,7 @@ pub(crate) struct Verify {
 
 #[derive(clap::Args)]
 pub(crate) struct Eval {
+    /// JSON files, in a folder for each suite
     folder: PathBuf,
     /// Repeat the cases that expect a verdict, with a new candidate from --using each time
     #[arg(long, value_name = "N")]

@@ -1,6 +1,7 @@
 //! `veri ask`, with a loopback server for the model.
 
 use serde_json::{Value, json};
+use veri_store::{Exhibit, Run};
 use veri_testkit::{ModelServer, Reply};
 
 use crate::project::{Project, Ran};
@@ -33,6 +34,28 @@ fn ask(project: &Project, server: &ModelServer, more: &[&str]) -> Ran {
         server,
         &[&["ask", "How did sales change?", "docs", "--using", "openai/m"], more].concat(),
     )
+}
+
+/// For each attempt, the title of each exhibit of a claim and what is marked last in it.
+pub(crate) fn marks(run: &Run) -> Vec<Vec<String>> {
+    let mark = |(title, blob)| match run.store().blobs().get_json(blob).unwrap() {
+        Exhibit::Text { text, spans } => {
+            spans.last().map(|it| format!("{title} [{}]", &text[it.start..it.end]))
+        }
+        _ => None,
+    };
+    let attempts = run.summary().unwrap().attempts.into_iter();
+    attempts.map(|it| it.exhibits.into_iter().filter_map(mark).collect()).collect()
+}
+
+#[test]
+fn each_claim_has_an_exhibit_with_its_source_marked() {
+    let project = project();
+    let server = ModelServer::scripted(["200", "1200"].map(|it| Reply::json(proposal(it, "300"))));
+    let run = project.record(&ask(&project, &server, &[]).exits(0).json());
+    let query = "b: docs/sales.csv [900]";
+    assert_eq!(marks(&run)[0], ["a: docs/report.md:3 [Sales were 1,200 in 2019]", query]);
+    assert_eq!(marks(&run)[1], ["a: docs/report.md:3 [1,200]", query, "c: a - b [300]"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `veri experiment`, `compare` and `jobs export`. The loopback server stands in for the provider.
 
+mod answers;
 mod bad_input;
 mod baselines;
 mod code;

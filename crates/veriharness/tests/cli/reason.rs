@@ -63,6 +63,19 @@ fn evidence_is_refused_until_the_user_admits_it() {
         (&run["resolution"]["status"], &run["finalization"]),
         (&json!("resolved_supported"), &json!("grounded_answer"))
     );
+    let marks = crate::ask::marks(&project.record(&run)).pop().unwrap();
+    assert!(
+        matches!(&marks[..], [it] if it.starts_with("c: ") && it.ends_with("[eu]")),
+        "{marks:?}"
+    );
+}
+
+#[test]
+fn a_date_in_a_toml_file_is_a_fact() {
+    let project = project(&input());
+    project.write("facts.toml", "[app]\nregion = 2024-05-01\n");
+    project.write("candidate.json", candidate("2024-05-01").to_string());
+    Ran::of(&mut thread(&project, &format!("{FILES}{ADMIT}"))).exits(0);
 }
 
 #[test]

@@ -9,6 +9,8 @@ use crate::resolution::{Acquired, Fetched, Goal, Reply, Request, Resolver};
 use crate::runtime::{Case, CausalRecord};
 use crate::{BadInput, text};
 
+const TOML_DATE: &str = "$__toml_private_datetime";
+
 /// The facts in local files: JSON or TOML by dotted key, or CSV with the columns `key` and `value`.
 /// A file may instead list `evidence` and `causal_evidence`, as an input does.
 #[derive(Default)]
@@ -63,6 +65,10 @@ impl FactFiles {
         let within =
             |part: &str| if key.is_empty() { part.into() } else { format!("{key}.{part}") };
         match value {
+            // How `toml` passes a date through serde.
+            Value::Object(date) if date.contains_key(TOML_DATE) => {
+                self.flatten(name, key, &date[TOML_DATE]);
+            }
             Value::Object(fields) => {
                 fields.iter().for_each(|(part, it)| self.flatten(name, &within(part), it))
             }

@@ -58,6 +58,17 @@ pub(super) fn model(context: Context<'_>, otherwise: &str) -> Result<Model> {
     })
 }
 
+/// An experiment must not pay for runs that it cannot score.
+pub(super) fn expectation(input: &Input, context: Context<'_>) -> Result<()> {
+    if context.in_experiment && input.truth.is_null() {
+        let title = excerpt(&input.title);
+        let message =
+            format!("the task {title:?} has no `expected`, so an experiment cannot score it");
+        return Err(Problem::bad_input(message));
+    }
+    Ok(())
+}
+
 #[async_trait]
 impl Kind for Ask {
     fn name(&self) -> &'static str {
@@ -84,6 +95,7 @@ impl Kind for Ask {
     }
 
     async fn open(&self, input: &Input, context: Context<'_>) -> Result<Work> {
+        expectation(input, context)?;
         let (checker, profiles) = (checker(input).await?, context.profiles);
         let model = model(context, "--candidate to check an answer that you have")?;
         let judge = profiles.named(Profile::Judge);

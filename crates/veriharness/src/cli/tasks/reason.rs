@@ -18,7 +18,7 @@ use veri_reason::runtime::{self, Candidate, Class, Layer};
 use veri_store::{Recorder, Run, Summary};
 
 use self::resolvers::Declared;
-use super::{Account, Conclusion, Context, Fingerprint, Input, Kind, Loop, Scoring, Work};
+use super::{Account, Conclusion, Context, Fingerprint, InPlace, Input, Kind, Loop, Scoring, Work};
 use crate::options::Options;
 use crate::problem::{Problem, Result};
 use crate::settings_file::SettingsFile;
@@ -105,6 +105,7 @@ impl Kind for Reason {
     }
 
     async fn open(&self, input: &Input, context: Context<'_>) -> Result<Work> {
+        super::ask::expectation(input, context)?;
         let Definition { folder, resolution: rules, resolvers } = input.definition()?;
         let case = read_input(input.file(INPUT)?)?;
         let candidate = match input.files.get(CANDIDATE) {
@@ -139,6 +140,14 @@ impl Kind for Reason {
         let expected = Verdict::deserialize(&scoring.input.truth)
             .map_err(|_| Problem::bad_input("the task has no `expected` verdict"))?;
         Ok(Score::pass(scoring.run.summary()?.verdict == Some(expected)))
+    }
+
+    fn in_place(&self, input: &Input) -> Result<InPlace> {
+        let Definition { folder, resolvers, .. } = input.definition()?;
+        Ok(match resolvers.iter().any(Declared::is_program) {
+            true => InPlace { paths: vec![(folder, None)], project: Some(Vec::new()) },
+            false => InPlace { paths: vec![(folder, Some(Vec::new()))], project: None },
+        })
     }
 
     async fn fingerprint(&self, input: &Input, context: Context<'_>) -> Result<Fingerprint> {
