@@ -6,6 +6,7 @@
 
 mod error;
 mod exhibit;
+mod likeness;
 mod listing;
 mod pipeline;
 mod question;

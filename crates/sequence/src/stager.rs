@@ -9,13 +9,14 @@ use veri_kernel::Digest;
 use veri_models::{Budget, Fitted, Image, Model, ModelError};
 use veri_store::{Activity, Recorder};
 
+use crate::likeness::Likeness;
 use crate::pipeline::{Ask, Reply};
 use crate::question::{self, Earlier, FrameInput, Question};
 use crate::record::{
     self, Answer, Call, Cause, Failure, Row, Series, Setup, Staged, Warning, step,
 };
 use crate::render::{Rendered, render};
-use crate::variant::{Loaded, Single};
+use crate::variant::{Loaded, Reference, Single};
 use crate::verify::{self, CRITIC};
 use crate::{Stop, Task};
 
@@ -81,7 +82,7 @@ impl Stager {
             }
             Some(_) => {}
             None => {
-                for (image, _) in readers.variant.references.values() {
+                for Reference { image, .. } in readers.variant.references.values() {
                     recorder.put_exact(image.bytes())?;
                 }
                 recorder
@@ -206,13 +207,20 @@ impl Stager {
         }
         let (subject, folder) =
             (&frame.subject, frame.file.parent().and_then(|it| it.canonicalize().ok()));
-        for (picture, (_, source)) in &self.readers.variant.references {
+        let references = &self.readers.variant.references;
+        let mut seen = Vec::new();
+        for shot in rendered.pictures.iter().filter(|_| !references.is_empty()) {
+            let pixels = image::load_from_memory(&self.recorder.blobs().get(shot.picture)?);
+            seen.push(Likeness::of(&pixels.map_err(Stop::infrastructure)?));
+        }
+        for (picture, Reference { file: source, likenesses, .. }) in references {
             let is_inside = source
                 .canonicalize()
                 .ok()
                 .zip(folder.as_ref())
                 .is_some_and(|(it, folder)| it.starts_with(folder));
-            let is_copy = rendered.pictures.iter().any(|it| it.picture == *picture);
+            let is_copy = rendered.pictures.iter().any(|it| it.picture == *picture)
+                || likenesses.iter().any(|theirs| seen.iter().any(|it| it.matches(theirs)));
             if is_inside || is_copy || names(source, frame) {
                 let message = format!(
                     "the reference {} seems to come from {subject}, which this run stages: that \

@@ -17,8 +17,19 @@ pub(crate) trait Level: Pod + PartialOrd + Send + Sync + Into<f64> {
     ) -> &'a [Self];
 
     /// The values that would stand at these places, given as shares from 0 to 1 in rising order, if
-    /// all were sorted. Like numpy, it interpolates between neighbours.
-    fn quantiles<'a>(rows: impl Iterator<Item = &'a [Self]>, shares: [f64; 4]) -> [f64; 4];
+    /// all were sorted. Like numpy, it interpolates between neighbours. Only finite values count.
+    fn quantiles<'a>(rows: impl Iterator<Item = &'a [Self]>, shares: [f64; 4]) -> [f64; 4] {
+        let mut values: Vec<Self> =
+            rows.flatten().copied().filter(|it| (*it).into().is_finite()).collect();
+        let order = |a: &Self, b: &Self| (*a).into().total_cmp(&(*b).into());
+        let (count, mut sorted_below) = (values.len(), 0);
+        let mut at = |rank: usize| {
+            let from = if rank < sorted_below { 0 } else { sorted_below };
+            sorted_below = rank;
+            (*values[from..].select_nth_unstable_by(rank - from, order).1).into()
+        };
+        shares.map(|share| if count == 0 { 0.0 } else { interpolate(count, share, &mut at) })
+    }
 
     /// Maps `low..high` to 0..255, clipped and truncated.
     fn stretch<'a>(rows: impl Iterator<Item = &'a [Self]>, low: f64, high: f64, out: &mut Vec<u8>) {
@@ -142,10 +153,6 @@ impl Level for f32 {
             _ => convert(row, stride, spare, |value: f32| value),
         }
     }
-
-    fn quantiles<'a>(rows: impl Iterator<Item = &'a [Self]>, shares: [f64; 4]) -> [f64; 4] {
-        by_selection(rows, shares, Self::total_cmp)
-    }
 }
 
 impl Level for f64 {
@@ -169,27 +176,6 @@ impl Level for f64 {
             _ => convert(row, stride, spare, |value: f64| value),
         }
     }
-
-    fn quantiles<'a>(rows: impl Iterator<Item = &'a [Self]>, shares: [f64; 4]) -> [f64; 4] {
-        by_selection(rows, shares, Self::total_cmp)
-    }
-}
-
-/// Over the finite values alone.
-fn by_selection<'a, L: Level>(
-    rows: impl Iterator<Item = &'a [L]>,
-    shares: [f64; 4],
-    order: impl Fn(&L, &L) -> std::cmp::Ordering,
-) -> [f64; 4] {
-    let mut values: Vec<L> =
-        rows.flatten().copied().filter(|it| (*it).into().is_finite()).collect();
-    let (count, mut sorted_below) = (values.len(), 0);
-    let mut at = |rank: usize| {
-        let from = if rank < sorted_below { 0 } else { sorted_below };
-        sorted_below = rank;
-        (*values[from..].select_nth_unstable_by(rank - from, &order).1).into()
-    };
-    shares.map(|share| if count == 0 { 0.0 } else { interpolate(count, share, &mut at) })
 }
 
 #[cfg(test)]

@@ -1,7 +1,9 @@
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use crate::{BadInput, Stages};
 
@@ -14,12 +16,38 @@ pub struct Truth {
     pub(crate) subjects: BTreeMap<String, Onsets>,
 }
 
+/// A JSON object that has each name once. Otherwise the last would win, unseen.
+struct Entries<T>(BTreeMap<String, T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entries<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(BTreeMap::new()))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Entries<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((name, value)) = map.next_entry::<String, T>()? {
+            if self.0.insert(name.trim().into(), value).is_some() {
+                return Err(A::Error::custom(format!("{name:?} is listed twice")));
+            }
+        }
+        Ok(self)
+    }
+}
+
 impl Truth {
     pub fn read(path: &Path, stages: &Stages) -> Result<Self, BadInput> {
         #[derive(Deserialize)]
         struct File {
             /// A null is a stage that was not reached.
-            transitions: BTreeMap<String, BTreeMap<String, Option<f64>>>,
+            transitions: Entries<Entries<Option<f64>>>,
         }
 
         let File { transitions } =
@@ -28,10 +56,10 @@ impl Truth {
                     .at(format_args!("{}:{}", path.display(), error.line()))
                     .help(r#"write {"transitions": {"SUBJECT": {"STAGE": FIRST_FRAME}}}"#)
             })?;
-        let subjects = transitions.into_iter().map(|(subject, labels)| {
+        let subjects = transitions.0.into_iter().map(|(subject, Entries(labels))| {
             let onsets = onsets(labels, stages)
                 .map_err(|it| it.at(format_args!("{}, under {subject:?}", path.display())))?;
-            Ok((subject.trim().to_owned(), onsets))
+            Ok((subject, onsets))
         });
         Ok(Self { subjects: subjects.collect::<Result<_, BadInput>>()? })
     }

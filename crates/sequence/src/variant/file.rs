@@ -9,7 +9,8 @@ use veri_kernel::Digest;
 use veri_models::Image;
 use veri_volume::{Tiff, View};
 
-use super::{Loaded, Single, Variant};
+use super::{Loaded, Reference, Single, Variant};
+use crate::likeness::Likeness;
 use crate::{BadInput, Stages, Task};
 
 /// Calls for one frame. Past this a mistyped number is likelier than a plan.
@@ -66,7 +67,7 @@ impl Loaded {
 
 struct Loader<'a> {
     task: &'a Task,
-    references: BTreeMap<Digest, (Image, PathBuf)>,
+    references: BTreeMap<Digest, Reference>,
 }
 
 fn built_in(name: &Path) -> Option<&'static str> {
@@ -233,10 +234,11 @@ impl Loader<'_> {
                 .map_err(|error| unusable(error.to_string()))?,
         };
         let keep = |bytes: Vec<u8>| {
-            let image =
-                Image::new(bytes).map_err(|error| unusable(format!("is of no use: {error}")))?;
-            let digest = image.digest();
-            self.references.insert(digest, (image, path.into()));
+            let read = Image::new(bytes).and_then(|image| Ok((image.pixels()?, image)));
+            let (pixels, image) =
+                read.map_err(|error| unusable(format!("is of no use: {error}")))?;
+            let (digest, likenesses) = (image.digest(), Likeness::of_reference(&pixels));
+            self.references.insert(digest, Reference { image, file: path.into(), likenesses });
             Ok(digest)
         };
         pictures.into_iter().map(keep).collect()

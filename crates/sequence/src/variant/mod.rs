@@ -11,6 +11,7 @@ use veri_models::Image;
 use veri_volume::View;
 
 pub(crate) use self::file::text;
+use crate::likeness::Likeness;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -64,8 +65,14 @@ impl Variant {
 #[derive(Clone, Debug)]
 pub struct Loaded {
     pub(crate) variant: Variant,
-    /// Each picture, and the file that it came from.
-    pub(crate) references: BTreeMap<Digest, (Image, PathBuf)>,
+    pub(crate) references: BTreeMap<Digest, Reference>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Reference {
+    pub image: Image,
+    pub file: PathBuf,
+    pub likenesses: [Likeness; 2],
 }
 
 impl Loaded {

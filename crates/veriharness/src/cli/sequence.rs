@@ -17,19 +17,32 @@ use crate::problem::{Exit, Problem, Result};
 use crate::terminal::{self, say, warn};
 
 #[derive(clap::Subcommand)]
+#[command(
+    after_help = "Examples:\n  veri sequence render t0.tif --out views\n  veri run embryos.toml --using anthropic/MODEL"
+)]
 pub(crate) enum Command {
     /// Show a TIFF's axes, shape, type and range of values
-    Inspect { file: PathBuf },
+    #[command(after_help = "Example:\n  veri sequence inspect t0.tif")]
+    Inspect {
+        /// A TIFF file
+        file: PathBuf,
+    },
     /// Draw the five views of a TIFF volume, as nine PNG files
+    #[command(after_help = "Example:\n  veri sequence render t0.tif --out views")]
     Render(Rendering),
     /// Score a CSV file of predictions against the truth
+    #[command(
+        after_help = "Example:\n  veri sequence score out/predictions.csv --truth truth.json"
+    )]
     Score(Scoring),
     /// Stage frames as the microscope writes them, and print a JSON line for each
+    #[command(after_help = "Example:\n  veri sequence watch embryos.toml --using anthropic/MODEL")]
     Watch(Box<watch::Arguments>),
 }
 
 #[derive(clap::Args)]
 pub(crate) struct Rendering {
+    /// A TIFF file
     file: PathBuf,
     /// The folder for the pictures. Those of an earlier render are replaced
     #[arg(long, value_name = "DIR")]

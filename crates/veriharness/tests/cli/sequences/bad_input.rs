@@ -23,6 +23,8 @@ fn bad_input_exits_2_before_any_call() {
         (truth, r#"{"transitions": {"e7": {"egg": 0}}}"#, "for other subjects"),
         (truth, r#"{"transitions": {"e1": {"egg": 5, "pupa": 2}}}"#, "before egg at 5"),
         (truth, r#"{"transitions": {"e1": {"egg": -1}}}"#, "no frame's number"),
+        (truth, r#"{"transitions": {"e1": {"egg": 0, "egg": 1}}}"#, "\"egg\" is listed twice"),
+        (truth, r#"{"transitions": {"e1": {}, "e1 ": {}}}"#, "\"e1\" is listed twice"),
         (truth, r#"{"e1": {"egg": 0}}"#, "transitions"),
         (variant, "[references]\ngrub = []", "\"grub\" is not a stage"),
         (variant, "[references]\negg = ['task.toml']", "is of no use"),

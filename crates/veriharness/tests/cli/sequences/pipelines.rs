@@ -1,6 +1,8 @@
 //! Variants, and pipelines of them.
 
-use veri_testkit::{ModelServer, Reply};
+use image::imageops::{FilterType, overlay};
+use image::{GrayImage, Luma};
+use veri_testkit::{ModelServer, Reply, Stack};
 
 use super::{by_frame, column, command, frame, number, run, says, series};
 use crate::project::Ran;
@@ -43,6 +45,31 @@ fn references_come_first_marked_for_caching_and_a_leak_is_warned_of() {
     for leak in ["embryos/e1/t0.tif", "refs/copy.tif"].into_iter().chain(named) {
         assert!(warnings(leak).contains("come from e1"), "{leak}");
     }
+}
+
+#[test]
+fn a_renamed_screenshot_leaks_and_one_of_another_subject_does_not() {
+    let (project, server) = (series(&[], "variant = 'v.toml'"), by_frame(&["egg"]));
+    // One outline, with different nuclei in it.
+    for (seed, path) in [(1, "embryos/e1/t0.tif"), (2, "other.tif")] {
+        let level = |z: usize, y: usize, x: usize| {
+            let is_inside = y.abs_diff(80).pow(2) * 2 + x.abs_diff(100).pow(2) < 75 * 75;
+            let cell = (z * 7919 + y / 7 * 613 + x / 7 + 1) * (seed * 2_654_435_761);
+            u16::from(is_inside) * (100 + ((cell % 65_521).pow(2) % 251) as u16)
+        };
+        Stack::new([4, 160, 200], level).save(project.path(path));
+    }
+    project.write("v.toml", "[references]\npupa = ['shot.jpg']");
+    let leaks = ["embryos/e1/t0.tif", "other.tif"].map(|file| {
+        project.veri(&["sequence", "render", file, "--out", "views"]).exits(0);
+        let view = image::open(project.path("views/three-view.png")).unwrap();
+        let view = view.resize(360, 360, FilterType::Triangle).into_luma8();
+        let mut shot = GrayImage::from_pixel(420, 400, Luma([240]));
+        overlay(&mut shot, &view, 25, 13);
+        shot.save(project.path("shot.jpg")).unwrap();
+        run(&project, &server, &[]).exits(0).json()["warnings"].to_string().contains("leaks")
+    });
+    assert_eq!(leaks, [true, false]);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 use serde_json::json;
+use veri_store::Exhibit;
 use veri_testkit::{ModelServer, Reply};
-use veriharness::sequence::{self, Budget, Models, Readers, Stager, Task, Variant};
+use veriharness::sequence::{self, Readers, Stager, Task, Variant};
+use veriharness::{Budget, Models};
 
 use super::{by_frame, column, command, frame, number, run, says, series};
 use crate::project::{Ran, events};
@@ -91,6 +93,18 @@ fn a_step_back_is_overruled_and_both_answers_are_kept() {
     assert_eq!(column(&project, &printed, "predicted"), ["pupa", "pupa", "adult"]);
     assert_eq!(column(&project, &printed, "raw"), ["pupa", "larva", "adult"]);
     assert!(server.requests()[2].text().contains("frame 1: larva"));
+    let exhibits = veri_sequence::exhibits(&project.record(&printed)).unwrap();
+    let [(_, Exhibit::Timeline { stages, tracks })] = &exhibits[..] else { panic!("{exhibits:?}") };
+    let second = &tracks[0].frames[1];
+    assert_eq!((stages.len(), &*tracks[0].name, tracks[0].frames.len()), (4, "e1", 3));
+    assert_eq!(
+        (second.stage.as_deref(), second.overruled.as_deref()),
+        (Some("pupa"), Some("larva"))
+    );
+    assert_eq!(
+        [project.store().blobs().get(second.pictures[0].1).unwrap()],
+        *server.requests()[1].images()
+    );
 
     let ungated = run(&project, &server, &["--gate", "off"]).exits(0).json();
     assert_eq!(column(&project, &ungated, "predicted"), ["pupa", "larva", "adult"]);
