@@ -49,6 +49,8 @@ const FLAGS: &[&str] = &[
     "--blink-settings=imageAnimationPolicy=2",
     // Sockets bypass request interception; this stops them where the sandbox is off.
     "--host-resolver-rules=MAP * ~NOTFOUND",
+    // WebRTC sends UDP to a numeric address without asking the resolver.
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
 ];
 const LOG_BYTES: usize = 1200;
 const LOG_WAIT: Duration = Duration::from_secs(1);

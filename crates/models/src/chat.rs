@@ -163,8 +163,11 @@ pub(crate) fn flaw(body: &Value) -> Option<Flaw> {
         StopReason::ContentFilter(reason) => Some(Flaw::Refused(reason)),
         StopReason::Other(reason) => match reason.as_str() {
             "max_output_tokens" => Some(Flaw::CutOff),
-            "error" | "MALFORMED_FUNCTION_CALL" => Some(Flaw::Unparsable(reason)),
-            _ => None,
+            "error" | "abort" | "insufficient_system_resource" => Some(Flaw::Unparsable(reason)),
+            // Compatible servers have words of their own for a normal end, such as `eos`. In the
+            // other APIs, every other word means that the model was stopped short.
+            _ if body.get("choices").is_some() => None,
+            _ => Some(Flaw::Unparsable(reason)),
         },
         _ => None,
     }

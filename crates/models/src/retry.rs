@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use regex::Regex;
-use reqwest::header::HeaderMap;
+use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::Value;
 
 use crate::chat::items;
@@ -54,8 +54,8 @@ pub(crate) struct Triage<'a> {
 impl Triage<'_> {
     pub(crate) fn status(&self, status: u16, headers: &HeaderMap, body: &str) -> ModelError {
         static TOO_LONG: LazyLock<Regex> = LazyLock::new(|| {
-            let words =
-                "(?i)context.(length|size|window|limit)|prompt is too long|input token count";
+            let words = "(?i)context.(length|size|window|limit)|prompt is too long|\
+                         input token count|payload size exceeds";
             Regex::new(words).expect("a fixed pattern")
         });
         let json: Value = serde_json::from_str(body).unwrap_or_default();
@@ -64,14 +64,24 @@ impl Triage<'_> {
         let model = self.model.clone();
         let message =
             format!("{} (HTTP {status} from {})", self.quote(words), self.endpoint.shown());
+        // Anthropic's and OpenAI's own SDKs obey this header, and otherwise retry these statuses.
+        let may_pass = match headers.get("x-should-retry").map(HeaderValue::as_bytes) {
+            Some(b"true") => true,
+            Some(b"false") => false,
+            _ => matches!(status, 408 | 409 | 429 | 500..),
+        };
         match status {
+            // OpenRouter's moderation has flagged the input, and the key is fine.
+            403 if json.pointer("/error/metadata/flagged_input").is_some() => {
+                ModelError::BadRequest { model, message }
+            }
             // Google answers a bad key with 400.
             _ if status == 401 || status == 403 || body.contains("API_KEY_INVALID") => {
                 ModelError::KeyRejected { model, variable: self.endpoint.key_variable, message }
             }
             // OpenAI answers an empty account with 429.
             429 if body.contains("insufficient_quota") => ModelError::BadRequest { model, message },
-            408 | 429 | 500.. => {
+            _ if may_pass => {
                 let retry_after = asked_wait(headers, &json);
                 ModelError::Unavailable { model, tries: 1, message, retry_after }
             }
@@ -84,9 +94,9 @@ impl Triage<'_> {
 
     /// Gateways report the failure of the server behind them in the body of a 200.
     pub(crate) fn hidden_in(&self, body: &Value) -> Option<ModelError> {
-        let error = body.get("error").filter(|error| !error.is_null())?;
-        let status = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
-        Some(self.status(status.unwrap_or(502), &HeaderMap::new(), &body.to_string()))
+        let failed = [body, &body["choices"][0]].into_iter().find(|it| !it["error"].is_null())?;
+        let status = failed["error"]["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+        Some(self.status(status.unwrap_or(502), &HeaderMap::new(), &failed.to_string()))
     }
 
     pub(crate) fn transport(&self, error: &reqwest::Error) -> ModelError {

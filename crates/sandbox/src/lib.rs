@@ -47,7 +47,7 @@ impl SandboxError {
                 Some("it exists only on Linux; pass --no-sandbox to run without isolation")
             }
             Self::CannotConfine(_) => Some(
-                "it needs user namespaces, which containers and AppArmor may forbid (see docs/isolation.md); \
+                "it needs user namespaces, which containers and AppArmor may forbid (see docs/guarantees.md); \
                  or pass --no-sandbox to run without isolation",
             ),
             Self::NoSuchProgram(_) | Self::Io(_) => None,

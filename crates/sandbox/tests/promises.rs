@@ -1,4 +1,4 @@
-//! What docs/isolation.md promises, tried with real bubblewrap on files and servers that each test makes.
+//! What docs/guarantees.md promises, tried with real bubblewrap on files and servers that each test makes.
 
 use std::fs;
 use std::net::TcpListener;

@@ -35,6 +35,8 @@ impl Adapter for Claude {
             "CLAUDE_CODE_DISABLE_FILE_MENTIONS",
         ];
         setup.variables.extend(switches.map(|name| (name.into(), "1".into())));
+        // At Anthropic's own address the default is to hide MCP tools until the model searches for them.
+        setup.variables.insert("ENABLE_TOOL_SEARCH".into(), "false".into());
         Ok(setup)
     }
 

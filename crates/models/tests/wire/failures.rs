@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use serde_json::{Value, json};
 use veri_models::{Flaw, ModelError, Models};
 use veri_testkit::{KEY, ModelServer, Reply};
 
@@ -59,6 +60,56 @@ async fn a_bad_key_or_a_bad_request_is_never_retried() {
     assert_eq!(fail(CHAT, Reply::raw(429, "application/json", broke)).await.1, 1);
     let (error, _) = fail(ANTHROPIC, Reply::error(400, "prompt is too long: 210000 tokens")).await;
     assert!(matches!(error, ModelError::TooLong { .. }));
+}
+
+fn body(status: u16, json: Value) -> Reply {
+    Reply::raw(status, "application/json", &json.to_string())
+}
+
+#[tokio::test]
+async fn a_provider_that_says_whether_to_retry_is_obeyed() {
+    let upstream = json!({"choices": [{"finish_reason": "error", "error": {"code": 502}}]});
+    let server = ModelServer::scripted([
+        body(200, upstream),
+        Reply::error(409, "locked").header("retry-after", "0"),
+        Reply::error(400, "odd").header("x-should-retry", "true").header("retry-after", "0"),
+        Reply::text("Hi"),
+    ]);
+    assert_eq!(open(&server, CHAT).call(&hello()).await.unwrap().said.text(), "Hi");
+
+    let spent = Reply::error(429, "monthly limit").header("x-should-retry", "false");
+    assert_eq!(fail(ANTHROPIC, spent).await.1, 1);
+}
+
+#[tokio::test]
+async fn flagged_input_is_not_blamed_on_the_key_and_a_heavy_request_is_too_long() {
+    let flagged = json!({"error": {"message": "flagged", "metadata": {"flagged_input": "Hello"}}});
+    assert!(matches!(fail(OPENROUTER, body(403, flagged)).await.0, ModelError::BadRequest { .. }));
+    let heavy = Reply::error(400, "Request payload size exceeds the limit: 20971520 bytes.");
+    assert!(matches!(fail(GOOGLE, heavy).await.0, ModelError::TooLong { .. }));
+}
+
+#[tokio::test]
+async fn text_before_an_abnormal_stop_is_not_a_reply() {
+    let content = json!({"role": "model", "parts": [{"text": "Paris"}]});
+    let google = |why| json!({"candidates": [{"content": content, "finishReason": why}]});
+    let message = json!({"role": "assistant", "content": "Paris"});
+    let chat = |why| json!({"choices": [{"message": message, "finish_reason": why}]});
+    let paused =
+        json!({"content": [{"type": "text", "text": "Paris"}], "stop_reason": "pause_turn"});
+    for (route, json) in [
+        (GOOGLE, google("OTHER")),
+        (GOOGLE, google("UNEXPECTED_TOOL_CALL")),
+        (ANTHROPIC, paused),
+        (CHAT, chat("abort")),
+    ] {
+        let (error, _) = fail(route, body(200, json)).await;
+        assert!(matches!(error, ModelError::Unusable { flaw: Flaw::Unparsable(_), .. }), "{error}");
+    }
+    for (route, json) in [(GOOGLE, google("STOP")), (CHAT, chat("eos"))] {
+        let server = ModelServer::scripted([body(200, json)]);
+        assert_eq!(open(&server, route).call(&hello()).await.unwrap().said.text(), "Paris");
+    }
 }
 
 #[tokio::test]
