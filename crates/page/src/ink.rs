@@ -166,24 +166,44 @@ impl Ink {
 
 /// The colour of the text in a box. Its hue is the mean over the box, which survives JPEG and
 /// coloured antialiasing; its strength is that of the fullest pixels.
-pub(crate) fn text_colour(image: &RgbImage, bounds: Bounds, background: Colour) -> Colour {
-    let mut total = [0.0; 3];
-    let mut offsets: Vec<[f32; 3]> = Vec::new();
-    for (x, y) in bounds.grow(1, 1).points() {
-        let pixel = Colour::at(image, x, y);
-        let offset = [0, 1, 2].map(|c| f32::from(pixel.0[c]) - f32::from(background.0[c]));
-        total = [0, 1, 2].map(|c| total[c] + offset[c]);
-        offsets.push(offset);
+pub(crate) struct Pigment {
+    background: Colour,
+    /// The sum of the box's departures from its background.
+    total: [f32; 3],
+    /// The share of that which one full pixel has.
+    gain: f32,
+}
+
+impl Pigment {
+    pub(crate) fn of(image: &RgbImage, bounds: Bounds, background: Colour) -> Self {
+        let mut total = [0.0; 3];
+        let mut offsets: Vec<[f32; 3]> = Vec::new();
+        for (x, y) in bounds.grow(1, 1).points() {
+            let pixel = Colour::at(image, x, y);
+            let offset = [0, 1, 2].map(|c| f32::from(pixel.0[c]) - f32::from(background.0[c]));
+            total = [0, 1, 2].map(|c| total[c] + offset[c]);
+            offsets.push(offset);
+        }
+        let largest = |offset: [f32; 3]| offset.map(f32::abs).into_iter().fold(0.0, f32::max);
+        let by_luma = luma(total).abs() > 0.3 * largest(total);
+        let strength = |offset| if by_luma { luma(offset).abs() } else { largest(offset) };
+        let mut strengths: Vec<f32> = offsets.into_iter().map(strength).collect();
+        // The top few pixels in a hundred are inside strokes; the very top one may be noise.
+        let rank = strengths.len() - 1 - strengths.len() / 60;
+        let full = *strengths.select_nth_unstable_by(rank, f32::total_cmp).1;
+        Self { background, total, gain: full / strength(total).max(1.0) }
     }
-    let largest = |offset: [f32; 3]| offset.map(f32::abs).into_iter().fold(0.0, f32::max);
-    let by_luma = luma(total).abs() > 0.3 * largest(total);
-    let strength = |offset| if by_luma { luma(offset).abs() } else { largest(offset) };
-    let mut strengths: Vec<f32> = offsets.into_iter().map(strength).collect();
-    // The top few pixels in a hundred are inside strokes; the very top one may be noise.
-    let rank = strengths.len() - 1 - strengths.len() / 60;
-    let full = *strengths.select_nth_unstable_by(rank, f32::total_cmp).1;
-    let gain = full / strength(total).max(1.0);
-    Colour([0, 1, 2].map(|c| (f32::from(background.0[c]) + total[c] * gain).round() as u8))
+
+    pub(crate) fn colour(&self) -> Colour {
+        self.colour_in_strokes_of(self)
+    }
+
+    /// Its colour if its strokes have the same area as another's. A stroke that moves by part of a
+    /// pixel, or is compressed, has paler pixels but as much ink in all.
+    pub(crate) fn colour_in_strokes_of(&self, other: &Self) -> Colour {
+        let channel = |c: usize| f32::from(self.background.0[c]) + self.total[c] * other.gain;
+        Colour([0, 1, 2].map(|c| channel(c).round() as u8))
+    }
 }
 
 fn dot(a: &[f32], b: &[f32]) -> f32 {

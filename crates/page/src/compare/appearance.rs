@@ -11,7 +11,7 @@ use crate::bounds::{Bounds, Shift};
 use crate::capture::Holder;
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind};
-use crate::ink::{Ink, text_colour};
+use crate::ink::{Ink, Pigment};
 
 /// The ratio of apparent sizes that is a fault: in `exact`, in `layout` with the screenshot's
 /// typeface, and with another. DejaVu Serif looks a quarter larger than Times at the same size.
@@ -172,8 +172,10 @@ fn colours<'a, 'r>(scene: &Scene, runs: &[&'r Run]) -> Vec<(Difference<'a>, Vec<
         {
             return Some((Difference::Background(wanted, seen), vec![*run]));
         }
-        let expected = text_colour(&source.pixels, run.source, wanted);
-        let observed = text_colour(&page.render, run.render, seen);
+        let theirs = Pigment::of(&source.pixels, run.source, wanted);
+        let ours = Pigment::of(&page.render, run.render, seen);
+        let (expected, observed) = (theirs.colour(), ours.colour());
+        let smear = if source.lossy { 2 } else { 1 };
         let same_strokes = 2 * run.identical_width >= run.words_width;
         let weakest = match (same_strokes, source.lossy) {
             (true, false) => 1.0,
@@ -188,12 +190,12 @@ fn colours<'a, 'r>(scene: &Scene, runs: &[&'r Run]) -> Vec<(Difference<'a>, Vec<
                         as u8
                 }))
             };
-            (0..=8)
-                .map(|step| faded(step).smeared_distance(weak, if source.lossy { 2 } else { 1 }))
-                .min()
-                .unwrap_or(0)
+            (0..=8).map(|step| faded(step).smeared_distance(weak, smear)).min().unwrap_or(0)
         };
-        let apart = gap(expected, observed, seen).min(gap(observed, expected, wanted));
+        let mut apart = gap(expected, observed, seen).min(gap(observed, expected, wanted));
+        if same_strokes {
+            apart = apart.min(theirs.colour_in_strokes_of(&ours).smeared_distance(observed, smear));
+        }
         // The ink of a letter or two is too little to outweigh noise and neighbours.
         let little =
             run.source.width() < 2 * run.source.height() && (source.lossy || !same_strokes);

@@ -118,13 +118,15 @@ impl Binder<'_> {
                 self.take(index, hit.words.clone());
             }
         }
-        self.by_flow();
         let drift = self.drift();
         let open: Vec<(usize, Vec<Hit>)> = self
             .unbound()
             .into_iter()
             .map(|index| (index, self.hits(&self.stretches[index], &drift)))
             .collect();
+        // Text that is just where it should be is better evidence than a guess at how lines wrapped.
+        self.round(&open, RADII[0], true);
+        self.by_flow();
         // A near twin that differs in a digit must not win over the true copy that drifted a little.
         for radius in &RADII[..3] {
             self.round(&open, *radius, true);
