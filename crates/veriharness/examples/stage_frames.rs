@@ -1,8 +1,8 @@
 //! Stages the files named on the command line, one at a time: `stage_frames PROVIDER/MODEL FILE...`.
 #![expect(clippy::print_stdout, reason = "it is a program")]
 
-use veriharness::Store;
-use veriharness::sequence::{self, Budget, Models, Readers, Stager, Task, Variant};
+use veriharness::sequence::{self, Readers, Stager, Task, Variant};
+use veriharness::{Budget, Models, Store};
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -1,7 +1,23 @@
-//! VeriHarness as a library: define a [`Task`] and its verifiers, run it with a [`Harness`], and read
-//! a [`Run`] from a [`Store`].
+//! VeriHarness as a library: put an agent under the gate with a task and verifiers of your own.
 //!
-//! This crate only gathers what the internal crates define. `examples/own_task.rs` is a whole program.
+//! | to | use |
+//! | --- | --- |
+//! | define a task | [`Task`], whose `verify` turns an [`Attempt`] into a [`Report`] |
+//! | define a verifier | [`Verifier`], which reports an [`Observation`] on a [`Claim`] as [`Evidence`] |
+//! | choose an agent | [`CommandAgent`], [`CliAgent`], [`BuiltinAgent`] with a [`Model`], or your own [`Agent`] |
+//! | run it | [`Harness`], with a [`Sandbox`] |
+//! | read a run | [`Store`], [`Run`], [`Summary`], [`Event`] and [`replay`] |
+//! | stage frames as a microscope writes them | [`sequence`] |
+//!
+//! This is a whole program:
+//!
+//! ```no_run
+#![doc = include_str!("../examples/own_task.rs")]
+//! ```
+//!
+//! The names exported here are the library. The `veri-*` crates behind them are internal, and so is
+//! any method that takes or returns a type that is not exported. Structs may gain fields and enums
+//! variants, so build a [`Report`] with `..Report::default()` and end a `match` with `_`.
 
 pub mod sequence;
 
@@ -9,13 +25,17 @@ use std::path::PathBuf;
 
 pub use async_trait::async_trait;
 pub use veri_agents::cli::{AgentSpec, CliAgent, Kind as CliKind};
-pub use veri_agents::{Agent, AgentError, CommandAgent, Ending, Epoch};
-pub use veri_gate::{Attempt, Report, Task, Unavailable, replay};
+pub use veri_agents::{Agent, AgentError, BuiltinAgent, CommandAgent, Ending, Epoch};
+pub use veri_gate::{Attempt, ReplayError, Report, Task, Unavailable, replay};
 pub use veri_kernel::{
-    Bank, Basis, Claim, Decision, Digest, Evidence, Finding, Observation, Verdict, Verifier,
+    Bank, Basis, Claim, ClaimId, Decision, Digest, Evidence, Finding, Observation, SnapshotId,
+    Verdict, Verifier, VerifierId,
 };
+pub use veri_models::{Budget, Model, Models};
 pub use veri_sandbox::{Isolation, Sandbox, SandboxError};
-pub use veri_store::{Event, Outcome, Run, Snapshot, Status, Store, StoreError, Summary};
+pub use veri_store::{
+    Entry, Event, Outcome, Run, RunId, Snapshot, Status, Store, StoreError, Summary,
+};
 use veri_store::{RunSpec, TaskRecord};
 
 /// The most epochs that an agent gets, unless the user says otherwise.
@@ -35,6 +55,7 @@ impl Harness {
         Self { store, sandbox, out: out.into(), epochs: DEFAULT_EPOCHS }
     }
 
+    /// In place of [`DEFAULT_EPOCHS`].
     pub fn with_epochs(self, epochs: std::num::NonZeroU32) -> Self {
         Self { epochs: epochs.get(), ..self }
     }

@@ -2,7 +2,6 @@
 //!
 //! `examples/stage_frames.rs` is a whole program.
 
-pub use veri_models::{Budget, Model, Models};
 pub use veri_sequence::{
     BadInput, Cause, Failure, Readers, Row, Staged, Stager, Stages, Stop, Task, Variant,
 };

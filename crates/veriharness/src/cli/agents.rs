@@ -18,12 +18,15 @@ use crate::{Format, agent, launch};
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Set the agent for runs that name none
+    #[command(after_help = "Example:\n  veri agents use claude")]
     Use {
         /// As for --using, such as claude or codex/MODEL
         agent: String,
     },
     /// Set the model that an agent CLI uses when --using names none
+    #[command(after_help = "Example:\n  veri agents model claude opus")]
     Model {
+        /// An agent CLI, such as claude
         agent: String,
         /// Leave it out to go back to the CLI's own default
         model: Option<String>,

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use veri_lab::{Experiment, Gist, Report, Style};
 
 use crate::Format;
-use crate::problem::{Exit, Problem, Result};
+use crate::problem::{Exit, Result};
 use crate::terminal::{self, say};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  veri compare scores.csv --baseline old")]
 pub(crate) struct Arguments {
     /// A CSV file with the columns condition, case, trial and score. An empty score is unavailable
     file: PathBuf,
@@ -21,14 +23,15 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     threshold: Threshold,
     /// How to print the report
-    #[arg(
-        long,
-        value_enum,
-        default_value = "text",
-        conflicts_with = "json",
-        help_heading = "Output"
-    )]
+    #[arg(long, default_value = "text", conflicts_with = "json", help_heading = "Output")]
+    #[arg(value_parser = prose())]
     format: Layout,
+}
+
+/// The layouts but CSV, which the scores are already.
+fn prose() -> impl TypedValueParser<Value = Layout> {
+    PossibleValuesParser::new(["text", "markdown"])
+        .map(|word| if word == "text" { Layout::Text } else { Layout::Markdown })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -63,11 +66,6 @@ impl Threshold {
 }
 
 pub(crate) fn run(arguments: Arguments, format: Format) -> Result<Exit> {
-    if arguments.format == Layout::Csv {
-        return Err(
-            Problem::bad_input("the results are CSV already").help("use text, markdown or --json")
-        );
-    }
     let mut report =
         veri_lab::compare(&arguments.file, arguments.baseline.as_deref(), arguments.best)?;
     arguments.threshold.apply(&mut report);

@@ -11,13 +11,16 @@ mod background;
 mod check;
 mod code;
 mod compare;
+mod completions;
 mod doctor;
+mod examples;
 mod experiment;
 mod export;
 mod hook;
 mod init;
 mod jobs;
 mod launch;
+mod location;
 mod mcp;
 mod models;
 mod options;
@@ -42,7 +45,7 @@ mod worker;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use serde_json::json;
 
 use crate::problem::{Exit, Problem, Result};
@@ -61,8 +64,13 @@ struct Arguments {
     json: bool,
 }
 
-const AFTER_HELP: &str = "Exit codes: 0 accepted or done, 1 rejected, 2 bad input, 3 unknown, \
-                          4 infrastructure failure, 130 cancelled";
+const AFTER_HELP: &str = r#"Examples:
+  veri examples
+  veri run shot.png --using claude
+  veri run --prompt "Fix the parser" --check "pytest -q" --using codex
+
+Exit codes: 0 accepted or done, 1 rejected, 2 bad input, 3 unknown, 4 infrastructure failure,
+130 cancelled"#;
 
 #[derive(clap::Subcommand)]
 enum Command {
@@ -100,17 +108,22 @@ enum Command {
     #[command(subcommand)]
     Sequence(sequence::Command),
     /// List, follow, cancel, resume, replay, fork, export and prune runs
-    #[command(subcommand)]
-    Jobs(jobs::Command),
+    Jobs(jobs::Arguments),
     /// Look at runs and experiments in a browser, or export them as one HTML file
     View(view::Arguments),
     /// Show which agent CLIs work here and what each supports, or set the default
+    #[command(after_help = "Examples:\n  veri agents\n  veri agents use claude")]
     Agents {
         #[command(subcommand)]
         command: Option<agents::Command>,
     },
     /// Say what is missing on this machine, and how to install it
+    #[command(after_help = "Example:\n  veri doctor")]
     Doctor,
+    /// Write a folder with an example of each job
+    Examples(examples::Arguments),
+    /// Print a script that completes veri's commands and flags in a shell
+    Completions(completions::Arguments),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -135,10 +148,12 @@ async fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Ask(arguments) => ask::start(*arguments, format).await,
         Command::Reason(command) => interruptible(reason::dispatch(command, format)).await,
         Command::Sequence(command) => sequence::dispatch(command, format).await,
-        Command::Jobs(command) => jobs::dispatch(command, format).await,
+        Command::Jobs(arguments) => jobs::start(arguments, format).await,
         Command::View(arguments) => view::open(arguments, format).await,
         Command::Agents { command } => interruptible(agents::dispatch(command, format)).await,
         Command::Doctor => interruptible(doctor::examine(format)).await,
+        Command::Examples(arguments) => examples::write(arguments, format),
+        Command::Completions(shell) => Ok(completions::print(shell, Arguments::command(), format)),
     }
 }
 

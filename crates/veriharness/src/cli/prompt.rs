@@ -14,6 +14,7 @@ use crate::tasks::Work;
 use crate::{Format, models, tasks, terminal};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  veri prompt shot.png --using openai/MODEL --policy on")]
 pub(crate) struct Arguments {
     /// A screenshot or a task file, as for `veri run`
     task: PathBuf,

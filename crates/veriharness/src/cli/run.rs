@@ -8,7 +8,13 @@ use crate::problem::{Exit, Result};
 use crate::project::Project;
 use crate::{Format, tasks};
 
+const EXAMPLES: &str = r#"Examples:
+  veri run shot.png --using claude
+  veri run --prompt "Fix the parser" --check "pytest -q" --using codex
+  veri run task.toml --using openai/MODEL --max-cost 2 --background"#;
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
     /// A screenshot to rebuild as a page (PNG, JPEG or WebP), or a task file (.toml)
     #[arg(required_unless_present = "prompt", conflicts_with = "prompt")]

@@ -2,9 +2,12 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use serde_json::json;
+use veri_testkit::{ModelServer, Reply};
 use veriharness::{
-    Attempt, Basis, Claim, CommandAgent, Digest, Finding, Harness, Isolation, Observation, Outcome,
-    Report, Sandbox, Summary, Task, Unavailable, Verifier, async_trait,
+    Attempt, Basis, Budget, BuiltinAgent, Claim, CommandAgent, Digest, Finding, Harness, Isolation,
+    Models, Observation, Outcome, Report, Sandbox, Summary, Task, Unavailable, Verifier,
+    async_trait,
 };
 
 use crate::project::Project;
@@ -43,6 +46,29 @@ fn report(attempt: Attempt<'_>, claim: &str, holds: bool) -> Report {
         evidence: vec![verifier.report(claim.into(), attempt.snapshot.id(), [], observation)],
         ..Report::default()
     }
+}
+
+#[tokio::test]
+async fn a_model_repairs_its_work_from_the_findings_of_a_task_of_ones_own() {
+    let write = |word| {
+        Reply::tool("write_file", json!({"path": "word", "content": word}))
+            .and_tool("propose_finish", json!({}))
+    };
+    let server = ModelServer::scripted([write("wrong"), write("right")]);
+    let variables = server.env();
+    let models = Models::new(move |name| Some(variables.iter().find(|it| it.0 == name)?.1.clone()));
+    let model = models.unwrap().open(&"openai/m".parse().unwrap(), None).unwrap();
+    let task = Verifies(|attempt: Attempt<'_>| -> Result<Report, Unavailable> {
+        Ok(report(attempt, "a", attempt.snapshot.read("word")?.is_some_and(|it| it == b"right")))
+    });
+
+    let project = Project::new();
+    let sandbox = Sandbox::start(Isolation::Bubblewrap).await.unwrap();
+    let harness = Harness::new(project.store(), sandbox, project.path("out"));
+    let run = harness.run("test", &task, BuiltinAgent::new(model, Budget(None))).await.unwrap();
+    assert_eq!((run.outcome, run.epochs), (Some(Outcome::Accepted), 2));
+    assert!(server.requests()[1].last_text().contains("It is wrong."));
+    assert_eq!(project.read("out/word"), "right");
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! Tests of the `veri` binary, with the real browser, OCR and sandbox.
 
 mod agents;
+mod architecture;
 mod ask;
 mod bad_input;
 #[cfg(feature = "servers")]
@@ -10,6 +11,7 @@ mod crashes;
 mod experiments;
 mod jobs;
 mod library;
+mod manual;
 mod models;
 mod pages;
 mod processes;
