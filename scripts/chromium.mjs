@@ -1,4 +1,4 @@
-// One offline tab of the Chromium on PATH, for the scripts that make example cases and the benchmark's corpus.
+// One offline tab of the Chromium on PATH, for the scripts that make example cases, and for benchmarks.
 
 import { existsSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
@@ -20,7 +20,7 @@ const FLAGS = [
   "--hide-scrollbars",
   "--remote-debugging-pipe",
   // Covers what interception cannot see, such as preconnect hints.
-  "--host-resolver-rules=MAP * ~NOTFOUND",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
   ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
 ];
 

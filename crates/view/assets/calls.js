@@ -35,7 +35,7 @@ export function callBody(call, key) {
   const why = reason ?? error;
   const model = dotted([call.model, call.profile, call.agents_model && "the agent's own model", cost(call.usage)]);
   return [
-    why && notice("unsure", "It supports nothing.", why),
+    why && notice("unsure", "It supports nothing:", why),
     facts([
       ["model", model],
       ["recipe", call.recipe],

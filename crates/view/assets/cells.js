@@ -6,7 +6,7 @@ import { evidenceTab } from "./evidence.js";
 import { badge, card, empty, facts, notice, search, sought, switcher, table } from "./parts.js";
 import { address, addressWith, choice, remember } from "./place.js";
 import { scale } from "./report.js";
-import { damageNotice, lastRound } from "./run.js";
+import { accountOf, damageNotice, lastRound } from "./run.js";
 import { load } from "./source.js";
 import { cost, count, dotted, STATES, spaced, stateOf } from "./words.js";
 
@@ -100,7 +100,7 @@ async function cellContent(study, { run, exchange }) {
   return [
     h("div", "line", badge(STATES[stateOf(row)]), link, h("span", "faint", spent)),
     damageNotice(head),
-    head.account.length > 0 && h("div", "account prose", head.account.join("\n")),
+    accountOf(head),
     await evidenceTab(head, lastRound(head), false),
   ];
 }

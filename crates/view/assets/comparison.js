@@ -34,11 +34,21 @@ function boxes(attempt, pick, name, other) {
     const number = index + 1;
     const look = {
       class: `box${box.isBorrowed ? " borrowed" : ""}`,
-      style: `--x:${+x};--y:${+y};--width:${+width};--height:${+height};z-index:${Math.max(1, 2000 - height)}`,
+      style: `--x:${+x};--y:${+y};--width:${+width};--height:${+height}`,
     };
     const deed = { "data-finding": number, title: finding.message, onclick: () => pick(number) };
     return h("div", { ...look, ...deed }, h("span", {}, number));
   });
+}
+
+/** Brings a box to the middle of its picture's window, and moves nothing else. @param {HTMLElement} box */
+export function centre(box) {
+  const port = box.closest(".viewport");
+  if (!port) return;
+  const [inner, outer] = [box.getBoundingClientRect(), port.getBoundingClientRect()];
+  const offset = (/** @type {"x" | "y"} */ axis, /** @type {"width" | "height"} */ side) =>
+    inner[axis] - outer[axis] - Math.max(0, outer[side] - inner[side]) / 2;
+  port.scrollBy(offset("x", "width"), offset("y", "height"));
 }
 
 /** Pictures on top of each other at one scale. @param {HTMLImageElement[]} images @param {...import("./dom.js").Child} layers */
@@ -48,6 +58,7 @@ function stage(images, ...layers) {
     element.style.cssText += `--full-width:${size.width};--full-height:${size.height}`;
     for (const image of images) image.style.setProperty("--own-width", String(image.naturalWidth));
     element.classList.toggle("measured", size.width > 0);
+    requestAnimationFrame(() => every(".box.picked", element).forEach(centre));
   });
   return element;
 }

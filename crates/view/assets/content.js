@@ -16,7 +16,11 @@ const DEEPEST = 6;
 export const verbatim = (text) => h("pre", {}, text);
 
 /** @param {string} text */
-export const prose = (text) => h("div", "prose", text);
+export const prose = (text) => h("div", "prose", withCode(text));
+
+/** Sets what stands between backticks as code. The text itself stays as it is. @param {string} text */
+const withCode = (text) =>
+  text.split(/(`[^`\n]+`)/).map((part, index) => (index % 2 ? h("code", "quoted", part) : part));
 
 /** @param {Hash} hash */
 export const shortHash = (hash) => h("code", { title: hash }, hash.slice(0, 12));
@@ -67,6 +71,9 @@ export const dataBlob = (hash, key) =>
     }),
   );
 
+/** @param {unknown} value @returns {boolean} */
+export const isBlank = (value) => value == null || (typeof value === "object" && Object.values(value).every(isBlank));
+
 /**
  * Any JSON, with its strings as they read.
  * @param {unknown} value
@@ -75,11 +82,11 @@ export const dataBlob = (hash, key) =>
  */
 export function data(value, key, depth = 0) {
   if (typeof value === "string") {
-    if (key && IS_HASH.test(value)) return fold(key, shortHash(value), () => dataBlob(value, `${key}/`));
+    if (key && IS_HASH.test(value)) return fold(key, shortHash(value), () => dataBlob(value, `${key}/`), !depth);
     return value.includes("\n") ? verbatim(value) : h("span", "prose", value);
   }
   if (value === null || typeof value !== "object") return h("code", {}, String(value));
-  const members = Object.entries(value).filter(([, it]) => it !== null);
+  const members = Object.entries(value).filter(([, it]) => !isBlank(it));
   const isFlat = Array.isArray(value) && value.every((it) => typeof it === "number");
   if (!members.length || isFlat || depth > DEEPEST) return h("code", {}, JSON.stringify(value));
   const inner = (/** @type {[string, unknown]} */ [name, it]) => data(it, key && `${key}/${name}`, depth + 1);

@@ -10,6 +10,13 @@ import { count } from "./words.js";
 /** Files that start unfolded. */
 const OPEN_FILES = 20;
 
+/** A name with odd characters is in quotes, and has those in octal. @param {string} written */
+function fileName(written) {
+  const character = (/** @type {string} */ octal) => String.fromCharCode(Number.parseInt(octal.slice(1), 8));
+  const name = written.match(/^"(.*)"$/)?.[1].replace(/\\[0-7]{3}/g, character) ?? written.replace(/\t$/, "");
+  return name.replace(/^[ab]\//, "");
+}
+
 /** A hunk's header says how long it is, so no line of content can pass for a header. @param {string} patch */
 function changedFiles(patch) {
   /** @type {ChangedFile[]} */
@@ -18,7 +25,7 @@ function changedFiles(patch) {
   for (const text of patch.replace(/\n$/, "").split("\n")) {
     const inHunk = oldLeft > 0 || newLeft > 0;
     if (!files.length || (!inHunk && (text.startsWith("diff ") || (text.startsWith("--- ") && !isHeader)))) {
-      files.push({ name: text.match(/^diff --git .* "?b\/(.*?)"?$/)?.[1] ?? "", lines: [] });
+      files.push({ name: fileName(text.match(/^diff --git .* ("?b\/.*)$/)?.[1] ?? ""), lines: [] });
       isHeader = true;
     }
     const file = files[files.length - 1];
@@ -33,7 +40,7 @@ function changedFiles(patch) {
       file.lines.push({ kind: isOld && isNew ? "same" : isNew ? "added" : "removed", text: text.slice(1), ...numbers });
       [oldLeft, newLeft] = [oldLeft - Number(isOld), newLeft - Number(isNew)];
     } else if (isHeader && /^(---|\+\+\+) /.test(text)) {
-      if (!text.endsWith("/dev/null")) file.name = text.slice(4).replace(/^[ab]\//, "");
+      if (!text.endsWith("/dev/null")) file.name = fileName(text.slice(4));
     } else if (!/^(diff|index) /.test(text)) file.lines.push({ kind: "hunk", text });
   }
   return files;

@@ -174,7 +174,7 @@ export type Condition = Summary & {
   behaviour?: Record<string, number | Record<string, number>> | null;
   dimensions: (Summary & { name: string; gated: boolean })[];
 };
-export type Contrast = { condition: string; bounds: Range | null; paired: Test };
+export type Contrast = { condition: string; difference: number | null; bounds: Range | null; paired: Test };
 export type Report = {
   cases: number;
   trials: number;

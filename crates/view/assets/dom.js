@@ -61,4 +61,5 @@ export function keepingFocus(change) {
   if (!key || before?.isConnected) return;
   const heir = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  if (heir instanceof HTMLInputElement && heir.type === "search") heir.selectionStart = heir.value.length;
 }

@@ -1,7 +1,7 @@
 // Why an attempt got its verdict: the findings, beside what the task has to show.
 
-import { boxedPicture, closeUps, markFinding } from "./comparison.js";
-import { figure, gallery, shortHash, verbatim } from "./content.js";
+import { boxedPicture, centre, closeUps, markFinding } from "./comparison.js";
+import { figure, gallery, prose, shortHash, verbatim } from "./content.js";
 import { every, fill, h } from "./dom.js";
 import { exhibits } from "./exhibits.js";
 import { filesTab } from "./files.js";
@@ -46,18 +46,8 @@ function findingItem({ kind, message, selector }, number, pick) {
   );
   const onclick = () => getSelection()?.type !== "Range" && pick(number);
   const more = rest.join("\n").replace(/^\n+/, "");
-  const words = [h("p", "prose", first), more.trim() && verbatim(more)];
+  const words = [prose(first), more.trim() && verbatim(more)];
   return h("li", { "data-finding": number, onclick }, button, words, h("div", "close-ups"));
-}
-
-/** Brings a box to the middle of its picture's window, and moves nothing else. @param {HTMLElement} box */
-function centre(box) {
-  const port = box.closest(".viewport");
-  if (!port) return;
-  const [inner, outer] = [box.getBoundingClientRect(), port.getBoundingClientRect()];
-  const offset = (/** @type {"x" | "y"} */ axis, /** @type {"width" | "height"} */ side) =>
-    inner[axis] - outer[axis] - Math.max(0, outer[side] - inner[side]) / 2;
-  port.scrollBy(offset("x", "width"), offset("y", "height"));
 }
 
 /** @param {Head} head @param {Attempt} attempt @param {boolean} isAlone Whether the address is about this run. */
@@ -83,6 +73,9 @@ async function examination(head, attempt, isAlone) {
     select(number);
     if (isAlone) remember({ finding: number });
     every(".box.picked", root).forEach(centre);
+    // Only where the findings stay in sight may the window move to the box.
+    const stays = getComputedStyle(root.children[0]).position === "sticky";
+    if (stays) root.querySelector(".box.picked")?.scrollIntoView({ block: "nearest" });
     root.querySelector("li.picked")?.scrollIntoView({ block: "nearest" });
   }
 

@@ -121,7 +121,7 @@ export function effectPlots(report) {
   const range = (/** @type {Range | null} */ ends) => ends?.map(signed).join(" to ") ?? NONE;
   /** @typedef {Test & {name: string, bounds?: Range | null}} Effect */
   const paired = (/** @type {import("./documents.js").Contrast[]} */ all) =>
-    all.map((it) => ({ ...it.paired, name: it.condition, bounds: it.bounds }));
+    all.map((it) => ({ ...it.paired, name: it.condition, difference: it.difference, bounds: it.bounds }));
   /** @type {[string, Effect[]][]} */
   const groups = [
     [`Against the baseline, ${report.baseline}`, paired(report.comparisons)],
@@ -152,10 +152,15 @@ export function effectPlots(report) {
   const labels = () => axisLabels(axis, ticks, (it) => `${it > 0 ? "+" : ""}${it}`.replace("-", "−"));
   return groups.map(([title, all]) => {
     const reasons = [...new Set(all.flatMap((it) => it.reason ?? []))].map(
-      (it) => ` No test where ${NONE} stands: ${it}.`,
+      (it) => ` No test where ${NONE} stands; ${it}.`,
     );
     const columns = ["", labels(), "difference", "95% interval", "p", "Holm's p"];
-    const key = h("p", "footnote", `Paired by case. Coloured where Holm's p is below ${SIGNIFICANT}.`, reasons);
+    const key = h(
+      "p",
+      "footnote",
+      `The interval and the test pair the cases that are scored on both sides. Coloured where Holm's p is below ${SIGNIFICANT}.`,
+      reasons,
+    );
     return all.length > 0 && card(title, null, table(columns, all, cells, "figures plotted"), key);
   });
 }
@@ -193,7 +198,11 @@ export function behaviourTable({ conditions }) {
   const rows = BEHAVIOURS.filter(([, , whole]) => conditions.some((it) => it.behaviour?.[whole]));
   const cells = (/** @type {string[]} */ [name, part, whole]) => [
     name,
-    ...conditions.map(({ behaviour }) => (behaviour?.[whole] ? `${behaviour[part]} of ${behaviour[whole]}` : NONE)),
+    ...conditions.map(({ behaviour }) => {
+      // None accepted may only mean that the gate was off, so the terminal leaves it out too.
+      const applies = behaviour?.[whole] && (part !== "accepted" || behaviour.accepted);
+      return applies ? `${behaviour[part]} of ${behaviour[whole]}` : NONE;
+    }),
   ];
   const columns = ["", ...conditions.map((it) => h("code", {}, it.condition))];
   return rows.length > 0 && card("Verification behaviour", null, table(columns, rows, cells, "figures"));

@@ -38,9 +38,15 @@ export function damageNotice({ row, damage }) {
   return (row.damage || damage) && notice("unsure", "This run is damaged.", `${row.damage ?? damage}.`, rest);
 }
 
+/** What the run came to, in its task's words. @param {Head} head */
+export function accountOf({ account, reason }) {
+  const said = [...account, reason].filter(Boolean).join("\n");
+  return said && h("div", account.length ? "account" : "account brief", prose(said));
+}
+
 /** @param {Head} head */
 function heading(head) {
-  const { row, spec, reason, account } = head;
+  const { row, spec } = head;
   const runLink = (/** @type {string} */ id, /** @type {number | null} */ attempt) =>
     h("a", { href: address(["runs", id], { attempt }) }, id);
   const about = [
@@ -53,7 +59,6 @@ function heading(head) {
     spec?.continues && ["continues ", runLink(spec.continues, null)],
   ];
   const isStale = stateOf(row) === "stale";
-  const said = [...account, reason].filter(Boolean).join("\n");
   return [
     h(
       "div",
@@ -66,7 +71,7 @@ function heading(head) {
     damageNotice(head),
     isStale &&
       notice("unsure", "Its process has gone.", h("code", {}, `veri jobs resume ${row.id}`), " carries it on."),
-    said && h("div", "account", prose(said)),
+    accountOf(head),
   ];
 }
 

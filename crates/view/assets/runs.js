@@ -17,17 +17,15 @@ veri run --prompt "Fix it" --check "pytest -q" --using codex
 veri ask "How did sales change?" reports/ --using openai/MODEL`;
 
 /** All that has been read of the list. It outlives the view, so that going back to it costs nothing. */
-const LISTED = { version: 0, unread: 0, /** @type {Map<string, Row>} */ rows: new Map() };
+const LISTED = { version: 0, unread: 0, changes: 0, /** @type {Map<string, Row>} */ rows: new Map() };
 
-/** Says whether anything has changed. */
 async function readList() {
   /** @type {Changes} */
   const { version, rows, gone, unread } = await load("runs", { since: String(LISTED.version) });
   for (const row of rows) LISTED.rows.set(row.id, row);
   for (const id of gone) LISTED.rows.delete(id);
-  const hasChanged = rows.length + gone.length > 0 || unread !== LISTED.unread;
+  if (rows.length + gone.length > 0 || unread !== LISTED.unread) LISTED.changes++;
   Object.assign(LISTED, { version, unread });
-  return hasChanged;
 }
 
 /** An id starts with its time in whole seconds, which also places a run that cannot be read. @param {Row} a @param {Row} b */
@@ -49,7 +47,7 @@ function runRow(row) {
     h("span", "state", badge(STATES[stateOf(row)]), row.basis === "judged" && h("small", {}, "judged")),
     h("span", "task", h("strong", {}, row.title ?? "Unreadable run"), h("small", {}, row.damage ?? row.gist)),
     h("span", "kind", row.kind && tag(row.kind)),
-    h("span", "agent", row.agent ?? NONE),
+    h("span", "agent", row.agent || NONE),
     h("span", { class: "pips", role: "img", "aria-label": count(verdicts.length, "attempt") }, pips),
     h("span", "figures", took, h("small", {}, cost(row.usage))),
     h("span", "figures when", date(row.created), h("small", {}, h("code", {}, row.id))),
@@ -73,6 +71,7 @@ export async function runsView() {
   const [total, filters, list] = [h("span", "faint"), h("div", "filters"), h("div", "card")];
   const field = search("Search titles, findings, agents and ids", () => show());
   const bar = h("div", "toolbar", field, filters);
+  let drawn = 0;
 
   /** One filter, with a count for each value that is there. @param {string} name @param {string[]} values */
   function filter(name, values, face = (/** @type {string} */ value) => value) {
@@ -107,6 +106,7 @@ export async function runsView() {
     const none = all.length ? empty("No run matches", h("a", { href: address([]) }, "Show them all")) : noRuns();
     const kinds = found.filter(inState).flatMap((row) => row.kind ?? []);
     const of = shown.length < all.length ? `${shown.length.toLocaleString("en")} of ` : "";
+    drawn = LISTED.changes;
     bar.hidden = !all.length;
     keepingFocus(() => {
       fill(
@@ -124,7 +124,8 @@ export async function runsView() {
   }
 
   async function refresh() {
-    if (await readList()) show(Math.max(100, list.querySelectorAll("a.run-row").length));
+    await readList();
+    if (drawn !== LISTED.changes) show(Math.max(100, list.querySelectorAll("a.run-row").length));
     return LISTED.unread > 0;
   }
 

@@ -1,6 +1,6 @@
 // What a run was given, and what carried it out.
 
-import { data, shortHash } from "./content.js";
+import { data, isBlank, shortHash } from "./content.js";
 import { h } from "./dom.js";
 import { card, empty, facts } from "./parts.js";
 
@@ -9,7 +9,7 @@ export function setupTab({ spec, started, briefed, output }) {
   if (!spec) return empty("No setup", h("p", {}, "The run's first event cannot be read."));
   const part = (/** @type {string} */ title, /** @type {import("./dom.js").Child} */ body) =>
     body && card(title, null, h("div", "padded", body));
-  const any = (/** @type {unknown} */ value) => Object.keys(value ?? {}).length > 0 && data(value);
+  const any = (/** @type {unknown} */ value) => !isBlank(value) && data(value);
   const inputs = Object.entries(spec.task.inputs).map(([name, hash]) => h("div", {}, name, " ", shortHash(hash)));
   const run = facts([
     ["gate", spec.gate ? "on" : "off"],
@@ -21,7 +21,7 @@ export function setupTab({ spec, started, briefed, output }) {
   ]);
   return h(
     "div",
-    "sources",
+    "sides",
     part("Run", run),
     part("Agent", any(started?.agent)),
     part("Versions", any(started?.versions)),

@@ -35,9 +35,15 @@ export async function loadChanged(key, known) {
   return latest?.stamp === known ? null : latest;
 }
 
+/** A blob never changes, and a live view that is drawn again must not wait for it. @type {Map<Hash, Content>} */
+const BLOBS = new Map();
+
 /** @param {Hash} hash @returns {Promise<Content>} */
-export const loadBlob = async (hash) =>
-  (await load(`blobs/${hash}`)) ?? { kind: "absent", why: "This file does not have it." };
+export async function loadBlob(hash) {
+  const content = BLOBS.get(hash) ?? (await load(`blobs/${hash}`));
+  if (content && content.kind !== "absent") BLOBS.set(hash, content);
+  return content ?? { kind: "absent", why: "This file does not have it." };
+}
 
 /** @param {Hash} hash @returns {string | undefined} */
 export const pictureAddress = (hash) => (IS_EXPORT ? embedded(`blobs/${hash}`)?.url : served("picture", { key: hash }));

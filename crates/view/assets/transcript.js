@@ -116,8 +116,12 @@ function telling(entry, id) {
       return ["gate", h("div", "line", link, badge(VERDICTS[entry.verdict]), findings)];
     }
     case "step": {
-      const summary = [h("code", "tool", entry.name), glimpse(dotted([...entry.lines, cost(entry.usage)]))];
-      return ["step", fold(key, summary, () => data(entry.data, `${key}/`), typeof entry.data === "string")];
+      const summary = [
+        h("code", "tool", entry.name),
+        glimpse(dotted(entry.lines) || entry.data),
+        h("small", {}, cost(entry.usage)),
+      ];
+      return ["step", fold(key, summary, () => data(entry.data, `${key}/`))];
     }
     case "ended":
       return ["harness", h("div", "line", "The run ended", badge(STATES[entry.outcome]), entry.reason)];
@@ -132,7 +136,7 @@ export function transcriptTab(events, id) {
   /** @param {Entry} entry */
   function draw(entry) {
     const told = telling(entry, id);
-    const images = gallery(entry.images.map((hash) => figure(hash, "as the model was shown it", "lazy")));
+    const images = gallery(entry.images.map((hash) => figure(hash, "shown to the model", "lazy")));
     const margin = told && h("div", "who", told[0], h("small", {}, duration(entry.at - events[0].at)));
     return told && h("li", `${entry.type} by-${told[0]}`, margin, h("div", "what", told[1], images));
   }

@@ -56,8 +56,13 @@ impl Row {
             outcome: it.outcome,
             basis: it.basis,
             verdicts: it.attempts.iter().map(|attempt| attempt.decision.verdict).collect(),
-            gist: (it.reason.as_ref().or(it.findings.first().map(|finding| &finding.message)))
-                .map(|text| text.chars().take(LONGEST_GIST).collect()),
+            gist: (it
+                .findings
+                .first()
+                .map(|finding| &finding.message)
+                .filter(|_| it.status != Status::Failed))
+            .or(it.reason.as_ref())
+            .map(|text| text.chars().take(LONGEST_GIST).collect()),
             created: it.created.as_millisecond(),
             updated: it.updated.as_millisecond(),
             usage: it.usage,

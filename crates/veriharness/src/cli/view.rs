@@ -11,8 +11,8 @@ use veri_lab::Overview;
 use veri_store::{Run, Store, StoreError, Summary};
 use veri_view::{Exported, Presentation, Presenter, Server, Subject, ViewError, Viewer};
 
+use crate::location::Location;
 use crate::problem::{Exit, Problem, Result};
-use crate::project::Project;
 use crate::terminal::{self, count, note, say, warn};
 use crate::{Format, tasks};
 
@@ -35,10 +35,12 @@ pub(crate) struct Arguments {
     /// Write one file that opens with no server or network, and exit
     #[arg(long, value_name = "report.html", conflicts_with = "port")]
     export: Option<PathBuf>,
+    #[command(flatten)]
+    location: Location,
 }
 
 pub(crate) async fn open(arguments: Arguments, format: Format) -> Result<Exit> {
-    let store = Project::find()?.store;
+    let store = arguments.location.follow().await?;
     let subject = arguments.id.as_deref().map_or(Ok(Subject::Store), |id| find(&store, id))?;
     let viewer = Viewer { store, presenter: Presenter { run: present, step: narrate } };
     match &arguments.export {
