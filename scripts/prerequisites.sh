@@ -75,3 +75,14 @@ need_runtime() {
     need_browser
     need_rust
 }
+
+# Temporal and SeaweedFS, which Debian lacks.
+need_servers() {
+    local servers=$PWD/target/servers
+    need_packages curl:curl
+    PATH=$PATH:$servers/bin
+    have temporal && have weed && return 0
+    have micromamba || fail "install temporal and weed, or micromamba: https://mamba.readthedocs.io"
+    micromamba create --yes --quiet --prefix "$servers" --override-channels --channel conda-forge \
+        temporalio-cli=1.7.0 seaweedfs=4.18 >&2
+}

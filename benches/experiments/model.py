@@ -1,23 +1,25 @@
-"""A loopback chat completions server with no latency. It prints its port, and serves until killed.
+"""A loopback chat completions server. It prints its port, and serves until killed.
 
-It answers `q7` with `a7`. The model `looker` works for 50 turns. A GET gives the number of calls.
+It answers `q7` with `a7`. The model `looker-N` works for N turns. A GET gives the number of calls.
+An argument gives the seconds that each call takes; without one there is no latency.
 """
 
 import asyncio
 import json
 import re
+import sys
 from typing import Any
 
-TURNS = 50
+LATENCY = float(sys.argv[1]) if sys.argv[1:] else 0
 
 
 def message(request: Any) -> dict[str, Any]:
-    if request["model"] != "looker":
+    if not request["model"].startswith("looker-"):
         number = re.findall(r"q(\d+)", json.dumps(request["messages"][-1]))[-1]
         return {"role": "assistant", "content": f"a{number}"}
     turn = sum(it["role"] == "assistant" for it in request["messages"]) + 1
     function = {"name": "write_file", "arguments": json.dumps({"path": "notes", "content": "."})}
-    if turn == TURNS:
+    if request["model"] == f"looker-{turn}":
         function = {"name": "propose_finish", "arguments": "{}"}
     call = {"id": f"call_{turn}", "type": "function", "function": function}
     return {"role": "assistant", "content": None, "tool_calls": [call]}
@@ -37,10 +39,11 @@ class Connection(asyncio.Protocol):
             return
         self.buffer = b""
         body = json.dumps(self.answer(json.loads(rest)) if length else Connection.calls).encode()
-        self.transport.write(
+        reply = (
             b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n"
             b"content-length: %d\r\n\r\n%s" % (len(body), body)
         )
+        asyncio.get_running_loop().call_later(LATENCY if length else 0, self.transport.write, reply)
 
     def answer(self, request: Any) -> dict[str, Any]:
         Connection.calls += 1

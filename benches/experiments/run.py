@@ -106,7 +106,7 @@ class Bench:
     def conversation(self, program: str) -> str:
         folder, image = self.scratch / "conversation", HERE / "../../examples/pages/shop.png"
         folder.mkdir()
-        flags = ["--using", "openai/looker", "--gate", "off"]
+        flags = ["--using", "openai/looker-50", "--gate", "off"]
         self.execute([program, "run", str(image.resolve()), *flags], folder, 50)
         sent = (folder / "out/source.png").read_bytes()
         files = [it.read_bytes() for it in (folder / ".veri").rglob("*") if it.is_file()]

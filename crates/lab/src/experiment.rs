@@ -114,8 +114,9 @@ impl Experiment {
         design: Design,
         keys: &dyn Fn(Cell) -> Keys,
     ) -> Result<Self> {
-        let journal = Journal::open(&store.root().join(FOLDER).join(id))?;
-        Ok(Self { journal: Some(journal), ..Self::look(store, id, design, keys)? })
+        let folder = store.make_folder(PathBuf::from(FOLDER).join(id))?;
+        let journal = folder.join(journal::FILE).exists().then(|| Journal::open(&folder));
+        Ok(Self { journal: journal.transpose()?, ..Self::look(store, id, design, keys)? })
     }
 
     /// Says why work that was done elsewhere stopped.

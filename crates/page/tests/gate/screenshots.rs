@@ -31,6 +31,23 @@ async fn noise_density_and_a_dark_theme_change_no_verdict() {
 }
 
 #[tokio::test]
+async fn thin_strokes_that_compression_or_a_shift_made_paler_keep_their_colour() {
+    let bench = Bench::new().await;
+    let thin = "p, li { font: 11px/24px 'Liberation Serif'; color: #c1121f }";
+    let shot = bench.screenshot(&styled(thin), 1.0).await;
+    let mut failures = Failures::default();
+    for (format, shift) in [(ImageFormat::Jpeg, 0.0), (ImageFormat::Png, 0.5)] {
+        let task = bench.task_for(&encoded(&shot, format), 1.0, Match::Exact).await;
+        let shifted =
+            styled(&format!("{thin} main {{ translate: {shift}px; will-change: translate }}"));
+        failures.unless_accepted(format, &decide(&task, &shifted).await);
+        let paler = styled(&format!("{thin} #fare {{ color: #e0898f }}"));
+        failures.unless_found(format, &decide(&task, &paler).await, "colour", "A return");
+    }
+    failures.assert_none();
+}
+
+#[tokio::test]
 async fn a_screenshot_with_nothing_to_check_gives_unknown() {
     let bench = Bench::new().await;
     let blank = encoded(&RgbImage::from_pixel(400, 300, Rgb([255; 3])), ImageFormat::Png);

@@ -34,7 +34,8 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for Entries<T> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((name, value)) = map.next_entry::<String, T>()? {
-            if self.0.insert(name.trim().into(), value).is_some() {
+            let name = name.trim();
+            if self.0.insert(name.into(), value).is_some() {
                 return Err(A::Error::custom(format!("{name:?} is listed twice")));
             }
         }

@@ -3,7 +3,12 @@
 mod configuration;
 mod file;
 mod identity;
+mod luggage;
+mod machine;
+mod matrix;
+mod parcel;
 mod plan;
+mod remote;
 mod runner;
 mod ticker;
 
@@ -16,20 +21,26 @@ use tokio::signal::unix::{SignalKind, signal};
 use veri_lab::{Experiment, Limits, Pin, RESULTS};
 
 use self::file::Outline;
-use self::plan::Matrix;
+pub(crate) use self::machine::Machine;
+use self::matrix::Matrix;
 use self::runner::Lab;
 use crate::Format;
 use crate::compare::{Layout, Threshold, print};
 use crate::options::Options;
 use crate::problem::{Exit, Problem, Result};
-use crate::project::Project;
 use crate::terminal::{self, count, nearby, note, say, warn};
 
 /// Cells at once by default. An agent's run may hold a browser or a build, and a call holds nothing.
 const RUNS_AT_ONCE: usize = 4;
 const CALLS_AT_ONCE: usize = 16;
 
+const EXAMPLES: &str = "Examples:
+  veri experiment exp.toml --dry-run
+  veri experiment exp.toml --trials 5 --max-cost 20
+  veri experiment exp.toml --temporal 127.0.0.1:7233 --store s3://veri/lab";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 #[command(mut_arg("max_cost", |it| it.help("Stop the whole experiment once it has cost this many US dollars")))]
 #[command(mut_arg("out", |it| it.hide(true)))]
 pub(crate) struct Arguments {
@@ -60,27 +71,36 @@ pub(crate) struct Arguments {
     format: Layout,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    workers: remote::Flags,
 }
 
 pub(crate) async fn start(arguments: Arguments, format: Format) -> Result<Exit> {
-    let project = Project::find()?;
+    let project = arguments.workers.location.project()?;
     let mut outline = Outline::read(&arguments.file, &arguments.options)?;
     outline.trials = arguments.trials.or(outline.trials);
     outline.concurrency = arguments.concurrency.or(outline.concurrency);
     let (path, pin) = (outline.file.path().to_owned(), Pin::beside(outline.file.path())?);
+    let id = outline.id(&project);
+    let remote = arguments.workers.connect(&project, id.clone()).await?;
+    if let Some(remote) = remote.as_ref().filter(|it| it.is_cancel) {
+        return remote.cancel(format).await;
+    }
     let git = configuration::Git::ask(outline.file.folder());
     let (matrix, design) =
-        Matrix::new(&project, &outline, &arguments.options, pin.as_ref()).await?;
+        Matrix::new(&project, &outline, &arguments.options, pin.as_ref(), remote.is_some()).await?;
     if arguments.threshold.is_set() && design.conditions() == 1 && pin.is_none() {
         return Err(Problem::bad_input("--max-regression has nothing to compare with")
             .help("add [factors], or run once with --pin"));
     }
-    let model_change = pin.as_ref().and_then(|pin| pin.model_change(&design.models));
-    let open = if arguments.dry_run { Experiment::look } else { Experiment::open };
-    let experiment =
-        open(&project.store, &outline.id(&project), design, &|cell| matrix.keys(cell))?;
-    model_change.iter().for_each(warn);
+    pin.as_ref().and_then(|pin| pin.model_change(&design.models)).iter().for_each(warn);
+    let matrix = Arc::new(matrix);
+    let keys = |cell| matrix.keys(cell);
     if arguments.dry_run {
+        let experiment = match &remote {
+            Some(remote) => remote.look(&matrix, design).await?,
+            None => Experiment::look(&project.store, &id, design, &keys)?,
+        };
         return Ok(rehearse(&experiment, format));
     }
 
@@ -92,25 +112,43 @@ pub(crate) async fn start(arguments: Arguments, format: Format) -> Result<Exit> 
     let evaluators = if has_runs { concurrency.min(2 * cores()) } else { concurrency };
     let limits =
         Limits { concurrency, evaluators, cost: outline.max_cost.or(matrix.prompts_limit()) };
-    let mut ctrl_c = signal(SignalKind::interrupt()).map_err(Problem::infrastructure)?;
-    let (experiment, unread) = (Arc::new(experiment), matrix.unread_factors());
-    let sources = matrix.sources.clone();
-    let lab = Arc::new(Lab::new(matrix, project.store.clone(), git));
-    let work = experiment.run(lab, limits, async { ctrl_c.recv().await.unwrap_or(()) });
-    ticker::follow(&experiment, work).await?;
+    let experiment = match &remote {
+        Some(remote) => {
+            let submitted = remote.submit((&project, &outline), (&matrix, &design), limits, git);
+            let (before, is_under_way) = submitted.await?;
+            if remote.is_background {
+                return Ok(remote.announce(is_under_way, format));
+            }
+            let stop = if is_under_way { remote.follow(&before).await? } else { None };
+            Arc::new(remote.review(&matrix, design, stop).await?)
+        }
+        None => {
+            let experiment = Arc::new(Experiment::open(&project.store, &id, design, &keys)?);
+            let mut ctrl_c = signal(SignalKind::interrupt()).map_err(Problem::infrastructure)?;
+            let lab = Arc::new(Lab::new(Arc::clone(&matrix), project.store.clone(), git));
+            let work = experiment.run(lab, limits, async { ctrl_c.recv().await.unwrap_or(()) });
+            ticker::follow(&experiment, || experiment.progress(), work).await?;
+            experiment
+        }
+    };
 
     let mut report = experiment.report(pin.as_ref());
-    for name in unread {
+    for name in matrix.unread_factors() {
         report.warn(
             "factor_unused",
             format!("prompt tasks do not read {name}, so any effect of it there is chance"),
         );
     }
-    for (kind, message) in configuration::doubts(&report, &sources) {
+    for (kind, message) in
+        configuration::doubts(&report, remote.is_none().then_some(&matrix.sources))
+    {
         report.warn(kind, message);
     }
     arguments.threshold.apply(&mut report);
     experiment.publish(&report)?;
+    if let Some(remote) = &remote {
+        remote.share_reports().await?;
+    }
     if arguments.pin {
         match Pin::of(&experiment).filter(|_| report.is_fit_to_pin()) {
             Some(pin) => {

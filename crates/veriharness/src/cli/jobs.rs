@@ -4,8 +4,10 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
+use veri_cluster::Mirror;
 use veri_store::{Run, Status, Store, StoreError, Summary};
 
+use crate::location::{Location, REFRESH};
 use crate::options::Options;
 use crate::problem::{Exit, Problem, Result};
 use crate::progress::{Detail, Narrator};
@@ -18,19 +20,34 @@ const POLL: Duration = Duration::from_millis(100);
 /// A healthy run stops within a second of being asked. One that takes this long is stuck.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
 
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  veri jobs list\n  veri jobs show 3f9a")]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    location: Location,
+}
+
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {
+enum Command {
     /// List the runs, newest first
+    #[command(after_help = "Examples:\n  veri jobs list\n  veri jobs list --store s3://veri/lab")]
     List,
     /// Show where a run stands
+    #[command(after_help = "Example:\n  veri jobs show 3f9a")]
     Show(Id),
     /// Print all that happened in a run
+    #[command(after_help = "Example:\n  veri jobs logs 3f9a")]
     Logs(Id),
     /// Follow a run until it ends. Ctrl-C leaves it running
+    #[command(after_help = "Example:\n  veri jobs attach 3f9a")]
     Attach(Id),
     /// End a run and all of its processes
+    #[command(after_help = "Example:\n  veri jobs cancel 3f9a")]
     Cancel(Id),
     /// Carry on a stale or failed run from its last event
+    #[command(after_help = "Example:\n  veri jobs resume 3f9a --background")]
     Resume {
         #[command(flatten)]
         id: Id,
@@ -39,8 +56,10 @@ pub(crate) enum Command {
         background: bool,
     },
     /// Derive a run's result again from its record, with no agent, model or browser
+    #[command(after_help = "Example:\n  veri jobs replay 3f9a")]
     Replay(Id),
     /// Start a new run from one attempt of a run, with any options changed
+    #[command(after_help = "Example:\n  veri jobs fork 3f9a --attempt 1 --using codex")]
     Fork {
         #[command(flatten)]
         id: Id,
@@ -54,8 +73,12 @@ pub(crate) enum Command {
         options: Box<Options>,
     },
     /// Print a run or an experiment as data for training, one line of JSON an episode
+    #[command(
+        after_help = "Example:\n  veri jobs export 3f9a --format sft --only good > episodes.jsonl"
+    )]
     Export(export::Arguments),
     /// Delete old runs, and the blobs that no run uses
+    #[command(after_help = "Example:\n  veri jobs prune --older-than 7")]
     Prune {
         /// Delete the runs in which nothing has happened for this many days
         #[arg(long, value_name = "DAYS", default_value_t = 30)]
@@ -67,19 +90,26 @@ pub(crate) enum Command {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Id {
+struct Id {
     /// The run's id, or enough of its start or its end
     id: String,
 }
 
-pub(crate) async fn dispatch(command: Command, format: Format) -> Result<Exit> {
-    let project = Project::find()?;
+pub(crate) async fn start(arguments: Arguments, format: Format) -> Result<Exit> {
+    let Arguments { command, location } = arguments;
+    match location.mirror().await? {
+        Some(mirror) => read_bucket(&mirror, command, format).await,
+        None => act(location.project()?, command, format).await,
+    }
+}
+
+async fn act(project: Project, command: Command, format: Format) -> Result<Exit> {
     let find = |Id { id }| project.store.run(&id);
     match command {
-        Command::List => list(&project.store, format),
+        Command::List => list(&project.store, project.store.root().display(), format),
         Command::Show(id) => show(&find(id)?, format),
         Command::Logs(id) => logs(&find(id)?, format),
-        Command::Attach(id) => attach(&find(id)?, format).await,
+        Command::Attach(id) => attach(&find(id)?, None, format).await,
         Command::Cancel(id) => cancel(&find(id)?, format).await,
         Command::Resume { id, background } => {
             restart::resume(&project, find(id)?, background, format).await
@@ -94,6 +124,39 @@ pub(crate) async fn dispatch(command: Command, format: Format) -> Result<Exit> {
     }
 }
 
+async fn read_bucket(mirror: &Mirror, command: Command, format: Format) -> Result<Exit> {
+    let store = mirror.store();
+    let find = async |Id { id }| {
+        mirror.pull_runs(|full| full.starts_with(&id) || full.ends_with(&id)).await?;
+        let run = store.run(&id).map_err(|error| match error {
+            StoreError::UnknownRun { id, .. } => {
+                StoreError::UnknownRun { id, store: mirror.url().into() }
+            }
+            error => error,
+        })?;
+        mirror.pull_output(&run).await?;
+        Ok::<_, Problem>(run)
+    };
+    match command {
+        Command::List => {
+            mirror.pull_runs(|_| true).await?;
+            list(&store, mirror.url(), format)
+        }
+        Command::Show(id) => show(&find(id).await?, format),
+        Command::Logs(id) => logs(&find(id).await?, format),
+        Command::Attach(id) => attach(&find(id).await?, Some(mirror), format).await,
+        Command::Replay(id) => replay(&find(id).await?, format),
+        Command::Export(arguments) => {
+            export::pull(mirror, &arguments).await?;
+            export::run(&store, arguments)
+        }
+        _ => Err(Problem::bad_input(format!("only workers change the runs in {}", mirror.url()))
+            .help(
+                "`veri experiment FILE --temporal …` resumes them, and with --cancel stops them",
+            )),
+    }
+}
+
 /// One damaged record does not hide the others.
 fn readable(store: &Store) -> Result<Vec<(Run, Summary)>> {
     let read = |run: Run| run.summary().map(|summary| (run, summary)).map_err(warn).ok();
@@ -102,19 +165,20 @@ fn readable(store: &Store) -> Result<Vec<(Run, Summary)>> {
     Ok(runs)
 }
 
-fn list(store: &Store, format: Format) -> Result<Exit> {
+fn list(store: &Store, name: impl std::fmt::Display, format: Format) -> Result<Exit> {
     let runs: Vec<Summary> =
         readable(store)?.into_iter().map(|(_, summary)| report::localised(summary)).collect();
     if format == Format::Json {
         terminal::json(&runs);
     } else if runs.is_empty() {
-        note(format!("There are no runs in {}.", store.root().display()));
+        note(format!("There are no runs in {name}."));
     } else {
-        say(format!("{:20}  {:9}  {:22}  EPOCHS  TASK", "ID", "STATUS", "OUTCOME"));
+        let width = runs.iter().map(|run| run.id.as_str().len()).max().unwrap_or_default();
+        say(format!("{:width$}  {:9}  {:22}  EPOCHS  TASK", "ID", "STATUS", "OUTCOME"));
         for Summary { id, status, outcome, epochs, kind, title, .. } in runs {
             let (status, outcome) = (word(status), outcome.map_or("-".into(), word));
             say(format!(
-                "{id:20}  {status:9}  {outcome:22}  {epochs:<6}  {kind} {}",
+                "{id:width$}  {status:9}  {outcome:22}  {epochs:<6}  {kind} {}",
                 excerpt(&title)
             ));
         }
@@ -157,15 +221,21 @@ fn logs(run: &Run, format: Format) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-async fn attach(run: &Run, format: Format) -> Result<Exit> {
+async fn attach(run: &Run, mirror: Option<&Mirror>, format: Format) -> Result<Exit> {
     let (mut reader, mut narrator) = (run.reader(), Narrator::new(run, Detail::Brief));
     loop {
         let alive = run.is_alive();
         reader.read()?.iter().flat_map(|entry| narrator.tell(&entry.event)).for_each(note);
         if !alive {
+            if let Some(mirror) = mirror {
+                mirror.pull_output(run).await?;
+            }
             return Ok(report::run(run, run.summary()?, format));
         }
-        tokio::time::sleep(POLL).await;
+        tokio::time::sleep(mirror.map_or(POLL, |_| REFRESH)).await;
+        if let Some(mirror) = mirror {
+            mirror.pull_run(run.id().as_str()).await?;
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! From settings to a run under way. A new run, a fork, a background child and a resume all come here.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
@@ -42,7 +43,35 @@ pub(crate) struct Plan {
 /// A sandbox that shows nothing of the user's.
 pub(crate) async fn sandbox(options: &Options) -> Result<Sandbox> {
     let isolated = options.no_sandbox != Some(true);
-    Ok(Sandbox::start(if isolated { Isolation::Bubblewrap } else { Isolation::None }).await?)
+    let isolation = if isolated { Isolation::Bubblewrap } else { Isolation::None };
+    if !IS_WORKER.load(Ordering::Relaxed) {
+        return Ok(Sandbox::start(isolation).await?);
+    }
+    let (withheld, others): (Vec<_>, Vec<_>) =
+        std::env::vars_os().partition(|(name, _)| is_cluster_key(&name.to_string_lossy()));
+    let has_key = ["TEMPORAL_TLS_CLIENT_KEY_PATH", "TEMPORAL_CONFIG_FILE"];
+    let files = withheld.into_iter().filter(|(name, _)| has_key.iter().any(|it| name == it));
+    let files = files.map(|(_, path)| path);
+    Ok(files.fold(Sandbox::start_with(isolation, others).await?, Sandbox::with_hidden))
+}
+
+static IS_WORKER: AtomicBool = AtomicBool::new(false);
+
+/// From now on no sandbox knows the keys of the bucket and of Temporal, or shows the files that they
+/// name. An agent CLI that signs in to AWS would otherwise be handed them.
+pub(crate) fn withhold_cluster_keys() {
+    IS_WORKER.store(true, Ordering::Relaxed);
+}
+
+pub(crate) fn is_cluster_key(name: &str) -> bool {
+    const OF_THE_BUCKET: [&str; 5] = [
+        "AWS_ACCESS_KEY_ID",
+        "AWS_SECRET_ACCESS_KEY",
+        "AWS_SESSION_TOKEN",
+        "AWS_ENDPOINT_URL",
+        "AWS_ENDPOINT_URL_S3",
+    ];
+    OF_THE_BUCKET.contains(&name) || name.starts_with("TEMPORAL_")
 }
 
 impl Settings {

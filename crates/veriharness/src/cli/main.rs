@@ -79,15 +79,19 @@ enum Command {
     /// Check once, with no agent: the working tree, or a page against a screenshot
     Check(Box<check::Arguments>),
     /// Find the project's test, lint and type commands, and write them into veri.toml
+    #[command(after_help = "Example:\n  veri init")]
     Init,
     /// Hold an interactive Claude Code or Codex to the project's checks
+    #[command(after_help = "Example:\n  veri hook install claude")]
     Hook {
         #[command(subcommand)]
         command: Option<hook::Command>,
     },
     /// Offer the verifiers as tools to an MCP client, on stdio
+    #[command(after_help = "Example:\n  claude mcp add veri -- veri mcp")]
     Mcp,
     /// Score a page against a screenshot with the offline evaluator
+    #[command(after_help = "Example:\n  veri score shot.png answer.html")]
     Score(page::Comparison),
     /// Run cases under several conditions, and say whether the differences are real
     Experiment(Box<experiment::Arguments>),

@@ -101,7 +101,7 @@ impl From<LabError> for Problem {
             LabError::BadFile(error) => error.into(),
             LabError::Store(error) => error.into(),
             LabError::Busy(_) => Self::bad_input(error).help("wait for it to end"),
-            LabError::Io { .. } => Self::infrastructure(error),
+            LabError::Io { .. } | LabError::Elsewhere(_) => Self::infrastructure(error),
         }
     }
 }

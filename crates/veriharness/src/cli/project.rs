@@ -11,6 +11,8 @@ use crate::settings_file::SettingsFile;
 
 pub(crate) const SETTINGS: &str = "veri.toml";
 const STORE: &str = ".veri";
+/// How the address of a bucket starts.
+pub(crate) const BUCKET: &str = "s3:";
 
 pub(crate) struct Project {
     /// The current folder.
@@ -56,7 +58,9 @@ impl Project {
             .find(|folder| [SETTINGS, ".git", STORE].iter().any(|mark| folder.join(mark).exists()))
             .unwrap_or(&here)
             .to_owned();
-        let store = Store::at(path_in("VERI_STORE").unwrap_or_else(|| root.join(STORE)));
+        // A bucket is for the commands that take --store. What is run here is kept here.
+        let named = path_in("VERI_STORE").filter(|it| !it.starts_with(BUCKET));
+        let store = Store::at(named.unwrap_or_else(|| root.join(STORE)));
         Self { here, root, store }
     }
 

@@ -71,6 +71,15 @@ pub(crate) trait Kind: Sync {
     /// and files that are used in place. An experiment runs a case again when one of them changes.
     async fn fingerprint(&self, input: &Input, context: Context<'_>) -> Result<Fingerprint>;
 
+    /// What a run reads where it lies, besides the input's files and truth. A worker is sent these.
+    fn in_place(&self, _input: &Input) -> Result<InPlace> {
+        Ok(InPlace::default())
+    }
+
+    fn needs_browser(&self) -> bool {
+        false
+    }
+
     /// What is printed for a run, besides what is printed for every run.
     fn account(&self, _run: &Run, _summary: &Summary) -> Result<Account> {
         Ok(Account::default())
@@ -98,6 +107,14 @@ pub(crate) trait Kind: Sync {
 }
 
 pub(crate) type Fingerprint = BTreeMap<String, Digest>;
+
+#[derive(Default)]
+pub(crate) struct InPlace {
+    /// Each file or folder as the definition spells it, with the files in it if not all are used.
+    pub(crate) paths: Vec<(PathBuf, Option<Vec<PathBuf>>)>,
+    /// If it reads the project: the paths that belong to that even if it ignores them.
+    pub(crate) project: Option<Vec<&'static str>>,
+}
 
 /// What a kind is given besides its input.
 #[derive(Clone, Copy)]

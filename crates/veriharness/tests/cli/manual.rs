@@ -33,7 +33,7 @@ fn shell_blocks(page: &str) -> impl Iterator<Item = String> {
 /// The arguments that a line gives to `veri`. Of a synopsis, every option and its first choice.
 fn arguments(line: &str) -> Option<Vec<String>> {
     let words = shlex::split(line).unwrap_or_else(|| panic!("a quote is left open: {line}"));
-    let start = words.iter().position(|word| word == "veri")? + 1;
+    let start = words.iter().rposition(|word| word == "veri")? + 1;
     let own = words[start..].iter().take_while(|it| !["|", ">", "&", "&&"].contains(&it.as_str()));
     Some(own.map(|it| it.trim_matches(['[', ']']).split('|').next().unwrap().to_owned()).collect())
 }

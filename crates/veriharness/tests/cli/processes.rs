@@ -75,6 +75,11 @@ impl Tree {
         self.ends();
     }
 
+    #[cfg(feature = "servers")]
+    pub(crate) fn has_one_named(&self, name: &str) -> bool {
+        self.0.iter().any(|member| member.name == name)
+    }
+
     pub(crate) fn size(&self) -> usize {
         self.0.len()
     }

@@ -13,7 +13,7 @@ use veri_kernel::Digest;
 use veri_models::Profiles;
 use veri_store::{Activity, Event, Run, StoreError};
 
-use super::plan::Setup;
+use super::matrix::Setup;
 use crate::options::Options;
 use crate::tasks::Fingerprint;
 
@@ -38,6 +38,15 @@ impl Git {
             Some(json!({"commit": commit.filter(|it| *it != "(initial)"), "dirty": dirty}))
         };
         Self(answer.map(Option::unwrap_or_default).boxed().shared())
+    }
+
+    /// What git said on another machine.
+    pub(super) fn known(answer: Value) -> Self {
+        Self(std::future::ready(answer).boxed().shared())
+    }
+
+    pub(super) async fn answer(&self) -> Value {
+        self.0.clone().await
     }
 }
 
@@ -67,14 +76,16 @@ pub(super) fn source(agent: &Value) -> Option<String> {
     agent["address"].as_str().map(String::from).or_else(version)
 }
 
-/// Doubts about results that were not made with what their keys stand for now.
+/// Doubts about results that were not made with what their keys stand for now. What the
+/// workers of an experiment use now is not known, so it has no `sources`.
 pub(super) fn doubts(
     report: &veri_lab::Report,
-    sources: &BTreeSet<String>,
+    sources: Option<&BTreeSet<String>>,
 ) -> BTreeSet<(&'static str, String)> {
     let mut doubts = BTreeSet::new();
     for about in report.configurations() {
-        if let Some(source) = about["source"].as_str().filter(|it| !sources.contains(*it)) {
+        let is_former = |source: &&str| sources.is_some_and(|now| !now.contains(*source));
+        if let Some(source) = about["source"].as_str().filter(is_former) {
             let message = format!(
                 "earlier results came from {source}, which is no longer in use; if the model is \
                  another, give it another name or delete the experiment's folder"
@@ -110,7 +121,7 @@ pub(super) async fn of(
         "profiles": profiles.describe(),
         "prompts": setup.fingerprint,
         "options": setup.options,
-        "git": git.0.clone().await,
+        "git": git.answer().await,
         "versions": {"veri": env!("CARGO_PKG_VERSION")},
     })
 }

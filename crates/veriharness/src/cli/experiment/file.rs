@@ -161,15 +161,19 @@ impl Outline {
         self.concurrency.map(|number| number.get() as usize)
     }
 
-    pub(super) fn check_concurrency(&self) -> Result<()> {
+    pub(super) fn check_concurrency(&self, is_remote: bool) -> Result<()> {
         let open_files = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
         let most =
             open_files.map_or(usize::MAX, |it| it as usize / 1024 * MOST_AT_ONCE).max(MOST_AT_ONCE);
+        let (most, help) = match is_remote {
+            true => (veri_cluster::MOST_AT_ONCE, "for more, split the cases over several files"),
+            false => (most, "for more, raise the limit on open files with `ulimit -n`"),
+        };
         match self.concurrency() {
             Some(wanted) if wanted > most => {
                 Err(Problem::bad_input(format!("the concurrency can be at most {most}"))
                     .at(self.file.place(&["concurrency"]))
-                    .help("for more, raise the limit on open files with `ulimit -n`"))
+                    .help(help))
             }
             _ => Ok(()),
         }

@@ -2,17 +2,18 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use veri_kernel::Digest;
-use veri_lab::{Case, Cell, Design, Keys, Pin};
+use veri_lab::{Case, Design, Keys, Pin};
 use veri_models::{Models, Profile, Profiles};
 use veri_prompt::{Dataset, Evaluation};
 
 use super::file::{CaseFile, Level, Outline};
 use super::identity::{Contents, hash, in_force};
-use crate::launch::{Plan, Settings};
+use super::matrix::{Matrix, Setup};
+use crate::launch::Plan;
 use crate::options::Options;
 use crate::problem::{Exit, Problem, Result};
 use crate::project::Project;
@@ -25,39 +26,6 @@ use crate::{agent, models};
 const MOST_CELLS: usize = 10_000_000;
 /// All that decides the reply in a prompt task, besides the row.
 const ASKING: [&str; 6] = ["using", "effort", "seed", "temperature", "prompt", "system"];
-/// Options that a prompt task has no use for, though one may take them for its own.
-const FOR_AGENTS: [&str; 3] = ["gate", "policy", "epochs"];
-
-/// One file of cases under one condition.
-pub(super) struct Setup {
-    pub(super) input: Input,
-    pub(super) settings: Settings,
-    /// Its rows, if it is a prompt task. Each is a case, and needs no run.
-    pub(super) evaluation: Option<Evaluation>,
-    pub(super) fingerprint: Fingerprint,
-    /// The options in force, as they are recorded.
-    pub(super) options: Value,
-    /// What answers, for a person.
-    model: String,
-    keys: Keys,
-    /// By trial, since each has a seed of its own. Without a seed, all use the first.
-    profiles: Mutex<HashMap<usize, Profiles>>,
-    /// What each row sends, with its target.
-    rows: Vec<Digest>,
-    /// What the input's files held when the keys were made.
-    files: Vec<Digest>,
-}
-
-pub(super) struct Matrix {
-    /// By file, and then by condition.
-    setups: Vec<Vec<Setup>>,
-    /// Each case's file and row.
-    places: Vec<(usize, usize)>,
-    models: Models,
-    factors: Vec<String>,
-    /// The addresses and the agents' versions that would answer now.
-    pub(super) sources: BTreeSet<String>,
-}
 
 struct Planner<'a> {
     project: &'a Project,
@@ -71,6 +39,8 @@ struct Planner<'a> {
     agents: HashMap<Digest, Value>,
     fingerprints: HashMap<Digest, Fingerprint>,
     used_keys: BTreeSet<&'a str>,
+    /// Workers will do the work, so this machine needs no key and no agent CLI.
+    is_remote: bool,
 }
 
 /// Tells equal items apart by how many like them came before.
@@ -83,31 +53,15 @@ fn numbered(digests: impl Iterator<Item = Digest>) -> Vec<Digest> {
     digests.map(number).collect()
 }
 
-impl Setup {
-    /// A run reads the user's files when its turn comes, which may be hours after the keys were made.
-    pub(super) fn check_unchanged(&self) -> Result<()> {
-        if Contents::default().all(self.input.files.values())? == self.files {
-            return Ok(());
-        }
-        Err(Problem::bad_input("the case's files changed while the experiment was running"))
-    }
-
-    /// Each trial has the next seed, or all would be one trial.
-    pub(super) fn settings(&self, trial: usize) -> Settings {
-        let mut settings = self.settings.clone();
-        settings.options.seed = settings.options.seed.map(|seed| seed.wrapping_add(trial as u32));
-        settings
-    }
-}
-
 impl Matrix {
     pub(super) async fn new(
         project: &Project,
         outline: &Outline,
         flags: &Options,
         pin: Option<&Pin>,
+        is_remote: bool,
     ) -> Result<(Self, Design)> {
-        outline.check_concurrency()?;
+        outline.check_concurrency(is_remote)?;
         let mut design = Design {
             factors: outline.factors.clone(),
             trials: outline.trials(),
@@ -117,7 +71,10 @@ impl Matrix {
         design.seed = flags.seed.or(outline.options.seed).map_or(0, u64::from);
         let mut planner = Planner {
             flags: Options { max_cost: None, ..flags.clone() },
-            models: models::for_calls(outline.concurrency().unwrap_or_default())?,
+            models: match is_remote {
+                true => never_called()?,
+                false => models::for_calls(outline.concurrency().unwrap_or_default())?,
+            },
             contents: Contents::default(),
             profiles: HashMap::new(),
             agents: HashMap::new(),
@@ -126,12 +83,12 @@ impl Matrix {
             project,
             outline,
             design,
+            is_remote,
         };
-        let (mut setups, mut places) = (Vec::new(), Vec::new());
-        for (index, case) in outline.cases.iter().enumerate() {
-            let (before, each) = (planner.design.cases.len(), planner.read(case)?);
-            places.extend((0..planner.design.cases.len() - before).map(|row| (index, row)));
-            setups.push(each);
+        let (mut setups, mut starts) = (Vec::new(), Vec::new());
+        for case in &outline.cases {
+            starts.push(planner.design.cases.len());
+            setups.push(planner.read(case)?);
         }
         planner.check_factors()?;
         // One case's truth may be another's too, so every agent is kept from all of it.
@@ -165,52 +122,7 @@ impl Matrix {
         let sources = sources.collect();
         design.models = setups.iter().map(|each| each[design.baseline].model.clone()).collect();
         let factors = design.factors.iter().map(|factor| factor.name.clone()).collect();
-        Ok((Self { setups, places, models, factors, sources }, design))
-    }
-
-    /// A cell's setup, and its row in that.
-    pub(super) fn setup(&self, cell: Cell) -> (&Setup, usize) {
-        let (file, row) = self.places[cell.case];
-        (&self.setups[file][cell.condition], row)
-    }
-
-    pub(super) fn keys(&self, cell: Cell) -> Keys {
-        let (setup, row) = self.setup(cell);
-        Keys { work: hash(&(setup.keys.work, setup.rows.get(row), cell.trial)), ..setup.keys }
-    }
-
-    pub(super) fn profiles(&self, cell: Cell) -> Result<Profiles> {
-        let (setup, _) = self.setup(cell);
-        let trial = setup.settings.options.seed.map_or(0, |_| cell.trial);
-        let mut open = setup.profiles.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(profiles) = open.get(&trial) {
-            return Ok(profiles.clone());
-        }
-        let profiles = self.fresh_profiles(&setup.settings(trial).options)?;
-        Ok(open.entry(trial).or_insert(profiles).clone())
-    }
-
-    pub(super) fn fresh_profiles(&self, options: &Options) -> Result<Profiles> {
-        models::open_with(self.models.clone(), options)
-    }
-
-    pub(super) fn has_runs(&self) -> bool {
-        self.setups.iter().flatten().any(|setup| setup.evaluation.is_none())
-    }
-
-    /// A prompt task's rows are no run, so the limit that it sets is the experiment's.
-    pub(super) fn prompts_limit(&self) -> Option<f64> {
-        let prompts = self.setups.iter().flatten().filter(|setup| setup.evaluation.is_some());
-        prompts.filter_map(|setup| setup.settings.options.max_cost).reduce(f64::min)
-    }
-
-    pub(super) fn unread_factors(&self) -> Vec<String> {
-        let has_prompts = self.setups.iter().flatten().any(|setup| setup.evaluation.is_some());
-        self.factors
-            .iter()
-            .filter(|name| has_prompts && FOR_AGENTS.contains(&name.as_str()))
-            .cloned()
-            .collect()
+        Ok((Self { setups, starts, models, factors, sources }, design))
     }
 }
 
@@ -415,6 +327,9 @@ impl<'a> Planner<'a> {
     /// Finds what would keep a run from starting, and returns how its agent describes itself.
     async fn open_task(&mut self, setup: &mut Setup, profiles: &Profiles) -> Result<Value> {
         let (Setup { input, settings, .. }, store) = (&*setup, &self.project.store);
+        let mut settings = settings.clone();
+        // The variables that are handed on are the worker's.
+        settings.options.pass_env.retain(|_| !self.is_remote);
         let context = settings.context(store, profiles);
         let work = input.kind.open(input, context).await?;
         let neutral =
@@ -430,7 +345,14 @@ impl<'a> Planner<'a> {
         let agent = match work {
             Work::Looped(_) => Value::Null,
             Work::Gated(work) => {
-                if let Entry::Vacant(place) = self.agents.entry(neutral) {
+                let using = settings.options.using.as_deref();
+                if let Some(cli) = using.filter(|it| self.is_remote && !models::is_api(it)) {
+                    agent::check_name(cli)?;
+                    let named = agent::named_cli(cli).and_then(|(kind, model)| {
+                        model.or(settings.options.models.get(kind.name()).map(String::as_str))
+                    });
+                    self.agents.insert(neutral, json!({"model": named}));
+                } else if let Entry::Vacant(place) = self.agents.entry(neutral) {
                     let (sandbox, files) = (settings.sandboxes(store).await?.agent, work.files());
                     let agent =
                         agent::choose(&settings.options, &sandbox, &files, profiles).await?;
@@ -443,6 +365,12 @@ impl<'a> Planner<'a> {
         setup.fingerprint = fingerprint;
         Ok(agent)
     }
+}
+
+/// Models that are only described, and so open without a key.
+fn never_called() -> Result<Models> {
+    let stand_in = |name: &str| name.ends_with("_API_KEY").then(|| "none".to_owned());
+    Ok(Models::new(move |name| stand_in(name).or_else(|| std::env::var(name).ok()))?)
 }
 
 /// Whether a run's evaluator may call a model.

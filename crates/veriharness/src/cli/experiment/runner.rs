@@ -1,7 +1,7 @@
 //! Carries out one cell: a model call for a prompt's row, and a run for any other case.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use veri_kernel::Digest;
@@ -11,7 +11,8 @@ use veri_prompt::{Evaluation, Question, Ruling};
 use veri_store::{Outcome, Recorder, Run, Snapshot, Store, Usage};
 
 use super::configuration::{self, Git};
-use super::plan::{Matrix, Setup, has_judge};
+use super::matrix::{Matrix, Setup};
+use super::plan::has_judge;
 use crate::launch::Plan;
 use crate::prepared::Prepared;
 use crate::problem::{Problem, Result};
@@ -20,7 +21,7 @@ use crate::tasks::{Input, Scoring};
 type Saved = Result<(), LabError>;
 
 pub(super) struct Lab {
-    matrix: Matrix,
+    matrix: Arc<Matrix>,
     store: Store,
     git: Git,
     /// The configurations of calls, by their setup's first case, condition, trial and who answered.
@@ -75,7 +76,7 @@ async fn fail(slot: &Slot, standing: Standing, reason: impl ToString) -> Saved {
 }
 
 impl Lab {
-    pub(super) fn new(matrix: Matrix, store: Store, git: Git) -> Self {
+    pub(super) fn new(matrix: Arc<Matrix>, store: Store, git: Git) -> Self {
         Self { matrix, store, git, configurations: Mutex::default() }
     }
 

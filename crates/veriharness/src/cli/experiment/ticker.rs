@@ -22,7 +22,11 @@ fn line(Progress { is_scoring, done, failed, total, in_flight, usage }: Progress
     format!("{phase}: {done} of {total} done{failed}, {in_flight} under way{spent}")
 }
 
-pub(super) async fn follow<T>(experiment: &Experiment, work: impl Future<Output = T>) -> T {
+pub(super) async fn follow<T>(
+    experiment: &Experiment,
+    progress: impl Fn() -> Progress,
+    work: impl Future<Output = T>,
+) -> T {
     let (design, id) = (experiment.design(), experiment.id());
     let scored = design.cells().filter(|cell| experiment.is_scored(*cell)).count();
     let before = if scored > 0 { format!(", {scored} scored before") } else { String::new() };
@@ -36,7 +40,7 @@ pub(super) async fn follow<T>(experiment: &Experiment, work: impl Future<Output 
             is_terminal.then(|| status(""));
             return ended;
         }
-        let now = line(experiment.progress());
+        let now = line(progress());
         if is_terminal {
             status(&now);
         } else if now != last {

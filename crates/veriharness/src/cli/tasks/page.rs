@@ -77,6 +77,10 @@ impl Kind for Page {
         })
     }
 
+    fn needs_browser(&self) -> bool {
+        true
+    }
+
     async fn fingerprint(&self, _: &Input, _: Context<'_>) -> Result<Fingerprint> {
         Ok([("page_task".into(), veri_kernel::Digest::of(veri_page::INSTRUCTIONS))].into())
     }

@@ -65,9 +65,14 @@ pub(crate) fn read(
 }
 
 fn evaluation(input: &Input) -> Result<Evaluation> {
-    let Recorded { definition, format, .. } = input.definition()?;
-    let dataset = Dataset::read(input.file(DATASET)?, DATASET, format)?;
-    Evaluation::new(definition, Arc::new(dataset)).map_err(Problem::bad_input)
+    evaluation_of(input, None)
+}
+
+/// `known` is its dataset, if that has been read before.
+pub(crate) fn evaluation_of(input: &Input, known: Option<Arc<Dataset>>) -> Result<Evaluation> {
+    let (Recorded { definition, format, .. }, path) = (input.definition()?, input.file(DATASET)?);
+    let dataset = known.map_or_else(|| Dataset::read(path, DATASET, format).map(Arc::new), Ok)?;
+    Evaluation::new(definition, dataset).map_err(Problem::bad_input)
 }
 
 /// The model that answers, and the judge if the scorer needs one.

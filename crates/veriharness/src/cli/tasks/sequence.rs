@@ -13,7 +13,7 @@ use veri_sequence::{Patience, Pattern, Row, Stages, Task, Warning, Window, step}
 use veri_store::{Exhibit, Fork, Run, Summary};
 use veri_volume::{Half, Selection, Voxel};
 
-use super::{Account, Context, Fingerprint, Input, Kind, Scoring, Work};
+use super::{Account, Context, Fingerprint, InPlace, Input, Kind, Scoring, Work};
 use crate::problem::{Problem, Result};
 use crate::sequence::scores;
 use crate::sequence::staging::{self, Staging};
@@ -173,6 +173,12 @@ impl Kind for Sequence {
         let lost =
             rows.iter().filter_map(|row| row.staged.failure.as_ref()).find(|it| it.is_providers());
         Ok(lost.into_iter().fold(score, |score, failure| score.unavailable(&failure.message)))
+    }
+
+    fn in_place(&self, input: &Input) -> Result<InPlace> {
+        let Definition { frames, task, .. } = input.definition()?;
+        let files = frames.list(&task.stages)?.subjects.into_values().flatten().collect();
+        Ok(InPlace { paths: vec![(frames.folder().into(), Some(files))], project: None })
     }
 
     async fn fingerprint(&self, input: &Input, context: Context<'_>) -> Result<Fingerprint> {

@@ -54,6 +54,10 @@ impl Declared {
         Err(Problem::bad_input(fault))
     }
 
+    pub(super) fn is_program(&self) -> bool {
+        self.command.is_some() || self.mcp.is_some()
+    }
+
     /// Each under its name among the run's inputs.
     pub(super) fn files(&self) -> impl Iterator<Item = (String, &PathBuf)> {
         self.files.iter().map(|path| (format!("{}/{}", self.name, path.display()), path))

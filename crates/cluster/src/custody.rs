@@ -1,0 +1,313 @@
+//! One activity's hold on a batch and on its run: all that it records goes to the bucket from here.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+use std::{fmt, fs};
+
+use async_trait::async_trait;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::sync::Mutex as Turn;
+use tokio_util::sync::CancellationToken;
+use veri_kernel::Digest;
+use veri_lab::{LabError, Outlet};
+use veri_store::{
+    Activity, Blobs, Checkpoints, Event, Origin, Outcome, Run, RunId, Secrets, Snapshot, Store,
+    named_in,
+};
+
+use crate::bucket::{AT_ONCE, Bucket};
+use crate::error::{At, ClusterError, Result};
+use crate::network::{hold, wait};
+use crate::record::{BatchRecord, Claim, Fenced, Places, RunRecord, inside, replace, run_key};
+
+/// Bytes of a log that are written anew with each event. What is older is sealed in a blob.
+const LONGEST_TAIL: usize = 64 << 10;
+/// An agent CLI records no step of its own, so its work is sent this often, between two tool calls.
+const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(5);
+/// How long a write may still take once the activity has been told to stop.
+pub(crate) const GRACE: Duration = Duration::from_secs(5);
+/// The store's folder for what an evaluator writes once and every later score must use.
+const BANKS: &str = "banks";
+
+/// Blobs that the bucket is known to have, with all that they name.
+pub(crate) type Sent = Arc<Mutex<HashSet<Digest>>>;
+
+pub(crate) struct Custody {
+    bucket: Bucket,
+    places: Places,
+    claim: Claim,
+    sent: Sent,
+    stop: CancellationToken,
+    pub(crate) batch: Turn<Fenced<BatchRecord>>,
+    run: Turn<Option<Held>>,
+    /// The key for the evaluator's banks, while nobody is known to have written them.
+    banks: Mutex<Option<String>>,
+    /// After one failure nothing more is written, or the failure would be recorded as the run's.
+    failure: OnceLock<String>,
+}
+
+struct Held {
+    id: RunId,
+    record: Fenced<RunRecord>,
+    /// Bytes of the local log that the record has.
+    length: u64,
+    checkpoints: Checkpoints,
+    /// Those of the last append, once there has been one.
+    secrets: Option<Secrets>,
+    written: Instant,
+}
+
+impl Held {
+    fn new(id: RunId, record: Fenced<RunRecord>, length: u64) -> Self {
+        let (checkpoints, written) = (Checkpoints::default(), Instant::now());
+        Self { id, record, length, checkpoints, secrets: None, written }
+    }
+}
+
+impl fmt::Debug for Custody {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Custody").field(&self.claim).finish()
+    }
+}
+
+impl Custody {
+    pub(crate) fn new(
+        bucket: Bucket,
+        places: Places,
+        claim: Claim,
+        batch: Fenced<BatchRecord>,
+        sent: Sent,
+        stop: CancellationToken,
+    ) -> Arc<Self> {
+        let (batch, run, banks, failure) =
+            (Turn::new(batch), Turn::default(), Mutex::default(), OnceLock::new());
+        Arc::new(Self { bucket, places, claim, sent, stop, batch, run, banks, failure })
+    }
+
+    pub(crate) fn store(self: &Arc<Self>) -> Store {
+        Store::at(&self.places.store).copy_of(Arc::clone(self) as _)
+    }
+
+    pub(crate) fn failure(&self) -> Option<&String> {
+        self.failure.get()
+    }
+
+    async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T, String> {
+        if let Some(failure) = self.failure() {
+            return Err(failure.clone());
+        }
+        let overdue = async {
+            self.stop.cancelled().await;
+            tokio::time::sleep(GRACE).await;
+        };
+        let done = tokio::select! {
+            done = work => done,
+            () = overdue => Err(ClusterError::failed("the store did not answer")),
+        };
+        done.map_err(|error| self.failure.get_or_init(|| error.to_string()).clone())
+    }
+
+    /// Takes over a run that was begun elsewhere, and puts it into this store as it was left.
+    pub(crate) async fn fetch(self: &Arc<Self>, id: RunId, is_scoring: bool) -> Result<()> {
+        // If the run has no record yet, this makes an empty one, which shuts its first worker out.
+        let enter = |record: &mut RunRecord, _| {
+            record.is_held = !record.has_ended;
+            record.is_held
+        };
+        let key = run_key(id.as_str());
+        let mut record = Fenced::take(&self.bucket, key, self.claim, enter).await?;
+        let (store, log) = (self.store(), record.value().log(&self.bucket, &self.places).await?);
+        let folder = inside(&store.root().join("runs"), id.as_str().as_ref())?;
+        replace(&folder.join("events.jsonl"), log.as_bytes())?;
+        if let Some(run) = store.existing(&id) {
+            if is_scoring {
+                self.fetch_banks(&run).await?;
+            } else {
+                for (path, snapshot) in &record.value().folders {
+                    let place = inside(store.root(), path)?;
+                    self.restore(Snapshot::load(store.blobs(), *snapshot)?, &place, &store).await?;
+                }
+            }
+        }
+        *self.run.lock().await = Some(Held::new(id, record, log.len() as u64));
+        Ok(())
+    }
+
+    async fn restore(&self, snapshot: Snapshot, folder: &Path, store: &Store) -> Result<()> {
+        let mut lacking: HashSet<Digest> = snapshot.files().into_values().collect();
+        lacking.retain(|blob| !store.blobs().place(*blob).exists());
+        let fetch = |blob| async move {
+            replace(&store.blobs().place(blob), &self.bucket.blob(blob).await?).map(drop)
+        };
+        let fetches: Vec<_> = lacking.into_iter().map(fetch).collect();
+        stream::iter(fetches).buffer_unordered(AT_ONCE).try_collect::<()>().await?;
+        hold(&self.sent).insert(snapshot.id().0);
+        Ok(snapshot.write_to(folder)?)
+    }
+
+    /// Every score of a case must answer the same questions, whichever worker drew them.
+    async fn fetch_banks(&self, run: &Run) -> Result<()> {
+        let key = format!("{BANKS}/{}", Digest::of(serde_json::to_vec(&run.spec()?.task.inputs)?));
+        let Some((bytes, _)) = self.bucket.get(&key).await? else {
+            *hold(&self.banks) = Some(key);
+            return Ok(());
+        };
+        for (name, text) in serde_json::from_slice::<BTreeMap<PathBuf, String>>(&bytes)? {
+            replace(&inside(&self.places.store.join(BANKS), &name)?, text.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    async fn send_banks(&self) -> Result<()> {
+        let Some(key) = hold(&self.banks).take() else { return Ok(()) };
+        let mut banks = BTreeMap::new();
+        for item in fs::read_dir(self.places.store.join(BANKS)).into_iter().flatten().flatten() {
+            let text = fs::read_to_string(item.path()).at("read", &item.path())?;
+            banks.insert(PathBuf::from(item.file_name()), text);
+        }
+        if banks.is_empty() {
+            return Ok(());
+        }
+        let first = self.bucket.swap(&key, serde_json::to_vec(&banks)?, None).await?;
+        let again = "another worker drew the evaluator's questions first, so this is scored again";
+        first.map(drop).ok_or_else(|| ClusterError::failed(again))
+    }
+
+    /// Sends the blobs that this store has and that `roots` lead to.
+    async fn send_blobs(&self, blobs: &Blobs, mut ahead: Vec<Digest>) -> Result<()> {
+        let mut reached = HashSet::new();
+        while !ahead.is_empty() {
+            ahead.retain(|blob| !hold(&self.sent).contains(blob) && blobs.place(*blob).exists());
+            ahead.retain(|blob| reached.insert(*blob));
+            let send = |blob: Digest| async move {
+                let bytes = blobs.get(blob)?;
+                let named = named_in(&bytes);
+                self.bucket.put_blob(bytes).await.map(|_| named)
+            };
+            let sends: Vec<_> = ahead.into_iter().map(send).collect();
+            ahead = stream::iter(sends).buffer_unordered(AT_ONCE).try_concat().await?;
+        }
+        hold(&self.sent).extend(reached);
+        Ok(())
+    }
+
+    /// Sends the run's new events together with its folders as they are now, so that a worker that
+    /// resumes it finds each file that the events say was written.
+    async fn checkpoint(&self, held: &mut Held, run: &Run, latest: Option<&Event>) -> Result<()> {
+        let (path, mut text) = (run.log_path(), String::new());
+        let mut log = fs::File::open(&path).at("read", &path)?;
+        log.seek(SeekFrom::Start(held.length)).at("read", &path)?;
+        held.length += log.read_to_string(&mut text).at("read", &path)? as u64;
+        let (store, record) = (run.store(), held.record.value());
+        let within = |path: &Path| path.strip_prefix(store.root()).ok().map(Path::to_owned);
+        let mut folders = vec![run.workspace(), run.agent_folder()];
+        if let Some(Event::Ended { outcome, output, .. }) = latest {
+            (record.has_ended, record.is_held) = (true, false);
+            if *outcome != Outcome::InfrastructureFailure {
+                folders = vec![run.spec()?.out];
+            }
+            let patch = output.as_ref().filter(|it| it.starts_with(run.folder()) && it.is_file());
+            if let Some((path, name)) = patch.and_then(|it| Some((it, within(it)?))) {
+                record.output = Some((name, self.bucket.upload(path).await?.0));
+            }
+        }
+        if let Some(secrets) = &held.secrets {
+            record.folders.clear();
+            for folder in folders.iter().filter(|it| it.is_dir()) {
+                let snapshot = held.checkpoints.take(store.blobs(), folder, secrets)?;
+                record.folders.extend(within(folder).map(|path| (path, snapshot.id())));
+            }
+        }
+        let mut roots = named_in(text.as_bytes());
+        roots.extend(record.folders.iter().map(|(_, snapshot)| snapshot.0));
+        self.send_blobs(store.blobs(), roots).await?;
+        record.tail += &self.places.outward(&text);
+        if record.tail.len() > LONGEST_TAIL {
+            let tail = std::mem::take(&mut record.tail);
+            record.sealed.push(self.bucket.put_blob(tail.into_bytes()).await?);
+        }
+        held.record.write(&self.bucket).await?;
+        held.written = Instant::now();
+        Ok(())
+    }
+
+    /// Leaves the run and the batch for another turn. No process may be at work in the run.
+    pub(crate) async fn release(self: &Arc<Self>) -> Result<(), String> {
+        let work = async {
+            if let Some(held) = &mut *self.run.lock().await
+                && std::mem::take(&mut held.record.value().is_held)
+            {
+                match self.store().existing(&held.id) {
+                    Some(run) => self.checkpoint(held, &run, None).await?,
+                    None => held.record.write(&self.bucket).await?,
+                }
+            }
+            let mut batch = self.batch.lock().await;
+            if std::mem::take(&mut batch.value().losses) > 0 {
+                batch.write(&self.bucket).await?;
+            }
+            Ok(())
+        };
+        self.guard(work).await
+    }
+}
+
+impl Origin for Custody {
+    fn blob(&self, digest: Digest) -> io::Result<Vec<u8>> {
+        let bytes = wait(self.guard(self.bucket.blob(digest))).map_err(io::Error::other)?;
+        hold(&self.sent).insert(digest);
+        Ok(bytes)
+    }
+
+    fn is_held(&self, _: &RunId) -> bool {
+        false
+    }
+
+    fn keep(&self, run: &Run, latest: &Event, secrets: &Secrets) -> io::Result<()> {
+        let is_step = match latest {
+            Event::Agent { activity: Activity::ToolResult { .. } } => false,
+            Event::Agent { .. } | Event::Queued(_) | Event::Briefed { .. } => return Ok(()),
+            _ => true,
+        };
+        let work = async {
+            // A run that the batch does not name yet stays here, or it could be left as an orphan.
+            let mut held = self.run.lock().await;
+            let Some(held) = held.as_mut().filter(|held| held.id == *run.id()) else {
+                return Ok(());
+            };
+            (held.secrets, held.record.value().is_held) = (Some(secrets.clone()), true);
+            if is_step || held.written.elapsed() > BETWEEN_CHECKPOINTS {
+                self.checkpoint(held, run, Some(latest)).await?;
+            }
+            Ok(())
+        };
+        wait(self.guard(work)).map_err(io::Error::other)
+    }
+}
+
+#[async_trait]
+impl Outlet for Custody {
+    async fn keep(&self, lines: String, run: Option<RunId>) -> Result<(), LabError> {
+        let work = async {
+            self.send_banks().await?;
+            let (mut batch, mut held) = (self.batch.lock().await, self.run.lock().await);
+            let is_new = |id: &RunId| held.as_ref().is_none_or(|held| held.id != *id);
+            let is_at_work = run.as_ref().is_some_and(is_new)
+                || held.as_mut().is_some_and(|held| held.record.value().is_held);
+            if !is_at_work {
+                batch.value().losses = 0;
+            }
+            batch.value().lines = lines;
+            batch.write(&self.bucket).await?;
+            if let Some(id) = run.filter(|id| held.as_ref().is_none_or(|held| held.id != *id)) {
+                let record = Fenced::new(run_key(id.as_str()), self.claim);
+                *held = Some(Held::new(id, record, 0));
+            }
+            Ok(())
+        };
+        self.guard(work).await.map_err(LabError::Elsewhere)
+    }
+}

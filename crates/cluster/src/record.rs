@@ -1,0 +1,190 @@
+//! The two objects that change: a batch's and a run's. These are stored formats.
+//!
+//! A worker first writes its [`Claim`] into each, and then replaces it only on condition that it
+//! is still as the worker left it. Temporal decides who works; this only makes its decision stick.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use veri_kernel::{Digest, SnapshotId};
+use veri_lab::Totals;
+
+use crate::bucket::{Bucket, Version};
+use crate::cargo::INPUTS;
+use crate::error::{At, ClusterError, Result};
+
+/// Stands for the folder of a worker's store.
+const STORE: &str = "\u{e000}store";
+
+/// Of two, the greater is the later.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Claim {
+    /// The order's serial.
+    pub(crate) order: u32,
+    /// Counts the workflow's activities.
+    pub(crate) turn: u64,
+    /// Temporal's count of the tries at one activity.
+    pub(crate) attempt: u32,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct BatchRecord {
+    /// Its part of the experiment's journal.
+    pub(crate) lines: String,
+    /// How far it had come when this turn began.
+    pub(crate) before: Option<Totals>,
+    /// Workers in a row that took it up and were not heard of again.
+    pub(crate) losses: u32,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct RunRecord {
+    /// Blobs with the start of its log, and the rest of it.
+    pub(crate) sealed: Vec<Digest>,
+    pub(crate) tail: String,
+    /// The folders from which it would go on, and once it has ended those of its result. Each is
+    /// named by its path in the store.
+    pub(crate) folders: Vec<(PathBuf, SnapshotId)>,
+    /// The file of its result, where no folder has that.
+    pub(crate) output: Option<(PathBuf, Digest)>,
+    pub(crate) is_held: bool,
+    pub(crate) has_ended: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Stored<T> {
+    claim: Claim,
+    /// An ETag is a hash of the bytes, so no two writes may have the same.
+    revision: u64,
+    pub(crate) value: T,
+}
+
+/// The right to write one object, until a later claim takes it.
+pub(crate) struct Fenced<T> {
+    key: String,
+    version: Option<Version>,
+    stored: Stored<T>,
+}
+
+pub(crate) fn run_key(id: &str) -> String {
+    format!("runs/{id}")
+}
+
+impl<T: Serialize + DeserializeOwned + Default> Fenced<T> {
+    /// For an object that should not exist yet. Its first write fails if it does.
+    pub(crate) fn new(key: String, claim: Claim) -> Self {
+        Self { key, version: None, stored: Stored { claim, revision: 0, value: T::default() } }
+    }
+
+    /// Takes the object from whoever had it before. `enter` gets its value and the earlier claim,
+    /// and says whether there is anything to write.
+    pub(crate) async fn take(
+        bucket: &Bucket,
+        key: String,
+        claim: Claim,
+        enter: impl Fn(&mut T, Claim) -> bool,
+    ) -> Result<Self> {
+        let mut this = Self::new(key, Claim::default());
+        loop {
+            if let Some((bytes, version)) = bucket.get(&this.key).await? {
+                (this.stored, this.version) = (serde_json::from_slice(&bytes)?, Some(version));
+            } else {
+                this = Self::new(this.key, Claim::default());
+            }
+            let earlier = std::mem::replace(&mut this.stored.claim, claim);
+            if earlier > claim {
+                return Err(ClusterError::Superseded);
+            }
+            if !enter(&mut this.stored.value, earlier) {
+                return Ok(this);
+            }
+            match this.write(bucket).await {
+                Err(ClusterError::Superseded) => {}
+                written => return written.map(|()| this),
+            }
+        }
+    }
+
+    pub(crate) fn value(&mut self) -> &mut T {
+        &mut self.stored.value
+    }
+
+    pub(crate) async fn write(&mut self, bucket: &Bucket) -> Result<()> {
+        self.stored.revision += 1;
+        let bytes = serde_json::to_vec(&self.stored)?;
+        let version = bucket.swap(&self.key, bytes, self.version.as_ref()).await?;
+        self.version = Some(version.ok_or(ClusterError::Superseded)?);
+        Ok(())
+    }
+}
+
+/// Where one machine keeps a run's files. The events that the harness reads paths from go into the
+/// bucket without these, so that the run can go on under other ones.
+#[derive(Clone, Debug)]
+pub(crate) struct Places {
+    pub(crate) store: PathBuf,
+    pub(crate) inputs: PathBuf,
+}
+
+impl Places {
+    /// Each as it is in JSON, with what stands for it.
+    fn pairs(&self) -> [(String, &'static str); 2] {
+        let quoted = |path: &Path| {
+            let json = serde_json::Value::from(path.to_string_lossy()).to_string();
+            json[1..json.len() - 1].to_owned()
+        };
+        [(quoted(&self.store), STORE), (quoted(&self.inputs), INPUTS)]
+    }
+
+    fn translate(log: &str, change: impl Fn(&str) -> String) -> String {
+        #[derive(Deserialize)]
+        struct Head<'a> {
+            r#type: &'a str,
+        }
+        let has_paths = |head: Head| ["queued", "step", "ended"].contains(&head.r#type);
+        let line = |line| match serde_json::from_str(line).is_ok_and(has_paths) {
+            true => change(line),
+            false => line.to_owned(),
+        };
+        log.split_inclusive('\n').map(line).collect()
+    }
+
+    pub(crate) fn outward(&self, log: &str) -> String {
+        let [a, b] = self.pairs();
+        Self::translate(log, |line| line.replace(&a.0, a.1).replace(&b.0, b.1))
+    }
+
+    pub(crate) fn inward(&self, log: &str) -> String {
+        let [a, b] = self.pairs();
+        Self::translate(log, |line| line.replace(a.1, &a.0).replace(b.1, &b.0))
+    }
+}
+
+impl RunRecord {
+    pub(crate) async fn log(&self, bucket: &Bucket, places: &Places) -> Result<String> {
+        let mut log = String::new();
+        for digest in &self.sealed {
+            log += &String::from_utf8_lossy(&bucket.blob(*digest).await?);
+        }
+        Ok(places.inward(&(log + &self.tail)))
+    }
+}
+
+/// Where a path from a record is in a store. A bucket may come from elsewhere.
+pub(crate) fn inside(root: &Path, path: &Path) -> Result<PathBuf> {
+    let is_plain = path.components().all(|it| matches!(it, std::path::Component::Normal(_)));
+    let place = is_plain.then(|| root.join(path));
+    place.ok_or_else(|| ClusterError::failed(format!("a record names {path:?}, outside the store")))
+}
+
+/// Writes a file whole or not at all, and the folders on the way to it.
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<fs::File> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder).at("create", folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder).at("write in", folder)?;
+    draft.write_all(bytes).at("write", path)?;
+    draft.persist(path).at("write", path)
+}

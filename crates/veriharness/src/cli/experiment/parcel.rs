@@ -1,0 +1,277 @@
+//! A file of cases as it travels to a worker: its setups, and the user's files that they read.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use veri_cluster::{Cargo, INPUTS, Parcel};
+use veri_kernel::Digest;
+use veri_lab::Keys;
+use veri_store::Store;
+
+use super::luggage::{Luggage, Selection, real};
+use super::matrix::{Matrix, Setup};
+use crate::launch::{Settings, is_cluster_key};
+use crate::options::Options;
+use crate::problem::{Problem, Result};
+use crate::tasks::{self, Fingerprint, Input, prompt};
+
+/// A worker has the same version of veri, so this may change freely.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Description {
+    pub(super) git: Value,
+    /// What every agent is kept from.
+    hidden: Vec<PathBuf>,
+    /// By condition.
+    setups: Vec<Packed>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Packed {
+    kind: String,
+    title: String,
+    definition: Value,
+    inputs: BTreeMap<String, PathBuf>,
+    output: Option<String>,
+    truth: Value,
+    hidden: Vec<PathBuf>,
+    settings: Settings,
+    fingerprint: Fingerprint,
+    options: Value,
+    keys: Keys,
+    files: Vec<Digest>,
+}
+
+/// Where a worker has what is at this real path here.
+fn abroad(path: &Path) -> PathBuf {
+    format!("{INPUTS}{}", path.display()).into()
+}
+
+fn each_string(value: &mut Value, change: &impl Fn(&mut String)) {
+    match value {
+        Value::String(text) => change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| each_string(item, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| each_string(it, change)),
+        _ => {}
+    }
+}
+
+/// Paths that are sent: each as it is spelt here, and its real path.
+#[derive(Default)]
+struct Moves(BTreeMap<String, PathBuf>);
+
+impl Moves {
+    fn add(&mut self, spelt: &Path) -> Result<PathBuf> {
+        let real = real(spelt)?;
+        self.0.insert(spelt.display().to_string(), real.clone());
+        self.0.insert(real.display().to_string(), real.clone());
+        Ok(real)
+    }
+
+    /// Changes a text that is one of the paths.
+    fn path(&self, text: &mut String) {
+        if let Some(real) = self.0.get(text) {
+            *text = abroad(real).display().to_string();
+        }
+    }
+
+    /// Changes each word of a shell command that is one of the paths, or lies in one.
+    fn command(&self, text: &mut String) {
+        let is_of_path = |c: char| c.is_alphanumeric() || "._-/".contains(c);
+        let (mut moved, mut rest) = (String::new(), text.as_str());
+        while let Some(next) = rest.chars().next() {
+            let starts = |spelt: &&String| {
+                let after = rest.strip_prefix(spelt.as_str()).filter(|_| spelt.len() > 1);
+                after.is_some_and(|it| it.starts_with('/') || !it.starts_with(is_of_path))
+            };
+            let may_start = next == '/' && !moved.ends_with(is_of_path);
+            let found = may_start.then(|| self.0.keys().rfind(starts)).flatten();
+            let (words, length) = found.map_or((next.to_string(), next.len_utf8()), |spelt| {
+                (abroad(&self.0[spelt]).display().to_string(), spelt.len())
+            });
+            moved += &words;
+            rest = &rest[length..];
+        }
+        *text = moved;
+    }
+}
+
+/// `home` is the folder of the experiment's file.
+pub(super) async fn pack(
+    matrix: &Matrix,
+    store: &Store,
+    home: &Path,
+    git: Value,
+) -> Result<(Vec<Parcel>, Cargo)> {
+    let (mut luggage, mut parcels) = (Luggage::new(store).await?, Vec::new());
+    for (first_case, setups) in matrix.files() {
+        let (mut cargo, mut packed) = (Cargo::default(), Vec::new());
+        for setup in setups {
+            packed.push(pack_one(setup, &real(home)?, &mut luggage, &mut cargo).await?);
+        }
+        // A worker may be on this very machine, where the originals and this store must be hidden too.
+        let originals = &setups[0].settings.hidden;
+        let mut hidden: Vec<PathBuf> = originals.iter().map(|path| abroad(path)).collect();
+        hidden.extend(originals.iter().cloned().chain([store.root().into()]));
+        let description = Description { git: git.clone(), hidden, setups: packed };
+        let description = serde_json::to_string(&description).map_err(Problem::bad_input)?;
+        luggage.refuse_keys(
+            description.as_bytes(),
+            &format!("the task {:?}", setups[0].input.title),
+        )?;
+        parcels.push(Parcel { first_case, description, cargo });
+    }
+    Ok((parcels, luggage.common))
+}
+
+async fn pack_one(
+    setup: &Setup,
+    home: &Path,
+    luggage: &mut Luggage,
+    cargo: &mut Cargo,
+) -> Result<Packed> {
+    let (mut input, mut moves) = (setup.input.clone(), Moves::default());
+    let (mut options, in_place) = (setup.settings.options.clone(), input.kind.in_place(&input)?);
+    if let Some(name) = options.pass_env.iter().find(|name| is_cluster_key(name)) {
+        return Err(Problem::bad_input(format!("a worker hands {name} to no agent"))
+            .help("give the agent a key of its own, in a variable of another name"));
+    }
+    let project = moves.add(&setup.settings.project)?;
+    luggage.common.add_folder(project.clone());
+    if in_place.project.is_some() {
+        luggage.repository(&setup.settings)?;
+    }
+    if in_place.project.is_some() || options.agent_command.is_some() {
+        luggage.project(&setup.settings, &in_place.project.unwrap_or_default()).await?;
+    }
+    for path in input.files.values_mut() {
+        let real = real(path)?;
+        luggage.file(cargo, real.clone(), &real)?;
+        *path = abroad(&real);
+    }
+    for (spelt, used) in &in_place.paths {
+        let real = moves.add(spelt)?;
+        let Some(used) = used else {
+            luggage.tree(&real, Selection::Unignored)?;
+            continue;
+        };
+        cargo.add_folder(real.clone());
+        for file in used {
+            luggage.file(cargo, real.join(file.strip_prefix(spelt).unwrap_or(file)), file)?;
+        }
+    }
+    for path in &mut input.hidden {
+        let real = moves.add(path)?;
+        luggage.tree(&real, Selection::All)?;
+        *path = abroad(&real);
+    }
+
+    // Anything else that the agent may read is the worker's own, such as a program or its data.
+    let is_ours =
+        |path: &Path| real(path).is_ok_and(|it| it.starts_with(&project) || it.starts_with(home));
+    let readable = options.allow_read.iter_mut().filter(|path| is_ours(path));
+    let writable = std::mem::take(&mut options.agent.folders);
+    for path in readable.chain(&mut options.layers).chain(options.agent.paths()) {
+        let real = moves.add(path)?;
+        luggage.tree(&real, Selection::All)?;
+        *path = abroad(&real);
+    }
+    options.agent.folders = writable;
+    if let Some(variant) = options.variant.as_mut().filter(|it| it.extension().is_some()) {
+        *variant = abroad(&luggage.with_what_it_names(variant)?);
+    }
+    if let Some(script) = options.agent_command.as_ref().and_then(|it| script_of(it, &project)) {
+        luggage.tree(&moves.add(&script)?, Selection::All)?;
+    }
+    options.agent_command.iter_mut().chain(&mut options.checks).for_each(|it| moves.command(it));
+    each_string(&mut input.definition, &|text| moves.path(text));
+    each_string(&mut input.truth, &|text| moves.command(text));
+
+    let experiment = setup.settings.experiment.clone();
+    Ok(Packed {
+        kind: input.kind.name().into(),
+        title: input.title,
+        definition: input.definition,
+        inputs: input.files,
+        output: input.output,
+        truth: input.truth,
+        hidden: input.hidden,
+        settings: Settings { options, project: abroad(&project), hidden: Vec::new(), experiment },
+        fingerprint: setup.fingerprint.clone(),
+        options: setup.options.clone(),
+        keys: setup.keys,
+        files: setup.files.clone(),
+    })
+}
+
+/// The user's own script that a command starts, directly or through an interpreter.
+fn script_of(command: &str, project: &Path) -> Option<PathBuf> {
+    /// Bytes. A larger file is a program, which a worker has or lacks.
+    const LARGEST: u64 = 1 << 20;
+    const SYSTEM: [&str; 6] = ["/usr", "/bin", "/sbin", "/proc", "/sys", "/dev"];
+    let project = project.to_string_lossy();
+    let words = shlex::Shlex::new(command).take(2).map(|word| {
+        let word = word.replace("${VERI_PROJECT}", &project).replace("$VERI_PROJECT", &project);
+        PathBuf::from(word.trim_end_matches(';'))
+    });
+    let is_script = |path: &PathBuf| {
+        path.is_absolute()
+            && !SYSTEM.iter().any(|folder| path.starts_with(folder))
+            && path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST)
+            && std::fs::read_to_string(path).is_ok()
+    };
+    words.into_iter().find(is_script)
+}
+
+impl Description {
+    /// `own` are the worker's options.
+    pub(super) fn unpack(self, own: &Options) -> Result<Vec<Setup>> {
+        let (mut setups, mut dataset) = (Vec::new(), None);
+        for packed in self.setups {
+            let Packed { title, definition, inputs, output, truth, hidden, mut settings, .. } =
+                packed;
+            let unknown = || Problem::bad_input(format!("this veri has no kind {:?}", packed.kind));
+            let kind = tasks::kind(&packed.kind).ok_or_else(unknown)?;
+            let options = &mut settings.options;
+            if options.no_sandbox == Some(true) && own.no_sandbox != Some(true) {
+                return Err(Problem::bad_input("the experiment turns the sandbox off")
+                    .help("only a worker that was started with --no-sandbox takes it"));
+            }
+            (options.no_sandbox, options.chromium, options.tesseract) =
+                (own.no_sandbox, own.chromium.clone(), own.tesseract.clone());
+            let is_around = |path: &&PathBuf| settings.project.starts_with(path);
+            settings.hidden = self.hidden.iter().filter(|it| !is_around(it)).cloned().collect();
+            let (withheld, project) = (settings.hidden.clone(), None);
+            let input = Input {
+                kind,
+                title,
+                definition,
+                files: inputs,
+                output,
+                truth,
+                hidden,
+                withheld,
+                project,
+            };
+            let is_prompt = kind.name() == prompt::NAME;
+            let evaluation =
+                is_prompt.then(|| prompt::evaluation_of(&input, dataset.take())).transpose()?;
+            dataset = evaluation.as_ref().map(|it| Arc::clone(&it.dataset));
+            setups.push(Setup {
+                fingerprint: packed.fingerprint,
+                options: packed.options,
+                keys: packed.keys,
+                files: packed.files,
+                model: String::new(),
+                profiles: Mutex::default(),
+                rows: Vec::new(),
+                input,
+                settings,
+                evaluation,
+            });
+        }
+        Ok(setups)
+    }
+}
