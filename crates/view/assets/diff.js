@@ -13,7 +13,7 @@ const OPEN_FILES = 20;
 /** A name with odd characters is in quotes, and has those in octal. @param {string} written */
 function fileName(written) {
   const character = (/** @type {string} */ octal) => String.fromCharCode(Number.parseInt(octal.slice(1), 8));
-  const name = written.match(/^"(.*)"$/)?.[1].replace(/\\[0-7]{3}/g, character) ?? written.replace(/\t$/, "");
+  const name = written.match(/^"(.*)"\t?$/)?.[1].replace(/\\[0-7]{3}/g, character) ?? written.replace(/\t$/, "");
   return name.replace(/^[ab]\//, "");
 }
 

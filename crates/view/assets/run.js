@@ -41,6 +41,9 @@ export function damageNotice({ row, damage }) {
 /** What the run came to, in its task's words. @param {Head} head */
 export function accountOf({ account, reason }) {
   const said = [...account, reason].filter(Boolean).join("\n");
+  const hasColumns = account.slice(1).some((line) => /\S {3}/.test(line));
+  if (hasColumns)
+    return h("div", "account", prose(account[0]), h("pre", {}, [...account.slice(1), reason].join("\n").trim()));
   return said && h("div", account.length ? "account" : "account brief", prose(said));
 }
 

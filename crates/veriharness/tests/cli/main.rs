@@ -24,5 +24,6 @@ mod reason;
 mod runs;
 mod sequences;
 mod settings;
+mod stored;
 mod view;
 mod wiki;

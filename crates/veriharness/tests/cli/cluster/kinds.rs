@@ -122,3 +122,20 @@ fn an_agent_finds_no_truth_and_no_key_and_temporal_gets_neither() {
         assert!(!held.contains(text), "Temporal has {text}");
     }
 }
+
+#[test]
+fn every_released_bucket_still_opens() {
+    for format in crate::stored::FORMATS {
+        let cluster = Cluster::start(9, crate::stored::unpack(format));
+        let upload = format!(
+            "cd ../home/bucket; for key in $(find lab -type f); do curl --fail --silent --upload-file $key \
+             --aws-sigv4 aws:amz:us-east-1:s3 --user veri:{SECRET} \
+             --header x-amz-content-sha256:UNSIGNED-PAYLOAD $AWS_ENDPOINT_URL/veri/$key || exit; done"
+        );
+        Ran::of(cluster.admit(cluster.project.program("sh").args(["-c", &upload]))).exits(0);
+        let id = cluster.runs()[0]["id"].as_str().unwrap().to_owned();
+        assert_eq!(cluster.read(&["jobs", "replay", &id, "--json"]).json()["verdict"], "accept");
+        let export = ["jobs", "export", "task-6a1fe37c", "--format", "atif", "--only", "good"];
+        cluster.read(&export).exits(0).says("Make it 1");
+    }
+}
