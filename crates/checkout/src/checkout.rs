@@ -30,6 +30,8 @@ struct Survey {
     /// Keeps a sweep from removing the snapshots.
     import: Import,
     current: (SnapshotId, Arc<Items>),
+    /// What the snapshot lacks, and a copy borrows.
+    ignored: Vec<PathBuf>,
     borrowed: Borrowed,
     means: Means,
     kept: Vec<String>,
@@ -80,12 +82,23 @@ impl Checkout {
         }
 
         let means = means(store, sandbox).await?;
+        let ignored = scan.ignored.iter().map(|(path, _)| path.clone()).collect();
         let borrowed = Borrowed::plan(&root, scan.ignored, means, &|path| unseen.contains(path));
         let current = (import.finish(&scan.items)?.id(), Arc::new(scan.items));
         let repository = root.join(".git").is_file().then(|| git::common_folder(&root)).flatten();
         let (store, original) = (store.clone(), current.clone());
-        let survey =
-            Survey { root, store, import, current, borrowed, means, kept, excludes, repository };
+        let survey = Survey {
+            root,
+            store,
+            import,
+            current,
+            ignored,
+            borrowed,
+            means,
+            kept,
+            excludes,
+            repository,
+        };
         Ok(Self { survey: Arc::new(survey), original })
     }
 
@@ -143,6 +156,12 @@ impl Checkout {
 
     pub fn current(&self) -> &Items {
         &self.survey.current.1
+    }
+
+    /// The files and folders that a copy has and the snapshot lacks: those that are ignored, too
+    /// large, or hold a key.
+    pub fn outside_snapshot(&self) -> &[PathBuf] {
+        &self.survey.ignored
     }
 
     /// Changes when a package is installed or removed.

@@ -45,6 +45,14 @@ impl Cargo {
         self.0.entry(path).or_insert(Piece::Link(target));
     }
 
+    /// Each file's path, and its size in bytes.
+    pub fn files(&self) -> impl Iterator<Item = (&Path, u64)> {
+        self.0.iter().filter_map(|(path, piece)| match piece {
+            Piece::File { content, .. } => Some((&**path, content.metadata().ok()?.len())),
+            _ => None,
+        })
+    }
+
     /// Drops the links through which one of `paths` was found, so that they become folders.
     pub(crate) fn make_way<'a>(&mut self, paths: impl Iterator<Item = &'a PathBuf>) {
         for path in paths.flat_map(|path| path.ancestors()) {

@@ -256,6 +256,10 @@ impl Custody {
 }
 
 impl Origin for Custody {
+    fn name(&self) -> &str {
+        self.bucket.url()
+    }
+
     fn blob(&self, digest: Digest) -> io::Result<Vec<u8>> {
         let bytes = wait(self.guard(self.bucket.blob(digest))).map_err(io::Error::other)?;
         hold(&self.sent).insert(digest);

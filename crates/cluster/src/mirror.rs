@@ -8,6 +8,7 @@ use std::{fs, io};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
 use veri_kernel::Digest;
+use veri_lab::Overview;
 use veri_store::{Event, Origin, Run, RunId, Secrets, Snapshot, Store, remove_tree};
 
 use crate::bucket::{AT_ONCE, Bucket, Listed};
@@ -182,6 +183,27 @@ impl Mirror {
         replace(&folder.join(VERSION), whole.as_bytes()).map(drop)
     }
 
+    /// Marks an experiment's unfinished runs as left. Once its workflow has ended, a run that is still
+    /// held is that of a worker that was lost.
+    pub async fn release_runs(&self, experiment: &str) -> Result<()> {
+        self.pull_experiments(Some(experiment)).await?;
+        let all = Overview::all(&self.store())?;
+        let Some(overview) = all.iter().find(|it| it.id == experiment) else { return Ok(()) };
+        let cells = overview.cells()?.0.into_iter().map(|cell| cell.standing);
+        let unscored = cells.filter(|it| it.score.is_none()).filter_map(|it| it.run);
+        let release = |id: RunId| async move {
+            let key = run_key(id.as_str());
+            let Some((bytes, version)) = self.bucket.get(&key).await? else { return Ok(()) };
+            let mut record: Stored<RunRecord> = serde_json::from_slice(&bytes)?;
+            if std::mem::take(&mut record.value.is_held) {
+                // If somebody writes first, a worker has it after all.
+                self.bucket.swap(&key, serde_json::to_vec(&record)?, Some(&version)).await?;
+            }
+            Ok(())
+        };
+        stream::iter(unscored).map(release).buffer_unordered(AT_ONCE).try_collect().await
+    }
+
     /// Sends the reports that were written into an experiment's folder here.
     pub async fn push_reports(&self, id: &str) -> Result<()> {
         for name in REPORTS {
@@ -194,6 +216,10 @@ impl Mirror {
 }
 
 impl Origin for Mirror {
+    fn name(&self) -> &str {
+        self.url()
+    }
+
     fn blob(&self, digest: Digest) -> io::Result<Vec<u8>> {
         wait(self.bucket.blob(digest)).map_err(io::Error::other)
     }

@@ -22,13 +22,23 @@ use crate::shift::Shifts;
 
 /// Temporal wants some limit. A run has its own, and a lost worker shows by its heartbeats.
 const LONGEST_ACTIVITY: Duration = Duration::from_secs(30 * 24 * 3600);
+/// A worker hands back what it cannot do, and another may be waiting for it. So the pause between
+/// two tries grows slowly: to a second by the 14th, and to its longest by the 27th.
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const PAUSE_GROWTH: f64 = 1.2;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 fn options(heartbeat: Duration) -> ActivityOptions {
     ActivityOptions::with_start_to_close_timeout(LONGEST_ACTIVITY)
         .heartbeat_timeout(heartbeat)
         // Without end: what fails in a cell is its result, and only a worker or the store fails here.
-        .retry_policy(RetryPolicy::builder().maximum_interval(LONGEST_PAUSE).build())
+        .retry_policy(
+            RetryPolicy::builder()
+                .initial_interval(FIRST_PAUSE)
+                .backoff_coefficient(PAUSE_GROWTH)
+                .maximum_interval(LONGEST_PAUSE)
+                .build(),
+        )
         .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
         .do_not_eagerly_execute(true)
         .build()

@@ -1,6 +1,6 @@
 //! What an experiment consists of, and the order in which it is run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
@@ -75,6 +75,14 @@ impl Factor {
 }
 
 impl Design {
+    pub(crate) fn abbreviations(&self) -> BTreeMap<String, Value> {
+        let settings = self.factors.iter().flat_map(|factor| {
+            let values = factor.values.iter().enumerate();
+            values.map(|(level, value)| (factor.setting(level), value.clone()))
+        });
+        settings.filter(|(short, value)| !short.ends_with(&format!("={}", label(value)))).collect()
+    }
+
     pub fn conditions(&self) -> usize {
         self.factors.iter().fold(1, |count, factor| count.saturating_mul(factor.values.len()))
     }

@@ -4,6 +4,8 @@ mod gather;
 mod page;
 mod tables;
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::Value;
 use veri_store::Usage;
@@ -26,6 +28,9 @@ pub struct Report {
     /// The highest score, where it is known.
     pub(crate) best: Option<f64>,
     pub(crate) baseline: String,
+    /// The values that are too long for a condition's name, by what stands for them there.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) abbreviations: BTreeMap<String, Value>,
     pub(crate) warnings: Vec<Warning>,
     pub(crate) conditions: Vec<Condition>,
     pub(crate) comparisons: Vec<Comparison>,
@@ -206,7 +211,14 @@ impl Report {
         let mut effects: Vec<Effect> = contrasts(design).into_iter().map(effect).collect();
         holm(effects.iter_mut().map(|effect| &mut effect.test));
         holm(effects.iter_mut().flat_map(|it| &mut it.dimensions).map(|part| &mut part.figures));
-        Self { baseline: names[base].clone(), conditions, comparisons, effects, ..Self::default() }
+        Self {
+            abbreviations: design.abbreviations(),
+            baseline: names[base].clone(),
+            conditions,
+            comparisons,
+            effects,
+            ..Self::default()
+        }
     }
 
     /// Each that a result was made under.

@@ -14,6 +14,7 @@ pub(crate) enum Flag {
     ImagesMissing,
     ToolsMissing,
     IsolationOff,
+    CommandMissing,
     /// One from a later version.
     #[serde(other)]
     Other,
@@ -37,6 +38,11 @@ impl Flag {
                 "isolation_off",
                 "isolation off",
                 "there was no sandbox, so the truth could be read",
+            ],
+            Self::CommandMissing => [
+                "command_missing",
+                "command missing",
+                "the agent command exited with 126 or 127, as a shell does when it cannot start a program",
             ],
             Self::Other => ["other", "flagged", "a later version of veri raised a doubt"],
         }
@@ -103,6 +109,9 @@ fn flags(event: &Event, policy: bool) -> [Option<Flag>; 2] {
             veri_models::evasion(text) == Some(veri_models::SAW_NO_INPUTS),
             Flag::ImagesMissing,
         ),
+        Event::Agent { activity: Activity::Exited { code, .. } } => {
+            only(matches!(code, Some(126 | 127)), Flag::CommandMissing)
+        }
         Event::ModelCall(call) => only(saw_no_image(call), Flag::ImagesMissing),
         Event::Ended { reason: Some(reason), outcome: Outcome::InfrastructureFailure, .. } => [
             (reason.contains("tools did not arrive") || reason.contains("MCP server"))

@@ -100,7 +100,8 @@ impl PageTask {
             canvas: rate(&[!has(Kind::Canvas)]),
             text_geometry: rate(&lines).filter(|_| seen.doubt.is_none()),
             visual: None,
-            structure: rate(&checks),
+            // A page that shows none of the text would pass most of them by having nothing.
+            structure: if seen.live_share > 0.0 { rate(&checks) } else { Some(0.0) },
         })
     }
 }

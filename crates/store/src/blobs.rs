@@ -16,6 +16,9 @@ pub struct Blobs(Arc<Path>, Option<Arc<AtomicUsize>>, Option<Arc<dyn Origin>>);
 
 /// A store somewhere else, of which a folder is a partial copy.
 pub trait Origin: std::fmt::Debug + Send + Sync {
+    /// Its address, for a person.
+    fn name(&self) -> &str;
+
     /// Waits for a blob that the copy lacks.
     fn blob(&self, digest: Digest) -> std::io::Result<Vec<u8>>;
 

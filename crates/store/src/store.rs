@@ -33,6 +33,12 @@ impl Store {
         &self.root
     }
 
+    /// The address of the store that this is a copy of.
+    #[doc(hidden)]
+    pub fn origin(&self) -> Option<&str> {
+        self.blobs.origin().map(Origin::name)
+    }
+
     pub fn blobs(&self) -> &Blobs {
         &self.blobs
     }

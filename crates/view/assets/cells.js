@@ -49,6 +49,8 @@ const differ = (cells) => new Set(cells.map((it) => (it.score?.unavailable ? "" 
 export function grid(study) {
   const conditions = conditionsOf(study);
   const cases = [...Map.groupBy(study.cells, (cell) => cell.case)];
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  if (!study.report) cases.sort(([a], [b]) => compare(a, b));
   /** @param {[string, Cell[]]} row */
   function cells([name, all]) {
     const trials = (/** @type {string} */ condition) => all.filter((cell) => cell.condition === condition);

@@ -180,6 +180,7 @@ export type Report = {
   trials: number;
   best: number | null;
   baseline: string;
+  abbreviations?: Record<string, unknown>;
   warnings: { condition: string | null; message: string }[];
   conditions: Condition[];
   comparisons: Contrast[];

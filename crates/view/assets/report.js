@@ -112,7 +112,11 @@ export function conditionTable(report) {
   ];
   const key =
     "The line is the 95% interval. The band is what the unavailable and partial scores could make of the mean.";
-  return card("Conditions", null, table(columns, report.conditions, cells, "figures plotted"), h("p", "footnote", key));
+  const long = Object.entries(report.abbreviations ?? {}).map(([short, value]) =>
+    h("p", "footnote", `${short} is `, h("code", {}, JSON.stringify(value))),
+  );
+  const figures = table(columns, report.conditions, cells, "figures plotted");
+  return card("Conditions", null, figures, long, h("p", "footnote", key));
 }
 
 /** @param {Report} report */

@@ -61,7 +61,7 @@ pub(crate) fn around(store: &Store, start: Option<&str>) -> [String; 2] {
         .replace("/* script */", &script());
     let (before, after) = page.split_once(DOCUMENTS).unwrap_or((&page, ""));
     let folders = store.root().iter().rev().map(|name| name.to_string_lossy());
-    let name = folders.take(2).find(|name| name != ".veri");
+    let name = store.origin().map(Into::into).or(folders.take(2).find(|name| name != ".veri"));
     let about = json!({"name": name, "start": start});
     [before.to_owned() + &element("about", &about), after.to_owned()]
 }

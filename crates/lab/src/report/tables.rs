@@ -60,6 +60,9 @@ impl Report {
         let mut page = Page::new(style, &format!("{name}: {size}{scale}"));
         self.validity(&mut page);
         self.scores(&mut page);
+        self.abbreviations
+            .iter()
+            .for_each(|(short, value)| page.note(&format!("{short} is {value}")));
         self.comparisons(
             &mut page,
             &format!("Against the baseline, {}", self.baseline),

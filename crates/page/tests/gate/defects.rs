@@ -214,6 +214,7 @@ async fn the_evaluator_ranks_the_true_page_above_a_shifted_one_above_none() {
     let shifted = score(styled("main { padding-top: 30px }")).await.dimensions;
     assert!(shifted.text_geometry.is_some_and(|it| it > 0.5 && it < 2.5), "{shifted:?}");
     assert_eq!(shifted.structure, Some(5.0));
+    assert_eq!(score(Site::of("<!doctype html>")).await.dimensions.structure, Some(0.0));
     assert_eq!(score(Site(BTreeMap::new())).await.total, 0.0);
 
     let inline = "<script>for (const it of document.querySelectorAll('body *')) it.style.cssText += ';order:0;cursor:auto;resize:none;z-index:0'</script>";

@@ -77,15 +77,16 @@ pub(crate) struct Arguments {
 
 pub(crate) async fn start(arguments: Arguments, format: Format) -> Result<Exit> {
     let project = arguments.workers.location.project()?;
+    let id = file::id(&arguments.file, &project);
+    let remote = arguments.workers.connect(&project, id.clone()).await?;
+    // The file is not read for this: it may have been broken or deleted since.
+    if let Some(remote) = remote.as_ref().filter(|it| it.is_cancel) {
+        return remote.cancel(format).await;
+    }
     let mut outline = Outline::read(&arguments.file, &arguments.options)?;
     outline.trials = arguments.trials.or(outline.trials);
     outline.concurrency = arguments.concurrency.or(outline.concurrency);
     let (path, pin) = (outline.file.path().to_owned(), Pin::beside(outline.file.path())?);
-    let id = outline.id(&project);
-    let remote = arguments.workers.connect(&project, id.clone()).await?;
-    if let Some(remote) = remote.as_ref().filter(|it| it.is_cancel) {
-        return remote.cancel(format).await;
-    }
     let git = configuration::Git::ask(outline.file.folder());
     let (matrix, design) =
         Matrix::new(&project, &outline, &arguments.options, pin.as_ref(), remote.is_some()).await?;
@@ -96,7 +97,17 @@ pub(crate) async fn start(arguments: Arguments, format: Format) -> Result<Exit> 
     pin.as_ref().and_then(|pin| pin.model_change(&design.models)).iter().for_each(warn);
     let matrix = Arc::new(matrix);
     let keys = |cell| matrix.keys(cell);
+    let shipment = match remote {
+        Some(_) => Some(
+            parcel::pack(&matrix, &project.store, outline.file.folder(), git.answer().await)
+                .await?,
+        ),
+        None => None,
+    };
+    let left_behind = shipment.as_ref().and_then(parcel::Shipment::doubt);
+    left_behind.iter().for_each(warn);
     if arguments.dry_run {
+        shipment.iter().for_each(|it| note(format!("It would send {}.", it.size())));
         let experiment = match &remote {
             Some(remote) => remote.look(&matrix, design).await?,
             None => Experiment::look(&project.store, &id, design, &keys)?,
@@ -112,9 +123,9 @@ pub(crate) async fn start(arguments: Arguments, format: Format) -> Result<Exit> 
     let evaluators = if has_runs { concurrency.min(2 * cores()) } else { concurrency };
     let limits =
         Limits { concurrency, evaluators, cost: outline.max_cost.or(matrix.prompts_limit()) };
-    let experiment = match &remote {
-        Some(remote) => {
-            let submitted = remote.submit((&project, &outline), (&matrix, &design), limits, git);
+    let experiment = match remote.as_ref().zip(shipment) {
+        Some((remote, shipment)) => {
+            let submitted = remote.submit(shipment, (&matrix, &design), limits);
             let (before, is_under_way) = submitted.await?;
             if remote.is_background {
                 return Ok(remote.announce(is_under_way, format));
@@ -133,6 +144,7 @@ pub(crate) async fn start(arguments: Arguments, format: Format) -> Result<Exit> 
     };
 
     let mut report = experiment.report(pin.as_ref());
+    left_behind.into_iter().for_each(|message| report.warn("files_left_behind", message));
     for name in matrix.unread_factors() {
         report.warn(
             "factor_unused",

@@ -49,13 +49,19 @@ pub(crate) async fn open(arguments: Arguments, format: Format) -> Result<Exit> {
     }
 }
 
+fn name(store: &Store) -> String {
+    store
+        .origin()
+        .map_or_else(|| terminal::nearby(store.root()).display().to_string(), String::from)
+}
+
 fn find(store: &Store, id: &str) -> Result<Subject> {
     if let Some(experiment) = Overview::all(store)?.into_iter().find(|it| it.id == id) {
         return Ok(Subject::Experiment(experiment));
     }
     match store.run(id) {
         Err(StoreError::UnknownRun { .. }) => {
-            let message = format!("no run or experiment {id:?} in {}", store.root().display());
+            let message = format!("no run or experiment {id:?} in {}", name(store));
             Err(Problem::bad_input(message).help("`veri view` lists them"))
         }
         run => Ok(Subject::Run(run?.id().clone())),
@@ -81,7 +87,7 @@ async fn serve(
     arguments: &Arguments,
     format: Format,
 ) -> Result<Exit> {
-    let (root, port) = (terminal::nearby(viewer.store.root()), arguments.port.unwrap_or(0));
+    let (root, port) = (name(&viewer.store), arguments.port.unwrap_or(0));
     let server = Server::bind(viewer, port).await.map_err(|error| {
         Problem::bad_input(format!("cannot listen on port {port}: {error}"))
             .help("leave out --port, and a free one is used")
@@ -94,7 +100,7 @@ async fn serve(
         Format::Json => terminal::json_line(&json!({"address": address})),
         Format::Text => say(&address),
     }
-    note(format!("Showing {} to whoever has that address. Ctrl-C stops.", root.display()));
+    note(format!("Showing {root} to whoever has that address. Ctrl-C stops."));
     if !arguments.no_open && io::stdout().is_terminal() {
         start_browser(&address);
     }

@@ -73,6 +73,20 @@ fn same(name: &str, a: &Value, b: &Value) -> bool {
     plain(a) == plain(b) || a.as_f64().is_some_and(|a| Some(a) == b.as_f64())
 }
 
+/// It follows from where the file is, so that the same command finds the same results.
+pub(super) fn id(file: &Path, project: &Project) -> String {
+    let path =
+        file.canonicalize().or_else(|_| std::path::absolute(file)).unwrap_or_else(|_| file.into());
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let stem = stem.replace(|c: char| !c.is_alphanumeric(), "-");
+    let within = path.strip_prefix(&project.root).unwrap_or(&path);
+    format!(
+        "{:.40}-{:.8}",
+        stem.trim_start_matches('-'),
+        Digest::of(within.as_os_str().as_encoded_bytes())
+    )
+}
+
 impl Outline {
     pub(super) fn read(path: &Path, flags: &Options) -> Result<Self> {
         let file = SettingsFile::read(path)?;
@@ -138,19 +152,6 @@ impl Outline {
         self.factors.push(Factor { name, values });
         self.levels.push(levels);
         Ok(())
-    }
-
-    /// It follows from where the file is, so that the same command finds the same results.
-    pub(super) fn id(&self, project: &Project) -> String {
-        let path = self.file.path().canonicalize().unwrap_or_else(|_| self.file.path().into());
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let stem = stem.replace(|c: char| !c.is_alphanumeric(), "-");
-        let within = path.strip_prefix(&project.root).unwrap_or(&path);
-        format!(
-            "{:.40}-{:.8}",
-            stem.trim_start_matches('-'),
-            Digest::of(within.as_os_str().as_encoded_bytes())
-        )
     }
 
     pub(super) fn trials(&self) -> usize {

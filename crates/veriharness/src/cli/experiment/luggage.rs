@@ -1,6 +1,7 @@
-//! Chooses which of the user's files go to the workers. No key and no credential file does.
+//! Chooses which of the user's files go to the workers. No credential file does, and no file that
+//! shows a known key; git's history is compressed, and so is not searched.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
@@ -13,10 +14,7 @@ use veri_store::{Item, Limits, Secrets, Store};
 
 use crate::launch::Settings;
 use crate::problem::{Problem, Result};
-use crate::terminal::{nearby, warn};
-
-/// Folders of installed packages, which a project ignores and its checks may need.
-const INSTALLED: [&str; 3] = ["node_modules", ".venv", "venv"];
+use crate::terminal::nearby;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Selection {
@@ -28,6 +26,8 @@ pub(super) enum Selection {
 pub(super) struct Luggage {
     /// What every worker has before it starts a run.
     pub(super) common: Cargo,
+    /// What a run on this machine would have of a project, and one on a worker will not.
+    pub(super) left_behind: BTreeSet<PathBuf>,
     store: Store,
     /// It runs nothing, and only says what a sandbox would hide.
     sandbox: Sandbox,
@@ -52,8 +52,17 @@ impl Luggage {
     pub(super) async fn new(store: &Store) -> Result<Self> {
         let (sandbox, secrets) =
             (Sandbox::start(Isolation::None).await?, Secrets::from_environment());
-        let (common, trees, projects, clean) = Default::default();
-        Ok(Self { common, store: store.clone(), sandbox, secrets, trees, projects, clean })
+        let (common, left_behind, trees, projects, clean) = Default::default();
+        Ok(Self {
+            common,
+            left_behind,
+            store: store.clone(),
+            sandbox,
+            secrets,
+            trees,
+            projects,
+            clean,
+        })
     }
 
     pub(super) fn refuse_keys(&self, bytes: &[u8], what: &str) -> Result<()> {
@@ -189,17 +198,10 @@ impl Luggage {
                 Item::Skipped(_) => {}
             }
         }
-        let is_named = |path: &Path| {
-            settings.options.allow_read.iter().any(|it| real(it).is_ok_and(|it| it == path))
-        };
-        for folder in
-            INSTALLED.map(|name| root.join(name)).iter().filter(|it| it.is_dir() && !is_named(it))
-        {
-            warn(format!(
-                "{} is ignored, so the workers will lack it; allow_read sends it",
-                nearby(folder).display()
-            ));
-        }
+        let named: Vec<_> = settings.options.allow_read.iter().flat_map(|it| real(it)).collect();
+        let others = checkout.outside_snapshot().iter().filter(|it| !it.ends_with(".git"));
+        let others = others.map(|path| root.join(path));
+        self.left_behind.extend(others.filter(|path| !named.iter().any(|it| path.starts_with(it))));
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! A file of cases as it travels to a worker: its setups, and the user's files that they read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -17,6 +17,7 @@ use crate::launch::{Settings, is_cluster_key};
 use crate::options::Options;
 use crate::problem::{Problem, Result};
 use crate::tasks::{self, Fingerprint, Input, prompt};
+use crate::terminal::{count, nearby};
 
 /// A worker has the same version of veri, so this may change freely.
 #[derive(Serialize, Deserialize)]
@@ -98,13 +99,45 @@ impl Moves {
     }
 }
 
+/// All that would go to the workers.
+pub(super) struct Shipment {
+    pub(super) parcels: Vec<Parcel>,
+    pub(super) common: Cargo,
+    left_behind: BTreeSet<PathBuf>,
+}
+
+impl Shipment {
+    /// Such as "12 files (0.4 MB)".
+    pub(super) fn size(&self) -> String {
+        let own = self.parcels.iter().flat_map(|parcel| parcel.cargo.files());
+        let files: BTreeMap<_, _> = own.chain(self.common.files()).collect();
+        let megabytes = files.values().sum::<u64>() as f64 / 1e6;
+        format!("{} ({megabytes:.1} MB)", count(files.len(), "file"))
+    }
+
+    /// Why the scores may differ from those on this machine.
+    pub(super) fn doubt(&self) -> Option<String> {
+        const NAMED: usize = 5;
+        let names = self.left_behind.iter().take(NAMED).map(|it| nearby(it).display().to_string());
+        let more = self.left_behind.len().saturating_sub(NAMED);
+        let names: Vec<_> = names.chain((more > 0).then(|| format!("{more} more"))).collect();
+        (!names.is_empty()).then(|| {
+            format!(
+                "the workers lack what is ignored, too large or holds a key: {}. A run that needs it \
+                 scores lower there; allow_read sends it",
+                names.join(", ")
+            )
+        })
+    }
+}
+
 /// `home` is the folder of the experiment's file.
 pub(super) async fn pack(
     matrix: &Matrix,
     store: &Store,
     home: &Path,
     git: Value,
-) -> Result<(Vec<Parcel>, Cargo)> {
+) -> Result<Shipment> {
     let (mut luggage, mut parcels) = (Luggage::new(store).await?, Vec::new());
     for (first_case, setups) in matrix.files() {
         let (mut cargo, mut packed) = (Cargo::default(), Vec::new());
@@ -123,7 +156,7 @@ pub(super) async fn pack(
         )?;
         parcels.push(Parcel { first_case, description, cargo });
     }
-    Ok((parcels, luggage.common))
+    Ok(Shipment { parcels, common: luggage.common, left_behind: luggage.left_behind })
 }
 
 async fn pack_one(

@@ -161,7 +161,7 @@ impl<'a> Planner<'a> {
                 }
             }
             let Plan { input, mut settings, .. } = Plan::new(self.project, input, options);
-            settings.experiment = Some(self.outline.id(self.project));
+            settings.experiment = Some(super::file::id(self.outline.file.path(), self.project));
             let (options, blank) = (in_force(&settings.options)?, Digest::of(""));
             setups.push(Setup {
                 fingerprint: Fingerprint::new(),

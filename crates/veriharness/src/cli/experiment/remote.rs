@@ -9,10 +9,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use veri_cluster::{Mirror, Submission, Temporal};
 use veri_lab::{Design, Experiment, Limits, Progress, Stop};
 
-use super::configuration::Git;
-use super::file::Outline;
 use super::matrix::Matrix;
-use super::{parcel, ticker};
+use super::parcel::Shipment;
+use super::ticker;
 use crate::Format;
 use crate::location::Location;
 use crate::problem::{Exit, Problem, Result};
@@ -84,37 +83,37 @@ impl Remote {
     /// Leaves the experiment under way, unless all of it is scored. Says which.
     pub(super) async fn submit(
         &self,
-        (project, outline): (&Project, &Outline),
+        shipment: Shipment,
         (matrix, design): (&Matrix, &Design),
         limits: Limits,
-        git: Git,
     ) -> Result<(Experiment, bool)> {
-        loop {
-            // In this order, no result of a workflow that has ended is missed.
-            let running = self.temporal.running(&self.id).await?;
-            let experiment = self.look(matrix, design.clone()).await?;
-            if running.as_ref().is_some_and(|it| *it != experiment.identity().to_string()) {
-                let message = format!("experiment {} is under way with other inputs", self.id);
-                return Err(
-                    Problem::bad_input(message).help("wait for it, or end it with --cancel")
-                );
-            } else if running.is_some() {
-                note("It is under way already, and keeps the limits that it was started with.");
-                return Ok((experiment, true));
-            }
+        // In this order, no result of a workflow that has ended is missed.
+        let mut running = self.temporal.running(&self.id).await?;
+        let experiment = self.look(matrix, design.clone()).await?;
+        if running.is_none() {
             let is_run = |cell| (cell, matrix.setup(cell).0.evaluation.is_none());
             let cells: Vec<_> = experiment.remaining().into_iter().map(is_run).collect();
             if cells.is_empty() {
                 return Ok((experiment, false));
             }
-            let (store, home) = (&project.store, outline.file.folder());
-            let (parcels, common) = parcel::pack(matrix, store, home, git.answer().await).await?;
+            note(format!("Sending {} to {}.", shipment.size(), self.mirror.url()));
+            let Shipment { parcels, common, .. } = shipment;
             let (concurrency, cost, heartbeat) = (limits.concurrency, limits.cost, self.heartbeat);
             let submission = Submission { parcels, common, cells, concurrency, cost, heartbeat };
             if self.temporal.submit(&experiment, submission).await? {
                 return Ok((experiment, true));
             }
+            running = self.temporal.running(&self.id).await?;
         }
+        if running.is_some_and(|it| it != experiment.identity().to_string()) {
+            let message = format!("experiment {} is under way with other inputs", self.id);
+            return Err(Problem::bad_input(message).help(
+                "if it is yours, wait for it or end it with --cancel; if it is another project's, \
+                 give yours a prefix of its own in --store",
+            ));
+        }
+        note("It is under way already, and keeps the limits that it was started with.");
+        Ok((experiment, true))
     }
 
     pub(super) fn announce(&self, is_under_way: bool, format: Format) -> Exit {
@@ -161,6 +160,7 @@ impl Remote {
                 left = self.leave() => left?,
                 _ = ctrl_c.recv() => self.temporal.terminate(&self.id).await?,
             }
+            self.mirror.release_runs(&self.id).await?;
             Ok(Some(Stop::Interrupted))
         };
         ticker::follow(experiment, || *latest(), work).await
@@ -182,6 +182,7 @@ impl Remote {
         if was_running {
             self.leave().await?;
         }
+        self.mirror.release_runs(id).await?;
         match format {
             Format::Json => terminal::json(&json!({"id": id, "cancelled": was_running})),
             Format::Text if was_running => say(format!("Experiment {id} is cancelled.")),

@@ -67,3 +67,20 @@ fn a_drained_worker_finishes_its_call_and_takes_no_other() {
     let report = Ran::wait_for(submitter).exits(0).json();
     assert_eq!((&report["conditions"][0]["passed"], server.requests().len()), (&json!(64), 64));
 }
+
+#[test]
+fn an_experiment_is_cancelled_with_its_worker_dead_and_its_file_gone() {
+    let project = Project::new();
+    project.write("app/word", "wrong");
+    project.write("task.toml", "kind = 'code'\nproject = 'app'\nprompt = 'Wait'\ncheck = 'true'");
+    project.write("exp.toml", "cases = ['task.toml']\ntrials = 1\nagent_command = 'sleep 9876'");
+    let (cluster, server) = (Cluster::start(10, project), ModelServer::scripted([]));
+    let mut worker = cluster.worker("a", &server, 1);
+    cluster.experiment(&["--background", "--heartbeat", "2"]).exits(0).says("Sending 1 file");
+    wait_until("the agent is at work", || Tree::of(worker.process.id()).has_one_named("sleep"));
+    worker.signal(Signal::STOP);
+    worker.kill();
+    fs::remove_file(cluster.project.path("exp.toml")).unwrap();
+    assert_eq!(cluster.experiment(&["--cancel"]).exits(0).json()["cancelled"], true);
+    assert_eq!(cluster.runs()[0]["status"], "stale");
+}

@@ -139,3 +139,22 @@ fn every_released_bucket_still_opens() {
         cluster.read(&export).exits(0).says("Make it 1");
     }
 }
+
+#[test]
+fn what_stays_behind_is_named_until_it_is_allowed() {
+    let project = Project::new();
+    project.write("app/.gitignore", "version");
+    project.write("app/version", "1");
+    let task = "kind = 'code'\nprompt = 'Copy it'\nproject = 'app'\ncheck = 'grep -q 1 copy'";
+    project.write("task.toml", task);
+    let design = "cases = ['task.toml']\ntrials = 1\nepochs = 1\nagent_command = 'cp version copy'";
+    project.write("exp.toml", design);
+    let (cluster, server) = (Cluster::start(11, project), ModelServer::scripted([]));
+    cluster.experiment(&["--dry-run"]).exits(0).says("app/version").says("It would send 1 file");
+    cluster.experiment(&["--dry-run", "--pass-env", "AWS_SECRET_ACCESS_KEY"]).exits(2);
+
+    let _worker = cluster.worker("a", &server, 1);
+    assert_eq!(cluster.experiment(&[]).json()["warnings"][0]["kind"], "files_left_behind");
+    let report = cluster.experiment(&["--allow-read", "app/version"]).exits(0).json();
+    assert_eq!((&report["warnings"], &report["conditions"][0]["mean"]), (&json!([]), &json!(1.0)));
+}

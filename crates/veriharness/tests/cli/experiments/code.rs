@@ -43,3 +43,19 @@ fn an_edit_to_one_project_or_to_the_agents_script_is_not_served_from_old_results
     project.script("agent.sh", "echo 11 > value");
     assert_eq!(runs(), 5);
 }
+
+#[test]
+fn a_command_that_cannot_start_is_flagged_and_its_long_name_is_explained() {
+    let project = Project::new();
+    project.write("app/value", "0");
+    let task = "kind = 'code'\nprompt = 'Fix it'\nproject = 'app'\ncheck = 'grep -q 1 value'";
+    project.write("fix.toml", task);
+    let agents = "agent_command = ['echo 1 > value', 'cd . && absent-agent a,b']";
+    project.write("exp.toml", format!("cases = ['fix.toml']\ntrials = 1\n[factors]\n{agents}"));
+    let report = project.veri(&["experiment", "exp.toml", "--json"]).json();
+    assert_eq!([0, 1].map(|it| &report["conditions"][it]["valid"]), [true, false]);
+    assert_eq!(report["warnings"][0]["kind"], "command_missing");
+    project
+        .veri(&["experiment", "exp.toml"])
+        .says("agent_command=#2 is \"cd . && absent-agent a,b\"");
+}
