@@ -43,3 +43,11 @@ pub enum Failure {
     #[error("the record does not hold together: {0}")]
     Record(String),
 }
+
+impl Failure {
+    /// A reply that is of no use is paid for all the same, so its cost goes into the record.
+    pub(crate) fn of_call(error: ModelError, recorder: &veri_store::Recorder) -> Self {
+        let recorded = error.usage().map(|it| recorder.activity(veri_store::Activity::Usage(it)));
+        recorded.and_then(Result::err).map_or(error.into(), Self::from)
+    }
+}

@@ -70,7 +70,8 @@ impl Dialogue {
             if let Err(reason) = self.budget.check(recorder) {
                 return Ok((Outcome::BudgetSpent, Some(reason)));
             }
-            let reply = self.model.call(&request(&opening, &turns)).await?;
+            let reply = self.model.call(&request(&opening, &turns)).await;
+            let reply = reply.map_err(|error| Failure::of_call(error, recorder))?;
             let may_look = turns.len() - proposals < MOST_LOOKS;
             let (turn, checked) = self.check(move |it| respond(it, reply.said, may_look)).await?;
 

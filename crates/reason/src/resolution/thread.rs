@@ -60,7 +60,9 @@ impl Thread {
             let candidate = match &self.candidate {
                 Origin::Given(candidate) => candidate.clone(),
                 Origin::Proposed(proposer) => {
-                    let (candidate, used) = proposer.propose(&self.input).await?;
+                    let proposed = proposer.propose(&self.input).await;
+                    let (candidate, used) =
+                        proposed.map_err(|it| Failure::of_call(it, recorder))?;
                     usage = Some(used);
                     // Nonsense proposes nothing. The hypotheses are examined all the same.
                     candidate.or_else(|fault| {

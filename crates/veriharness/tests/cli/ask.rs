@@ -134,3 +134,15 @@ fn a_judges_doubt_is_shown_and_decides_nothing() {
         .json();
     assert_eq!((&run["basis"], run["advice"].is_string()), (&json!("measured"), true));
 }
+
+#[test]
+fn a_reply_that_is_cut_off_is_a_failure_that_still_has_its_cost() {
+    let project = project();
+    project.write("input.json", r#"{"task": "Where?"}"#);
+    project.write("task.toml", "kind = 'reason'\ninput = 'input.json'");
+    let server = ModelServer::answering(|_| Reply::text("{\"claims").cut_off().usage(30, 7));
+    let thread = served(&project, &server, &["run", "task.toml", "--using", "openai/m"]);
+    for ran in [ask(&project, &server, &[]), thread] {
+        assert_eq!(ran.exits(4).json()["usage"]["output_tokens"], 7);
+    }
+}
