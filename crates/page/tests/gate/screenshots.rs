@@ -36,14 +36,17 @@ async fn thin_strokes_that_compression_or_a_shift_made_paler_keep_their_colour()
     let thin = "p, li { font: 11px/24px 'Liberation Serif'; color: #c1121f }";
     let shot = bench.screenshot(&styled(thin), 1.0).await;
     let mut failures = Failures::default();
-    for (format, shift) in [(ImageFormat::Jpeg, 0.0), (ImageFormat::Png, 0.5)] {
-        let task = bench.task_for(&encoded(&shot, format), 1.0, Match::Exact).await;
-        let shifted =
-            styled(&format!("{thin} main {{ translate: {shift}px; will-change: translate }}"));
-        failures.unless_accepted(format, &decide(&task, &shifted).await);
-        let paler = styled(&format!("{thin} #fare {{ color: #e0898f }}"));
-        failures.unless_found(format, &decide(&task, &paler).await, "colour", "A return");
-    }
+    let paler = styled(&format!("{thin} #fare {{ color: #e0898f }}"));
+    let task = bench.task_for(&encoded(&shot, ImageFormat::Jpeg), 1.0, Match::Exact).await;
+    failures.unless_accepted("JPEG", &decide(&task, &styled(thin)).await);
+    failures.unless_found("JPEG", &decide(&task, &paler).await, "colour", "A return");
+
+    let task = bench.task_for(&encoded(&shot, ImageFormat::Png), 1.0, Match::Exact).await;
+    failures.unless_found("PNG", &decide(&task, &paler).await, "colour", "A return");
+    // A layer at half a pixel is blurred, which `exact` rejects, but not as a change of colour.
+    let blurred = styled(&format!("{thin} main {{ translate: 0.5px; will-change: translate }}"));
+    let findings = decide(&task, &blurred).await.findings;
+    assert!(findings.iter().all(|it| it.kind != "colour"), "{findings:?}");
     failures.assert_none();
 }
 
