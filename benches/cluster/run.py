@@ -61,7 +61,7 @@ class Bench:
             submit = [self.veri, "experiment", str(file), *FLAGS]
             start = time.perf_counter()
             printed = subprocess.run(
-                [*submit, "--concurrency", str(workers * AT_ONCE)], capture_output=True
+                [*submit, "--concurrency", str(workers * AT_ONCE)], capture_output=True, check=False
             )
             seconds = time.perf_counter() - start
             if printed.returncode or json.loads(printed.stdout)["conditions"][0]["scored"] != cells:
