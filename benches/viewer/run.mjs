@@ -39,8 +39,10 @@ const model = await serve("python3", path.join(benches, "experiments/model.py"))
 const [usual, long] = [await run(model.line, 20), await run(model.line, TURNS)];
 model.child.kill();
 const log = readFileSync(path.join(cwd, ".veri/runs", usual, "events.jsonl"), "utf8");
+/** The list is read in falling order of ids, so the lowest number comes last. @param {number} number */
+const copy = (number) => `${usual.slice(0, -4)}-${String(number).padStart(5, "0")}`;
 for (let number = 2; number < RUNS; number++) {
-  const id = `${usual.slice(0, -4)}-${number}`;
+  const id = copy(number);
   mkdirSync(path.join(cwd, ".veri/runs", id));
   writeFileSync(path.join(cwd, ".veri/runs", id, "events.jsonl"), log.replaceAll(usual, id));
 }
@@ -50,7 +52,7 @@ await tab.page.context().unrouteAll();
 /** @type {[string, string, string][]} */
 const views = [
   ["the list shows its newest runs", "", ".run-row"],
-  ["all runs can be searched", `#/?q=${usual}`, `.run-row[href$="${usual}"]`],
+  ["a search finds the oldest", `#/?q=${copy(2)}`, `.run-row[href$="${copy(2)}"]`],
   [`a run of ${TURNS} turns shows its findings`, `#/runs/${long}`, ".findings li"],
   ["its transcript", `#/runs/${long}?tab=transcript`, ".transcript summary"],
 ];
