@@ -73,10 +73,8 @@ impl Borrowed {
                 borrowed.loans.push((path, Loan::Overlaid));
             } else if is_product && source.join("CACHEDIR.TAG").exists() {
                 borrowed.loans.push((path, Loan::Folder));
-            } else if means == Means::Mount && path.ends_with(".git") {
-                borrowed.loans.push((path, whole));
             } else {
-                let listed = list(root, &path, is_unseen);
+                let listed = list(root, &path, means, is_unseen);
                 borrowed.loans.extend(listed.unwrap_or_else(|| vec![(path, whole)]));
             }
         }
@@ -117,14 +115,28 @@ fn leaf(about: &Metadata, if_large: Loan) -> Option<Loan> {
         .then(|| if is_large { if_large } else { Loan::Copied(Stamp::of(about)) })
 }
 
+pub(crate) fn is_in_git(path: &Path) -> bool {
+    path.iter().any(|name| name == ".git")
+}
+
+/// Whether a folder has the bulk of a repository, to which a commit or a stash does not write.
+fn is_archive(folder: &Path) -> bool {
+    is_in_git(folder) && ["objects/pack", "lfs/objects"].iter().any(|it| folder.ends_with(it))
+}
+
 /// All that a folder holds, unless that is too much to copy.
 fn list(
     root: &Path,
     top: &Path,
+    means: Means,
     is_unseen: &dyn Fn(&Path) -> bool,
 ) -> Option<Vec<(PathBuf, Loan)>> {
     let (mut loans, mut ahead, mut bytes) = (Vec::new(), vec![top.to_owned()], 0);
     while let Some(folder) = ahead.pop() {
+        if means == Means::Mount && is_archive(&folder) {
+            loans.push((folder, Loan::Mounted { is_folder: true }));
+            continue;
+        }
         loans.push((folder.clone(), Loan::Folder));
         for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
             let (path, Ok(about)) = (folder.join(entry.file_name()), entry.metadata()) else {

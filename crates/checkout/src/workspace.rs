@@ -9,7 +9,7 @@ use veri_gate::{Delivery, Unavailable, Workplace};
 use veri_sandbox::{Layer, Sandbox};
 use veri_store::{Item, Outcome, Recorder, Run, Snapshot, remove_tree};
 
-use crate::borrowed::{Loan, changes_to, written_to};
+use crate::borrowed::{Loan, changes_to, is_in_git, written_to};
 use crate::copy::{Contents, Origin, synchronise};
 use crate::rules::is_installed;
 use crate::scan::{Index, Scanner};
@@ -150,7 +150,7 @@ impl Workplace for Workspace {
             known.laid.get(path.as_os_str()).is_some_and(|(stamp, _)| now != Some(*stamp))
         };
         let copied = loans.filter(|(_, loan)| matches!(loan, Loan::Copied(_))).map(|it| &it.0);
-        let edited = copied.filter(|path| !path.starts_with(".git") && is_edited(path)).cloned();
+        let edited = copied.filter(|path| !is_in_git(path) && is_edited(path)).cloned();
         // A new cache, such as Cargo's, is only a sign that the agent ran the build.
         let new = scan.ignored.into_iter().map(|(path, _)| path);
         let new = new

@@ -139,25 +139,42 @@ fn it_works_without_a_sandbox() {
     assert_eq!([project.read("calc.py"), project.read("node_modules/dep")], [FIXED, "wrong"]);
 }
 
-#[test]
-fn dependencies_are_copied_where_bubblewrap_cannot_overlay() {
-    let project = Project::new();
-    project.write("node_modules/dep", "wrong");
+/// As on Debian 12 and Ubuntu 24.04, whose bubblewrap has no overlays.
+fn mend_without_overlays(project: &Project, check: &str, agent: &str, epochs: &str) -> Ran {
     let real = project.shell("command -v bwrap");
     let old = project.script(
         "../old/bwrap",
         &format!("case $* in *--overlay*) exit 1;; esac\nexec {} \"$@\"", real.trim()),
     );
     let path = format!("{}:{}", old.parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let mut command = project.command(&["run", "--json", "--prompt", "Fix it", "--epochs", "1"]);
-    command.args([
-        "--check",
-        "cat node_modules/dep; grep right node_modules/dep",
-        "--agent-command",
-        "echo right > node_modules/dep",
-    ]);
-    let run = Ran::of(command.env("PATH", path)).exits(1).says("wrong").json();
-    assert_eq!(kinds(&run), ["check_failed", "outside_change"]);
+    let mut command = project.command(&["run", "--json", "--prompt", "Fix it", "--epochs", epochs]);
+    Ran::of(command.args(["--check", check, "--agent-command", agent]).env("PATH", path))
+}
+
+#[test]
+fn dependencies_are_copied_where_bubblewrap_cannot_overlay() {
+    let project = Project::new();
+    project.write("node_modules/dep", "wrong");
+    let check = "cat node_modules/dep; grep right node_modules/dep";
+    let run = mend_without_overlays(&project, check, "echo right > node_modules/dep", "1");
+    assert_eq!(kinds(&run.exits(1).says("wrong").json()), ["check_failed", "outside_change"]);
+}
+
+#[test]
+fn git_works_on_a_packed_history_where_bubblewrap_cannot_overlay() {
+    let project = Project::with_bug();
+    project.commit();
+    project.shell("git gc -q");
+    project.write("notes.md", "mine");
+    let history = || project.shell("find .git -type f -exec cksum {} + | sort");
+    let before = history();
+    let git = "git -c user.name=a -c user.email=a@b";
+    let first = format!("{git} stash -u && {FIX} && {git} commit -am fix");
+    let agent = format!("if grep 'git stash pop'; then {git} stash pop; else {first}; fi");
+    let check = format!("test $(git rev-list --count HEAD) = 1 && {CHECK}");
+    assert_eq!(mend_without_overlays(&project, &check, &agent, "2").exits(0).json()["epochs"], 2);
+    assert_eq!([project.read("calc.py"), project.read("notes.md")], [FIXED, "mine"]);
+    assert_eq!(history(), before);
 }
 
 #[test]
