@@ -94,7 +94,7 @@ impl Sandbox {
         Self { layers: Some(layers.into()), ..self.with_workspace(folder) }
     }
 
-    /// Whether layers can take changes here. That needs bubblewrap 0.10, Linux 5.11, and a file
+    /// Whether layers can take changes here. That needs bubblewrap 0.11, Linux 5.11, and a file
     /// system at the empty folder `scratch` that can hold them.
     pub async fn can_overlay(&self, scratch: &Path) -> bool {
         let [project, copy, changes] = ["project", "copy", "changes"].map(|it| scratch.join(it));
