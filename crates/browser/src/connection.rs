@@ -47,11 +47,12 @@ const FLAGS: &[&str] = &[
     "--force-color-profile=srgb",
     // Animated images stay on their first frame, so that two renders agree.
     "--blink-settings=imageAnimationPolicy=2",
-    // Sockets bypass request interception; this stops them where the sandbox is off.
-    "--host-resolver-rules=MAP * ~NOTFOUND",
     // WebRTC sends UDP to a numeric address without asking the resolver.
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
 ];
+/// Sockets bypass request interception; this stops them where the sandbox is off.
+const NO_HOSTS: &str = "--host-resolver-rules=MAP * ~NOTFOUND";
+const BUT_LOOPBACK: &str = ", EXCLUDE localhost, EXCLUDE 127.0.0.1";
 const LOG_BYTES: usize = 1200;
 const LOG_WAIT: Duration = Duration::from_secs(1);
 
@@ -137,7 +138,11 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    pub(crate) fn spawn(program: &Path, sandbox: &Sandbox) -> Result<Self, BrowserError> {
+    pub(crate) fn spawn(
+        program: &Path,
+        sandbox: &Sandbox,
+        reaches_loopback: bool,
+    ) -> Result<Self, BrowserError> {
         let failed = |error: &dyn std::fmt::Display| BrowserError(error.to_string());
         let profile = match sandbox.isolation() {
             Isolation::Bubblewrap => None,
@@ -157,6 +162,7 @@ impl Process {
             .arg("chromium")
             .arg(program)
             .args(FLAGS)
+            .arg(format!("{NO_HOSTS}{}", if reaches_loopback { BUT_LOOPBACK } else { "" }))
             .arg(format!("--user-data-dir={}", folder.display()))
             // Chromium refuses to start its own sandbox as root.
             .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"))

@@ -26,3 +26,12 @@ impl Files for Folder {
         }
     }
 }
+
+/// Has an empty page at every path.
+pub struct EmptyPage;
+
+impl Files for EmptyPage {
+    fn read(&self, _path: &str) -> io::Result<Option<Vec<u8>>> {
+        Ok(Some(b"<!doctype html>".to_vec()))
+    }
+}

@@ -1,21 +1,19 @@
-//! Answers a page's requests from its files, and refuses the rest.
+//! Answers a page's requests from its files or passes them to its server, and refuses the rest.
 
 use std::collections::BTreeSet;
+use std::io;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::connection::{Connection, Message};
-use crate::{BrowserError, Files};
+use crate::site::{self, Answer, WORKSPACE_ORIGIN, WORKSPACE_ROOT, below, is_loopback};
+use crate::{BrowserError, Files, Site};
 
-const ORIGIN: &str = "http://page.invalid/";
-/// The files are served one level down, so that `../x` and `/x` can be told from `x`.
-const ROOT: &str = "workspace/";
 /// A page that asks for addresses without end must not grow the report without end.
 const MOST_ADDRESSES: usize = 200;
 /// A reply must fit Chromium's 100 MB pipe message in base64.
-const LARGEST_FILE_BYTES: usize = 64 << 20;
+pub const LARGEST_FILE_BYTES: usize = 64 << 20;
 
 /// A request that left the page's files.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,25 +36,11 @@ pub struct Traffic {
     pub missing: BTreeSet<String>,
 }
 
-pub(crate) fn address(entry: &str) -> String {
-    let parts =
-        entry.split('/').map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC).to_string());
-    format!("{ORIGIN}{ROOT}{}", parts.collect::<Vec<_>>().join("/"))
-}
-
-/// The path among a page's own files that an address names, as [`Traffic::missing`] has it.
-pub fn path_of(address: &str) -> Option<String> {
-    local_part(address)?.strip_prefix(ROOT).map(str::to_owned)
-}
-
-fn local_part(address: &str) -> Option<String> {
-    let local = address.strip_prefix(ORIGIN)?.split(['?', '#']).next()?;
-    Some(percent_decode_str(local).decode_utf8_lossy().into_owned())
-}
-
 pub(crate) struct Server<'a> {
     pub(crate) connection: &'a Connection,
-    pub(crate) files: &'a dyn Files,
+    pub(crate) site: Site<'a>,
+    /// The answer to `confirm` and `prompt`.
+    pub(crate) accepts_dialogs: bool,
     pub(crate) traffic: Traffic,
 }
 
@@ -67,7 +51,10 @@ impl Server<'_> {
         match event.method.as_str() {
             "Fetch.requestPaused" => self.answer(params)?,
             "Network.webSocketCreated" | "Network.webTransportCreated" => {
-                self.refuse(Refused::Remote(text(&params["url"])));
+                let url = text(&params["url"]);
+                if !(matches!(self.site, Site::Server { .. }) && is_loopback(&url)) {
+                    self.refuse(Refused::Remote(url));
+                }
             }
             // Chromium stops a `file:` request before anyone can intercept it, and only logs it.
             "Log.entryAdded" => {
@@ -79,7 +66,7 @@ impl Server<'_> {
             "Page.javascriptDialogOpening" => self.connection.notify(
                 event.session_id.as_deref(),
                 "Page.handleJavaScriptDialog",
-                json!({"accept": false}),
+                json!({"accept": self.accepts_dialogs}),
             ),
             _ => {}
         }
@@ -98,7 +85,16 @@ impl Server<'_> {
         let url = paused["request"]["url"].as_str().unwrap_or_default();
         let kind = paused["resourceType"].as_str().unwrap_or_default();
         let id = &paused["requestId"];
-        let Some(local) = local_part(url) else {
+        let local = match self.site {
+            Site::Workspace(files) => below(url, WORKSPACE_ORIGIN).map(|path| (files, path)),
+            Site::Folder(files) => below(url, &self.site.base()).map(|path| (files, path)),
+            Site::Server { .. } if is_loopback(url) => {
+                self.connection.notify(None, "Fetch.continueRequest", json!({"requestId": id}));
+                return Ok(());
+            }
+            Site::Server { .. } => None,
+        };
+        let Some((files, path)) = local else {
             // The browser's own requests, and those for a tab's icon, belong to no page.
             if kind != "Other" || paused["networkId"].is_string() && paused["frameId"].is_string() {
                 self.refuse(Refused::Remote(url.to_owned()));
@@ -107,33 +103,54 @@ impl Server<'_> {
             self.connection.notify(None, "Fetch.failRequest", failure);
             return Ok(());
         };
-        let mut body = None;
-        match local.strip_prefix(ROOT) {
-            Some(path) => {
-                let unreadable = |error| BrowserError(format!("cannot read {path}: {error}"));
-                body = self.files.read(path).map_err(unreadable)?;
-                body.take_if(|body| body.len() > LARGEST_FILE_BYTES);
-                if body.is_none() && self.traffic.missing.len() < MOST_ADDRESSES {
-                    self.traffic.missing.insert(path.to_owned());
-                }
+        let answer = match self.site {
+            Site::Workspace(_) => self.of_workspace(files, &path, kind),
+            _ => site::answer(files, &path, kind == "Document"),
+        };
+        let answer =
+            answer.map_err(|error| BrowserError(format!("cannot read {path}: {error}")))?;
+        let (status, header, body) = match answer {
+            Answer::File { status, path, body } if body.len() <= LARGEST_FILE_BYTES => {
+                let media = match kind {
+                    "Document" => mime_guess::from_path(path).first_or(mime_guess::mime::TEXT_HTML),
+                    _ => mime_guess::from_path(path).first_or_octet_stream(),
+                };
+                // WebAssembly is refused under a type with a parameter.
+                let charset = if media.subtype() == "wasm" { "" } else { "; charset=utf-8" };
+                (status, ("Content-Type", format!("{media}{charset}")), body)
             }
-            None if kind == "Other" => {}
-            None => self.refuse(Refused::Above {
-                path: format!("/{local}"),
-                decorative: matches!(kind, "Image" | "Font"),
-            }),
-        }
-        let media = match kind {
-            "Document" => mime_guess::from_path(&local).first_or(mime_guess::mime::TEXT_HTML),
-            _ => mime_guess::from_path(&local).first_or_octet_stream(),
+            Answer::AddSlash => {
+                let (folder, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+                (301, ("Location", format!("{folder}/{query}")), Vec::new())
+            }
+            _ => (404, ("Content-Type", "text/plain".into()), Vec::new()),
         };
         let reply = json!({
             "requestId": id,
-            "responseCode": if body.is_some() { 200 } else { 404 },
-            "responseHeaders": [{"name": "Content-Type", "value": format!("{media}; charset=utf-8")}],
-            "body": BASE64_STANDARD.encode(body.unwrap_or_default()),
+            "responseCode": status,
+            "responseHeaders": [{"name": header.0, "value": header.1}],
+            "body": BASE64_STANDARD.encode(body),
         });
         self.connection.notify(None, "Fetch.fulfillRequest", reply);
         Ok(())
+    }
+
+    fn of_workspace(&mut self, files: &dyn Files, local: &str, kind: &str) -> io::Result<Answer> {
+        let Some(path) = local.strip_prefix(WORKSPACE_ROOT) else {
+            if kind != "Other" {
+                let decorative = matches!(kind, "Image" | "Font");
+                self.refuse(Refused::Above { path: format!("/{local}"), decorative });
+            }
+            return Ok(Answer::Missing);
+        };
+        let body = files.read(path)?.filter(|body| body.len() <= LARGEST_FILE_BYTES);
+        if body.is_none() && self.traffic.missing.len() < MOST_ADDRESSES {
+            self.traffic.missing.insert(path.to_owned());
+        }
+        Ok(body.map_or(Answer::Missing, |body| Answer::File {
+            status: 200,
+            path: path.into(),
+            body,
+        }))
     }
 }

@@ -17,6 +17,8 @@ pub struct Discovered {
 
 type Commands = Vec<(&'static str, String)>;
 
+const ENVIRONMENTS: &str = ".venv/bin/python venv/bin/python";
+
 /// Folders that hold other people's projects, or samples.
 const NOT_PARTS: &[&str] = &[
     "node_modules",
@@ -59,6 +61,28 @@ pub fn discover(root: &Path) -> Vec<Discovered> {
     commands
         .sort_by_key(|(purpose, _)| ["test", "lint", "types"].iter().position(|it| it == purpose));
     commands.into_iter().map(|(purpose, command)| Discovered { command, purpose }).collect()
+}
+
+/// The projects up to two folders below `root`, by their paths.
+pub fn subprojects(root: &Path) -> Vec<String> {
+    parts(root, "", 2)
+}
+
+/// The program that runs the scripts of the `package.json` in `folder`.
+pub fn package_manager(folder: &Path, root: &Path) -> &'static str {
+    let locks = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock bun.lockb", "bun")];
+    let is_there = |row: &&(&str, &str)| Folder(folder, root).here_or_at_root(row.0).is_some();
+    locks.iter().find(is_there).map_or("npm", |row| row.1)
+}
+
+/// The command that starts the Python of the project in `folder`.
+pub fn python_command(folder: &Path, root: &Path) -> String {
+    let folder = Folder(folder, root);
+    match folder.here_or_at_root(ENVIRONMENTS) {
+        Some(python) => python,
+        None if folder.has("poetry.lock") => "poetry run python".into(),
+        None => "python3".into(),
+    }
 }
 
 /// The projects in a folder of `root`, down to a depth.
@@ -135,13 +159,9 @@ fn python(folder: &Folder) -> Commands {
     {
         return Commands::new();
     }
-    let environment = folder.here_or_at_root(".venv/bin/python venv/bin/python");
+    let environment = folder.here_or_at_root(ENVIRONMENTS);
     let environment = environment.as_deref().and_then(|it| it.strip_suffix("/bin/python"));
-    let python = match environment {
-        Some(environment) => format!("{environment}/bin/python"),
-        None if folder.has("poetry.lock") => "poetry run python".into(),
-        None => "python3".into(),
-    };
+    let python = python_command(folder.0, folder.1);
     let tool = |name: &str| match environment.filter(|it| folder.has(&format!("{it}/bin/{name}"))) {
         Some(environment) => format!("{environment}/bin/{name}"),
         None if environment.is_none() && folder.has("poetry.lock") => format!("poetry run {name}"),
@@ -208,11 +228,7 @@ fn node(folder: &Folder) -> Commands {
     else {
         return Commands::new();
     };
-    let locks = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock bun.lockb", "bun")];
-    let manager = locks
-        .iter()
-        .find(|(lock, _)| folder.here_or_at_root(lock).is_some())
-        .map_or("npm", |row| row.1);
+    let manager = package_manager(folder.0, folder.1);
     // A script that rewrites the code, or waits for changes, is no check.
     let script = |names: &[&str]| {
         let is_check = |text: &str| {

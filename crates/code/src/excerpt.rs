@@ -9,7 +9,8 @@ const LINE_CHARACTERS: usize = 300;
 /// Bytes of each end of an output that a run's record keeps: a few hundred lines.
 const END_BYTES: usize = 16 << 10;
 
-pub(crate) fn excerpt(output: &str) -> String {
+/// The lines from the first sign of failure, and the last ones.
+pub fn excerpt(output: &str) -> String {
     let noise = pattern!(concat!(
         r"^\s*($|(Compiling|Checking|Downloaded|Finished|Running|Blocking|PASS|START) |=== (RUN|PAUSE|CONT|NAME)|",
         r"--- PASS|[✓✔] |test .* \.\.\. ok$|ok\s|\?\s.*\[no test files|at .*(node:|node_modules/)|",

@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use veri_checkout::Checkout;
 use veri_error::phrase::{excerpt, nearby};
-use veri_error::{Error, Result};
-use veri_gate::{Expect, Task};
+use veri_error::{Error, IoContext, Result};
+use veri_gate::{Expect, PICTURES, Task};
 use veri_kernel::{Digest, Verdict};
 use veri_runner::{
     Context, Fingerprint, GATE_OPTIONS, Gated, InPlace, Input, Kind, Launcher, SANDBOX_OPTIONS,
@@ -39,7 +39,7 @@ struct Truth {
     files: BTreeMap<String, PathBuf>,
 }
 
-/// The input for `veri run --prompt`.
+/// The input for `veri run --prompt`. A PNG that is added to its files under [`PICTURES`] goes with the prompt.
 pub fn input(prompt: String) -> Result<Input> {
     if prompt.trim().is_empty() {
         return Err(Error::bad_input("the prompt is empty").help("say what the agent should do"));
@@ -212,6 +212,11 @@ fn visible_task(input: &Input, context: Context<'_>) -> Result<Task> {
     let mut task = Task::new(prompt)
         .with_instructions("code_task_v2", instructions)
         .expecting(expect.unwrap_or(Expect::Change));
+    for (name, path) in input.files.iter().filter(|it| it.0.starts_with(PICTURES)) {
+        task = task.with_file(name, std::fs::read(path).at("read", path)?);
+        task = task.with_file(format!("{PICTURES}/.gitignore"), "*\n");
+        task.images.push(name.clone());
+    }
     let setup = VerifierSetup { options: context.options, has_request: true };
     suite::fill(&mut task.suite, &setup, Author::Agent, context.registry)?;
     Ok(task)

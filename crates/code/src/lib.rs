@@ -39,7 +39,8 @@ mod vanishing;
 mod workbench;
 mod working_tree;
 
-pub use discovery::{Discovered, discover};
+pub use discovery::{Discovered, discover, package_manager, python_command, subprojects};
+pub use excerpt::excerpt;
 pub use exhibits::account_of_check;
 pub use fault::is_about_changed_tests;
 pub use installed::installed_checks;

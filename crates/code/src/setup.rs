@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use veri_checkout::Checkout;
 use veri_error::{Error, Result};
 use veri_gate::{Observations, Subject, WorkingCopy};
 use veri_runner::Options;
@@ -61,6 +62,19 @@ impl Setup {
         let failed = self.run(&copy.sandbox).await?;
         out.settle(CLAIM.0, CLAIM.1, failed.as_ref().map(|run| failure("", run, false)));
         Ok(failed.is_none().then_some(copy))
+    }
+
+    /// A copy of the project's original after the set-up, unless that fails.
+    pub async fn original_copy(&self, project: &Checkout) -> Result<Option<WorkingCopy>> {
+        let mut copy = WorkingCopy::of_project(project, project.original())?;
+        if !self.is_empty() {
+            copy.allow_downloads()?;
+        }
+        Ok(self.run(&copy.sandbox).await?.is_none().then_some(copy))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.commands.is_empty()
     }
 
     /// Returns the run of the command that failed, if one did.

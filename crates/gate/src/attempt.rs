@@ -71,7 +71,7 @@ impl Gate<'_> {
                 earlier: earlier.iter().map(|it| it.for_verifier(name)).collect(),
                 profiles: self.profiles,
                 sandbox: self.sandbox,
-                first_files: &task.files,
+                files: &task.files,
             }
         };
 

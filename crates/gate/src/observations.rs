@@ -189,9 +189,7 @@ impl Observations {
             }
         }
         for exhibit in self.exhibits.values_mut() {
-            if let Exhibit::Comparison { expected, actual } = exhibit {
-                (*expected, *actual) = (rename(expected), rename(actual));
-            }
+            exhibit.picture_names_mut().into_iter().for_each(|name| *name = rename(name));
         }
     }
 }

@@ -39,7 +39,8 @@ pub struct Subject<'a> {
     pub profiles: &'a Profiles,
     /// It shows the project read-only, and what the user allows besides.
     pub sandbox: &'a Sandbox,
-    pub(crate) first_files: &'a BTreeMap<String, Vec<u8>>,
+    /// What the task put into the workspace, by relative path.
+    pub files: &'a BTreeMap<String, Vec<u8>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,7 +99,7 @@ impl Subject<'_> {
             return Ok(project.original().clone());
         }
         let mut items = Items::new();
-        for (path, bytes) in self.first_files {
+        for (path, bytes) in self.files {
             let file = Item::File { blob: self.recorder.put_exact(bytes)?, executable: false };
             veri_checkout::put(&mut items, path, Some(file));
         }
@@ -115,13 +116,7 @@ impl Subject<'_> {
     pub fn working_copy(&self, items: &Items) -> Result<WorkingCopy> {
         let store = self.recorder.run().store();
         if let Some(project) = self.project {
-            let mut stage = Box::new(Stage::claim(project)?);
-            let sandbox = stage.set(project, items, Trust::Changed, &[])?;
-            return Ok(WorkingCopy {
-                sandbox,
-                folder: stage.folder(),
-                holder: Holder::Stage(stage),
-            });
+            return WorkingCopy::of_project(project, items);
         }
         let scratch = TempDir::new_in(store.cache()).at("write in", &store.cache())?;
         let folder = scratch.path().join("work");
@@ -141,6 +136,13 @@ impl Subject<'_> {
 }
 
 impl WorkingCopy {
+    /// Lays out `items` in the project's place, with its installed dependencies.
+    pub fn of_project(project: &Checkout, items: &Items) -> Result<Self> {
+        let mut stage = Box::new(Stage::claim(project)?);
+        let sandbox = stage.set(project, items, Trust::Changed, &[])?;
+        Ok(Self { sandbox, folder: stage.folder(), holder: Holder::Stage(stage) })
+    }
+
     /// The copy, as the harness sees it.
     pub fn folder(&self) -> &Path {
         &self.folder

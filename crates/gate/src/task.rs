@@ -77,7 +77,8 @@ impl Task {
 
     /// The agent works on a copy of the checkout, and an accepted change goes into the user's folder.
     #[must_use]
-    pub fn in_project(mut self, checkout: Checkout, handover: Handover) -> Self {
+    pub fn in_project(mut self, checkout: Checkout, mut handover: Handover) -> Self {
+        handover.harness_folders.push(crate::PICTURES);
         self.inputs.insert(ORIGINAL.into(), checkout.original_id().0);
         let workspace = Workspace::new(checkout, &handover.harness_folders);
         Self {
@@ -115,6 +116,7 @@ impl Task {
                 stage: self.stage(),
                 sandbox,
                 profiles,
+                files: &self.files,
                 inputs: recorded,
                 note,
             };

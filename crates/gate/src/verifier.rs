@@ -8,9 +8,8 @@ use veri_error::Result;
 use veri_kernel::{Basis, Digest};
 use veri_models::Profiles;
 use veri_sandbox::Sandbox;
-use veri_store::Recorder;
 
-use crate::{Module, Observations, Subject};
+use crate::{LiveWorkspace, Module, Observations, Subject};
 
 /// Observes snapshots, and is the only source of evidence.
 #[async_trait]
@@ -23,8 +22,8 @@ pub trait Verifier: Send + Sync {
         Ok(Preparation::default())
     }
 
-    /// Tools for the agent. `sandbox` has the live workspace.
-    fn tools(&self, _sandbox: &Sandbox, _recorder: &Recorder) -> Option<Arc<dyn Toolbox>> {
+    /// Tools for the agent.
+    fn tools(&self, _live: &LiveWorkspace) -> Option<Arc<dyn Toolbox>> {
         None
     }
 
@@ -72,6 +71,8 @@ pub struct Start<'a> {
     pub stage: SharedStage,
     pub sandbox: &'a Sandbox,
     pub profiles: &'a Profiles,
+    /// What the task puts into the workspace, by relative path.
+    pub files: &'a BTreeMap<String, Vec<u8>>,
     /// After an interruption: the inputs that the preparations stored at first.
     pub inputs: &'a BTreeMap<String, Digest>,
     /// Tells the user of progress.

@@ -54,7 +54,7 @@ impl Instruments {
         }
     }
 
-    pub(crate) fn browser(&self) -> Result<&Browser> {
+    pub fn browser(&self) -> Result<&Browser> {
         self.browser.as_ref().map_err(Clone::clone)
     }
 

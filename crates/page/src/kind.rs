@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use veri_error::{Error, Result};
+use veri_flow::{Flow, Step, Width};
 use veri_gate::Task;
 use veri_runner::{
     Context, Fingerprint, GATE_OPTIONS, Gated, Input, Kind, Options, SANDBOX_OPTIONS, Sandboxes,
@@ -21,9 +23,30 @@ const SOURCE: &str = "source";
 pub struct PageKind;
 
 /// What the user asks for besides the screenshot. A task with no such request has no definition.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Request {
-    prompt: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompt: Option<String>,
+    /// As they were written, but each design has the name of its input.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    steps: Vec<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    widths: Vec<Width>,
+}
+
+impl Request {
+    fn of(input: &Input) -> Result<Self> {
+        Ok(input.definition::<Option<Self>>()?.unwrap_or_default())
+    }
+
+    /// `None` if it asks for no behaviour.
+    fn flow(&self) -> Result<Option<Flow>> {
+        let flow = Step::read_all(&self.steps)
+            .and_then(|steps| Flow::new(format!("/{ENTRY}"), steps, self.widths.clone()));
+        Ok(Some(flow.map_err(Error::bad_input)?)
+            .filter(|it| !it.steps.is_empty() || !it.widths.is_empty()))
+    }
 }
 
 fn input(source: PathBuf) -> Input {
@@ -38,7 +61,7 @@ impl Kind for PageKind {
     }
 
     fn keys(&self) -> &'static [&'static str] {
-        &[SOURCE, "prompt"]
+        &[SOURCE, "prompt", "steps", "after", "widths"]
     }
 
     fn read(&self, file: &SettingsFile) -> Result<Input> {
@@ -46,18 +69,41 @@ impl Kind for PageKind {
         struct Keys {
             source: PathBuf,
             prompt: Option<String>,
+            #[serde(default)]
+            steps: Vec<Value>,
+            after: Option<PathBuf>,
+            #[serde(default)]
+            widths: Vec<Width>,
         }
-        let Keys { source, prompt } = file.part(self.keys())?;
-        prompt
-            .iter()
-            .try_fold(input(file.folder().join(source)), |input, it| self.with_prompt(input, it))
+        let Keys { source, prompt, mut steps, after, widths } = file.part(self.keys())?;
+        if after.is_some() && steps.is_empty() {
+            return Err(Error::bad_input(
+                "there is a picture `after`, and no action that leads to it",
+            )
+            .at(file.place(&["after"]))
+            .help(r#"name the action: steps = [{ click = "Menu" }]"#));
+        }
+        steps.extend(after.map(|picture| json!({"design": picture})));
+        let mut input = input(file.folder().join(source));
+        for (number, step) in (1..).zip(&mut steps) {
+            if let Some(Value::String(design)) = step.get_mut("design") {
+                let picture = std::mem::replace(design, format!("step-{number}.png"));
+                input = input.with_file(design.as_str(), file.folder().join(picture));
+            }
+        }
+        let request = Request { prompt: None, steps, widths };
+        if request.flow().map_err(|error| error.at(file.place(&["steps"])))?.is_some() {
+            input = input.with_definition(&request)?;
+        }
+        prompt.iter().try_fold(input, |input, it| self.with_prompt(input, it))
     }
 
     fn with_prompt(&self, input: Input, prompt: &str) -> Result<Input> {
         if prompt.trim().is_empty() {
             return Err(Error::bad_input("the prompt is empty").help("leave it out"));
         }
-        input.with_definition(&Request { prompt: prompt.into() })
+        let request = Request { prompt: Some(prompt.into()), ..Request::of(&input)? };
+        input.with_definition(&request)
     }
 
     fn honours(&self, key: &str) -> bool {
@@ -69,9 +115,12 @@ impl Kind for PageKind {
     }
 
     async fn open(&self, input: &Input, context: Context<'_>) -> Result<Work> {
-        let source = context.options.group::<Settings>()?.source(input.file(SOURCE)?)?;
+        let (settings, request) = (context.options.group::<Settings>()?, Request::of(input)?);
+        let (source, flow) = (settings.source(input.file(SOURCE)?)?, request.flow()?);
+        let open = |name: String| Ok((settings.source(input.file(&name)?)?, name));
+        let designs = flow.iter().flat_map(Flow::design_files).map(open).collect::<Result<_>>()?;
         context.add_verifiers(&mut Task::default(), self)?;
-        Ok(Work::Gated(Box::new(Opened { source, request: input.definition()? })))
+        Ok(Work::Gated(Box::new(Opened { source, prompt: request.prompt, flow, designs })))
     }
 
     fn best(&self) -> f64 {
@@ -122,19 +171,36 @@ impl Kind for PageKind {
 
 struct Opened {
     source: Source,
-    request: Option<Request>,
+    prompt: Option<String>,
+    flow: Option<Flow>,
+    /// The flow's, each with its name in the workspace.
+    designs: Vec<(Source, String)>,
 }
 
 #[async_trait]
 impl Gated for Opened {
     fn files(&self) -> Vec<String> {
-        vec!["source.png".into()]
+        ["source.png".into()]
+            .into_iter()
+            .chain(self.designs.iter().map(|it| it.1.clone()))
+            .collect()
     }
 
     async fn task(self: Box<Self>, context: Context<'_>, sandboxes: &Sandboxes) -> Result<Task> {
         let (settings, cache) = (context.options.group::<Settings>()?, context.store.cache());
-        let verifier = settings.verifier(self.source, &sandboxes.bare, Some(cache)).await?;
-        let mut task = verifier.into_task(self.request.as_ref().map(|it| it.prompt.as_str()));
+        let mut verifier = settings.verifier(self.source, &sandboxes.bare, Some(cache)).await?;
+        let pictures =
+            Vec::from_iter(self.designs.iter().map(|(it, name)| (name.clone(), it.png().to_vec())));
+        if let Some(mut flow) = self.flow {
+            for (source, name) in self.designs {
+                flow.designs
+                    .insert(name, settings.design_of(source, verifier.instruments.clone()).await?);
+            }
+            verifier = verifier.with_flow(flow);
+        }
+        let mut task = verifier.into_task(self.prompt.as_deref());
+        task.images.extend(pictures.iter().map(|it| it.0.clone()));
+        task.files.extend(pictures);
         context.add_verifiers(&mut task, &PageKind)?;
         Ok(task)
     }

@@ -10,17 +10,15 @@ use image::imageops::FilterType;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use veri_agents::{ToolOutput, ToolSpec, Toolbox, Workspace, arguments};
-use veri_browser::{BrowserError, Files, Tab, Visit};
+use veri_browser::{Files, Site};
+use veri_flow::{Flow, Render};
 use veri_gate::files_shown_by;
 use veri_kernel::Digest;
 use veri_models::Image;
 use veri_store::{Event, Recorder, SCRATCH, Snapshot};
 
-use crate::spelling::quoted;
-use crate::{ENTRY, Instruments, Source, off_thread};
+use crate::{ENTRY, Instruments, off_thread};
 
-/// Each action waits for the page to come to rest, and all share one visit's time limit.
-const MOST_ACTIONS: usize = 20;
 const MOST_ZOOM: u32 = 8;
 /// Pixels. No provider shows a model more of one side.
 const LONGEST_ZOOMED_SIDE: u32 = 4096;
@@ -28,24 +26,10 @@ const LONGEST_ZOOMED_SIDE: u32 = 4096;
 type Shown = BTreeMap<String, Option<Digest>>;
 
 pub(crate) struct PageTools {
-    pub(crate) source: Arc<Source>,
+    pub(crate) flow: Flow,
     pub(crate) instruments: Arc<Instruments>,
     pub(crate) workspace: Workspace,
     pub(crate) recorder: Recorder,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Render {
-    actions: Option<Vec<Action>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Action {
-    click: Option<String>,
-    #[serde(rename = "type")]
-    text: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -72,49 +56,22 @@ impl Files for Watched {
 }
 
 impl PageTools {
-    async fn render(&self, Render { actions }: Render) -> Result<ToolOutput, String> {
-        let actions = actions.unwrap_or_default();
-        if actions.len() > MOST_ACTIONS {
-            return Err(format!("A render takes at most {MOST_ACTIONS} actions."));
-        }
+    async fn render(&self, render: Render) -> Result<ToolOutput, String> {
+        let flow = render.flow(&self.flow)?;
         let snapshot =
             self.recorder.snapshot(self.workspace.folder()).map_err(|it| it.to_string())?;
         if snapshot.digest(ENTRY).is_none() {
             return Err(format!("There is no {ENTRY} in the workspace yet."));
         }
         let files = Watched { snapshot, read: Mutex::default() };
-        let viewport = self.source.viewport();
-        let look = |mut tab: Tab| async move {
-            for (number, action) in (1..).zip(&actions) {
-                if let Err(problem) = act(&tab, action).await {
-                    return Ok(Err(format!("Action {number} failed: {problem}.")));
-                }
-                tab.settle().await?;
-            }
-            tab.freeze().await?;
-            let layout = tab.call("Page.getLayoutMetrics", json!({})).await?;
-            Ok(Ok((tab.screenshot(viewport.height).await?, layout["cssContentSize"].clone())))
-        };
         let browser = self.instruments.browser().map_err(|it| it.message)?;
-        let visit = browser.visit(Visit { files: &files, entry: ENTRY, viewport }, look).await;
-        let (seen, traffic) = visit.map_err(|error| format!("Cannot render: {error}."))?;
-        let (png, content) = seen?;
-
-        let image = off_thread(|| Image::new(png)).await.map_err(|it| it.to_string())?;
+        let walk = flow.walk(browser, Site::Workspace(&files)).await;
+        let walk = walk.map_err(|error| format!("Cannot render: {}.", error.message))?;
         let shown = files.read.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let mut output = self.save(&image, scratch("render", &image), shown)?;
-        output.text += &format!(
-            " The window is {}×{} CSS pixels, and the page {}×{}.",
-            viewport.width, viewport.height, content["width"], content["height"]
-        );
-        if let Some(path) = traffic.missing.first() {
-            output.text +=
-                &format!(" It asks for {}, which is not in the workspace.", quoted(path, 100));
-        }
-        if !traffic.refused.is_empty() {
-            output.text += " It asks for something outside the workspace, which was blocked.";
-        }
-        Ok(output)
+        walk.answer(&flow, |png| {
+            let image = Image::new(png).map_err(|it| it.to_string())?;
+            Ok(self.save(&image, scratch("render", &image), shown.clone())?.text)
+        })
     }
 
     async fn crop(&self, Crop { path, bbox, zoom, save_as }: Crop) -> Result<ToolOutput, String> {
@@ -154,26 +111,6 @@ fn scratch(kind: &str, image: &Image) -> String {
     format!("{SCRATCH}/{kind}-{:.8}.png", image.digest())
 }
 
-async fn act(tab: &Tab, Action { click, text }: &Action) -> Result<(), BrowserError> {
-    if let Some(selector) = click.as_ref().filter(|it| !it.is_empty()) {
-        let document = tab.call("DOM.getDocument", json!({"depth": 0})).await?;
-        let query = json!({"nodeId": document["root"]["nodeId"], "selector": selector});
-        let node = tab.call("DOM.querySelector", query).await?;
-        let absent = || BrowserError(format!("nothing visible matches {selector:?}"));
-        tab.call("DOM.scrollIntoViewIfNeeded", node.clone()).await.map_err(|_| absent())?;
-        let mut found = tab.call("DOM.getContentQuads", node).await?;
-        let corners: [f64; 8] = serde_json::from_value(found["quads"].take())
-            .ok()
-            .and_then(|quads: Vec<_>| quads.into_iter().next())
-            .ok_or_else(absent)?;
-        tab.click(corners[0].midpoint(corners[4]), corners[1].midpoint(corners[5])).await?;
-    }
-    match text.as_ref().filter(|it| !it.is_empty()) {
-        Some(text) => tab.type_text(text).await,
-        None => Ok(()),
-    }
-}
-
 fn cut(bytes: Vec<u8>, [left, top, right, bottom]: [u32; 4], zoom: u32) -> Result<Image, String> {
     let pixels = Image::new(bytes).and_then(|image| image.pixels()).map_err(|it| it.to_string())?;
     let (width, height) = (pixels.width(), pixels.height());
@@ -196,14 +133,8 @@ fn cut(bytes: Vec<u8>, [left, top, right, bottom]: [u32; 4], zoom: u32) -> Resul
 impl Toolbox for PageTools {
     fn specs(&self) -> Vec<ToolSpec> {
         let text = |description: &str| json!({"type": "string", "description": description});
-        let action = json!({"type": "object", "properties": {
-            "click": text("A CSS selector. The first element that matches is clicked."),
-            "type": text("Text to type into whatever then has the focus."),
-        }});
         let render = format!(
-            "Loads {ENTRY} afresh at the reference's size, does any actions in order, and shows and \
-             saves a picture. To observe a change of state, render once without the actions and \
-             once with them. Pictures go in {SCRATCH}/, which is no part of the result."
+            "Loads {ENTRY} afresh at the reference's size. Pictures go in {SCRATCH}/, which is no part of the result."
         );
         let crop = json!({
             "path": text("An image, relative to the workspace."),
@@ -212,12 +143,7 @@ impl Toolbox for PageTools {
             "save_as": text("A .png path, for a picture that the page is to use."),
         });
         vec![
-            ToolSpec::new(
-                "render",
-                &render,
-                json!({"actions": {"type": "array", "items": action}}),
-                &[],
-            ),
+            Render::spec(&render),
             ToolSpec::new(
                 "crop",
                 "Cuts a box out of an image, and shows and saves it.",

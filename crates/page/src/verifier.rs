@@ -8,16 +8,18 @@ use tokio::sync::Mutex;
 use veri_agents::{Toolbox, Workspace};
 use veri_browser::{Files, VisitError};
 use veri_error::{Error, Result};
-use veri_gate::{Description, Observations, Subject, Task, Verifier};
+use veri_flow::Flow;
+use veri_gate::{Description, LiveWorkspace, Observations, Subject, Task, Verifier};
 use veri_kernel::{Basis, Decision, Digest, Finding, SnapshotId};
 use veri_sandbox::Sandbox;
-use veri_store::{Exhibit, Recorder, Snapshot};
+use veri_store::{Exhibit, Snapshot};
 
 use crate::annotation::Mark;
 use crate::compare::{Comparison, Examined};
 use crate::fault::{self, Fault, Kind};
 use crate::reference::Reference;
 use crate::source::encode;
+use crate::steps::Steps;
 use crate::tools::PageTools;
 use crate::{
     Instruments, Match, Settings, Source, annotation, capture, claims, off_thread, visual,
@@ -34,6 +36,8 @@ pub struct PageVerifier {
     /// The page's file.
     entry: String,
     mode: Match,
+    /// What the page must do. It starts at the page's file, in the screenshot's window.
+    flow: Option<Flow>,
     versions: BTreeMap<String, String>,
     /// A measurement that was made before its snapshot could be taken.
     examined: Mutex<Option<(SnapshotId, Examined)>>,
@@ -76,7 +80,7 @@ impl PageVerifier {
         let tesseract = reference.tesseract_version.clone();
         let versions = [("chromium".into(), chromium?), ("tesseract".into(), tesseract)].into();
         let (entry, examined) = (ENTRY.into(), Mutex::default());
-        Ok(Self { reference, instruments, entry, mode, versions, examined })
+        Ok(Self { reference, instruments, entry, mode, flow: None, versions, examined })
     }
 
     /// With the scale and the script detected, and the browser and OCR on `PATH`.
@@ -93,6 +97,10 @@ impl PageVerifier {
     #[must_use]
     pub fn with_entry(self, entry: impl Into<String>) -> Self {
         Self { entry: entry.into(), ..self }
+    }
+
+    pub(crate) fn with_flow(self, flow: Flow) -> Self {
+        Self { flow: Some(Flow { window: Some(self.reference.source.viewport()), ..flow }), ..self }
     }
 
     /// The task of rebuilding the screenshot. `prompt` is what the user asks for besides.
@@ -115,7 +123,10 @@ impl PageVerifier {
         );
         let mut task = Task::new(request).with_instructions("page_task_v2", INSTRUCTIONS);
         task.images.push(SOURCE.into());
-        task.with_file(SOURCE, self.reference.source.png()).with_verifier(self)
+        let steps =
+            self.flow.clone().map(|flow| Steps { flow, instruments: self.instruments.clone() });
+        let task = task.with_file(SOURCE, self.reference.source.png()).with_verifier(self);
+        steps.into_iter().fold(task, Task::with_verifier)
     }
 
     pub(crate) fn entry(&self) -> &str {
@@ -152,16 +163,7 @@ impl PageVerifier {
         let findings = fault::findings(faults);
         claims::observe(out, source, &reading.lines, faults, &findings, examined.doubt.as_deref());
         out.set_closeness(examined.similarity);
-        let mark = |(fault, finding): (&Fault, &Finding)| Mark {
-            number: finding.rank + 1,
-            boxes: fault
-                .parts
-                .iter()
-                .filter(|_| !finding.boxes.is_empty())
-                .map(|it| [it.source, it.render])
-                .collect(),
-        };
-        faults.iter().zip(&findings).map(mark).collect()
+        marks(faults, &findings)
     }
 
     async fn illustrate(&self, examined: Examined, marks: Vec<Mark>, out: &mut Observations) {
@@ -241,6 +243,20 @@ impl PageVerifier {
     }
 }
 
+/// What the comparison picture is to mark. `findings` has one for each of `faults`.
+pub(crate) fn marks(faults: &[Fault], findings: &[Finding]) -> Vec<Mark> {
+    let mark = |(fault, finding): (&Fault, &Finding)| Mark {
+        number: finding.rank + 1,
+        boxes: fault
+            .parts
+            .iter()
+            .filter(|_| !finding.boxes.is_empty())
+            .map(|it| [it.source, it.render])
+            .collect(),
+    };
+    faults.iter().zip(findings).map(mark).collect()
+}
+
 #[async_trait]
 impl Verifier for PageVerifier {
     fn describe(&self) -> Description {
@@ -249,12 +265,14 @@ impl Verifier for PageVerifier {
         description
     }
 
-    fn tools(&self, sandbox: &Sandbox, recorder: &Recorder) -> Option<Arc<dyn Toolbox>> {
+    fn tools(&self, live: &LiveWorkspace) -> Option<Arc<dyn Toolbox>> {
+        let window = Some(self.reference.source.viewport());
+        let bare = || Flow { window, ..Flow::at(format!("/{}", self.entry)) };
         Some(Arc::new(PageTools {
-            source: self.reference.source.clone(),
+            flow: self.flow.clone().unwrap_or_else(bare),
             instruments: self.instruments.clone(),
-            workspace: Workspace::of(sandbox),
-            recorder: recorder.clone(),
+            workspace: Workspace::of(&live.sandbox),
+            recorder: live.recorder.clone(),
         }))
     }
 

@@ -191,7 +191,7 @@ impl Child {
         }
     }
 
-    fn reported(&self, field: &str) -> Option<i32> {
+    pub(crate) fn reported(&self, field: &str) -> Option<i32> {
         hold(&self.status).reported(field)
     }
 }

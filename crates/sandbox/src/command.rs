@@ -9,7 +9,7 @@ use veri_error::Error;
 use crate::child::STATUS_FD;
 use crate::host::Variables;
 use crate::usage::Meter;
-use crate::{CapReport, Captured, Child, Exit, Output, Pipes, Sandbox, SandboxError};
+use crate::{CapReport, Captured, Child, Exit, Network, Output, Pipes, Sandbox, SandboxError};
 
 /// Without isolation, a process that left its group can hold the pipes open for ever.
 const DRAIN_TIME: Duration = Duration::from_secs(2);
@@ -156,15 +156,16 @@ impl Command {
         self.writable.iter().for_each(|(source, inside)| mounts.write(source, inside));
         self.readable.iter().for_each(|(source, inside)| mounts.read_at(source, inside));
 
-        let mut line =
-            vec![bubblewrap.into(), "--json-status-fd".into(), STATUS_FD.to_string().into()];
+        let shared = self.sandbox.shared_network.as_ref().filter(|_| !self.network);
+        let mut line = shared.map(Network::entrance).unwrap_or_default();
+        line.extend([bubblewrap.into(), "--json-status-fd".into(), STATUS_FD.to_string().into()]);
         // Not the cgroups, which are read-only anyway: Java 17 crashes if it cannot find its own.
         let namespaces = ["user-try", "ipc", "pid", "uts"];
         line.extend(namespaces.map(|it| format!("--unshare-{it}").into()));
         line.extend(
             ["--cap-drop", "ALL", "--die-with-parent", "--new-session"].map(OsString::from),
         );
-        line.extend((!self.network).then(|| "--unshare-net".into()));
+        line.extend((!self.network && shared.is_none()).then(|| "--unshare-net".into()));
         line.extend(
             mounts.arguments(self.sandbox.can_size_folders.then(|| caps.temporary_folder())),
         );

@@ -8,14 +8,17 @@ mod caps;
 mod child;
 mod command;
 mod credentials;
+mod holder;
 mod host;
 mod layer;
 mod mounts;
+mod network;
 mod output;
 mod replacements;
 mod sandbox;
 mod toolchains;
 mod usage;
+mod view;
 
 use std::io;
 use std::path::PathBuf;
@@ -24,8 +27,10 @@ pub use caps::{CapReport, Caps, Exceeded};
 pub use child::{Child, Pipes};
 pub use command::{Command, Limits};
 pub use layer::Layer;
+pub use network::Network;
 pub use output::{Captured, Exit, Output};
 pub use sandbox::{Isolation, Sandbox};
+pub use view::View;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {

@@ -55,14 +55,17 @@ impl Captured {
     pub async fn read(&mut self, mut stream: impl AsyncRead + Unpin) {
         let mut buffer = vec![0; 64 * 1024];
         while let Ok(count @ 1..) = stream.read(&mut buffer).await {
-            let (head, tail) =
-                buffer[..count].split_at(count.min(self.limit / 2 - self.head.len()));
-            self.head.extend_from_slice(head);
-            self.tail.extend(tail);
-            let excess = (self.head.len() + self.tail.len()).saturating_sub(self.limit);
-            self.tail.drain(..excess);
-            self.omitted += excess as u64;
+            self.add(&buffer[..count]);
         }
+    }
+
+    pub fn add(&mut self, bytes: &[u8]) {
+        let (head, tail) = bytes.split_at(bytes.len().min(self.limit / 2 - self.head.len()));
+        self.head.extend_from_slice(head);
+        self.tail.extend(tail);
+        let excess = (self.head.len() + self.tail.len()).saturating_sub(self.limit);
+        self.tail.drain(..excess);
+        self.omitted += excess as u64;
     }
 
     /// How many bytes from the middle were not kept.

@@ -9,7 +9,7 @@ use crate::credentials::{self, ProjectCredentials, Withheld};
 use crate::host::{CERTIFICATES, Host, Variables};
 use crate::mounts::Mounts;
 use crate::replacements::Replacements;
-use crate::{Caps, Command, Exit, Layer, Limits, SandboxError, toolchains};
+use crate::{Caps, Command, Exit, Layer, Limits, Network, SandboxError, toolchains};
 
 /// The same in every run, so that a path in a conversation is still right after a resume or a fork.
 const WORKSPACE: &str = "/run/veri/workspace";
@@ -52,6 +52,8 @@ pub struct Sandbox {
     readable: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
     passed: Vec<String>,
+    /// In place of an empty network for each process.
+    pub(crate) shared_network: Option<Network>,
 }
 
 impl Sandbox {
@@ -97,6 +99,7 @@ impl Sandbox {
             readable: Vec::new(),
             hidden: Vec::new(),
             passed: Vec::new(),
+            shared_network: None,
         };
         let mut probe = sandbox.shell(":").run(b"", PROBE).await;
         if matches!(probe, Err(SandboxError::CannotConfine(_))) {
@@ -223,6 +226,11 @@ impl Sandbox {
     pub fn with_hidden(mut self, path: impl AsRef<Path>) -> Self {
         self.hidden.push(absolute(path.as_ref()));
         self
+    }
+
+    /// Lets processes reach the ports of other sandboxes that have this network.
+    pub fn with_network(self, network: &Network) -> Self {
+        Self { shared_network: Some(network.clone()), ..self }
     }
 
     /// Hands on one of the user's variables.

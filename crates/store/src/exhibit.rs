@@ -28,6 +28,10 @@ pub enum Exhibit {
         expected: String,
         actual: String,
     },
+    /// What was done to a page, and what came of each step.
+    Flow {
+        steps: Vec<FlowStep>,
+    },
     /// Subjects that pass through `stages` in order.
     Timeline {
         stages: Vec<String>,
@@ -36,6 +40,42 @@ pub enum Exhibit {
     /// An exhibit from a later version.
     #[serde(other)]
     Unknown,
+}
+
+impl Exhibit {
+    /// The names of the attempt's pictures that it shows.
+    pub fn picture_names_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Comparison { expected, actual } => vec![expected, actual],
+            Self::Flow { steps } => {
+                steps.iter_mut().flat_map(|it| it.before.iter_mut().chain(&mut it.after)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FlowStep {
+    /// The step in words.
+    pub title: String,
+    pub result: StepResult,
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// The names of two of the attempt's pictures. An expectation's `before` is that of the last action.
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepResult {
+    Passed,
+    Failed,
+    /// It was taken, and whether it passed could not be told.
+    Unknown,
+    NotReached,
 }
 
 /// A marked part of a text, in UTF-8 bytes from its start.

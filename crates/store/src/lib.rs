@@ -31,7 +31,7 @@ pub use event::{
     Activity, Attempt, Ending, Entry, Event, Fork, Lack, Outcome, Proof, Review, RunSpec,
     TaskRecord, Usage, VerifierResult,
 };
-pub use exhibit::{Exhibit, Moment, Span, Track};
+pub use exhibit::{Exhibit, FlowStep, Moment, Span, StepResult, Track};
 pub use export::remove_tree;
 pub use import::{Import, Item, Items};
 pub use log::{FORMAT_VERSION, LogReader};

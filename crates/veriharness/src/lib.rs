@@ -27,6 +27,7 @@ pub mod sequence;
 
 /// The built-in verifiers.
 pub mod verifiers {
+    pub use veri_app::App;
     pub use veri_code::{Program, Tests};
     pub use veri_docs::Docs;
     pub use veri_page::{Match, PageVerifier as Page};
@@ -40,8 +41,8 @@ pub use veri_agents::{Agent, AgentError, BuiltinAgent, CommandAgent, Ending, Epo
 pub use veri_checkout::Change;
 pub use veri_error::{Error, ErrorKind, Result};
 pub use veri_gate::{
-    Description, EarlierAttempt, Expect, Observations, Preparation, ReplayError, Start, Subject,
-    Suite, Task, Verifier, WorkingCopy, replay,
+    Description, EarlierAttempt, Expect, LiveWorkspace, Observations, Preparation, ReplayError,
+    Start, Subject, Suite, Task, Verifier, WorkingCopy, replay,
 };
 pub use veri_kernel::{
     Bank, Basis, Claim, ClaimId, Decision, Digest, Evidence, Finding, Observation, SnapshotId,

@@ -23,6 +23,7 @@ pub static REGISTRY: Registry = Registry {
         VerifierKind::of::<veri_code::TestsTable>(),
         VerifierKind::of::<veri_code::Program>(),
         VerifierKind::of::<veri_docs::Docs>(),
+        VerifierKind::of::<veri_app::App>(),
         VerifierKind::of::<veri_review::Review>(),
     ],
 };

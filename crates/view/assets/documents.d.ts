@@ -66,9 +66,18 @@ export type Exhibit =
   | { kind: "text"; text: string; spans?: Span[] }
   | { kind: "table"; columns: string[]; rows: string[][] }
   | { kind: "comparison"; expected: string; actual: string }
+  | { kind: "flow"; steps: FlowStep[] }
   | { kind: "timeline"; stages: string[]; tracks: Track[] }
   | { kind: "damaged"; why: string }
   | { kind: "unknown" };
+
+export type FlowStep = {
+  title: string;
+  result: "passed" | "failed" | "unknown" | "not_reached";
+  message?: string;
+  before: string | null;
+  after: string | null;
+};
 
 export type Head = {
   stamp: string;

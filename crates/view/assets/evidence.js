@@ -55,8 +55,15 @@ async function examination(head, attempt, isAlone) {
   const examined = await loadAttempt(head, attempt);
   const { findings } = attempt.decision;
   const key = `${head.row.id}/${attempt.number}`;
-  const compared = examined.exhibits.flatMap(([, it]) => (it.kind === "comparison" ? [it.expected, it.actual] : []));
+  const pairs = examined.exhibits.flatMap(([, it]) => (it.kind === "comparison" ? [[it.expected, it.actual]] : []));
+  const steps = examined.exhibits.flatMap(([, it]) => (it.kind === "flow" ? it.steps : []));
+  const compared = [...pairs.flat(), ...steps.flatMap((it) => it.after ?? [])];
   const others = Object.keys(attempt.pictures).filter((name) => !compared.includes(name));
+  /** The pictures in which a finding has its boxes. @param {number} number */
+  function picturesOf(number) {
+    const own = Object.keys(findings[number - 1]?.boxes ?? {});
+    return pairs.find((pair) => pair.some((name) => own.includes(name))) ?? (steps.length ? own : []);
+  }
   const hasPictures = Object.keys(attempt.pictures).length > 0;
   const root = h("div", `examination${hasPictures && findings.length ? " beside" : ""}`);
 
@@ -65,7 +72,7 @@ async function examination(head, attempt, isAlone) {
     root.dataset.picked = String(number);
     markFinding(root, number);
     for (const slot of every(".close-ups", root)) {
-      fill(slot, slot.matches(".picked > *") && closeUps(attempt, compared.slice(0, 2), number));
+      fill(slot, slot.matches(".picked > *") && closeUps(attempt, picturesOf(number), number));
     }
   }
   /** @param {number} number */

@@ -4,6 +4,7 @@ import { comparison } from "./comparison.js";
 import { verbatim } from "./content.js";
 import { diff } from "./diff.js";
 import { h } from "./dom.js";
+import { flow } from "./flow.js";
 import { badge, card, notice, table } from "./parts.js";
 import { timeline } from "./timeline.js";
 import { capital, count, STANDINGS } from "./words.js";
@@ -12,7 +13,7 @@ import { capital, count, STANDINGS } from "./words.js";
 /** @typedef {{key: string, attempt?: Attempt, claims?: Claim[], pick?: import("./comparison.js").Pick}} Setting */
 
 /** Exhibits come by title. They are shown from the most telling form to the least. */
-const FORMS = ["damaged", "comparison", "timeline", "diff", "table", "text", "unknown"];
+const FORMS = ["damaged", "flow", "comparison", "timeline", "diff", "table", "text", "unknown"];
 
 /** Spans count UTF-8 bytes, and may lie within each other. @param {string} text @param {Span[]} spans */
 function highlighted(text, spans) {
@@ -35,6 +36,7 @@ function exhibit([name, it], { key, attempt, claims = [], pick = () => {} }) {
   const claim = claimOf(name, claims);
   const title = claim ? [h("code", {}, claim.id), name.slice(claim.id.length)] : capital(name);
   if (it.kind === "comparison" && attempt) return comparison(name, attempt, [it.expected, it.actual], pick);
+  if (it.kind === "flow" && attempt) return flow(name, it.steps, attempt, `${key}/${name}`, pick);
   if (it.kind === "timeline") return timeline(name, it.stages, it.tracks);
   if (it.kind === "diff") return diff(name, it.patch, `${key}/${name}`);
   if (it.kind === "table") {

@@ -18,7 +18,7 @@ const STYLES: &[&str] =
 #[rustfmt::skip]
 const SCRIPTS: &[&str] = assets![
     "dom.js", "words.js", "source.js", "place.js", "parts.js", "content.js",
-    "comparison.js", "timeline.js", "diff.js", "exhibits.js", "files.js", "evidence.js",
+    "comparison.js", "flow.js", "timeline.js", "diff.js", "exhibits.js", "files.js", "evidence.js",
     "claims.js", "calls.js", "transcript.js", "setup.js", "run.js", "runs.js",
     "report.js", "cells.js", "experiment.js", "keys.js", "main.js",
 ];

@@ -17,7 +17,7 @@ use veri_store::{Ending, Recorder};
 
 use self::invoke::InvokeModel;
 pub use self::invoke::files_shown_by;
-use crate::Task;
+use crate::{LiveWorkspace, Task};
 
 pub(crate) fn toolbox(
     task: &Task,
@@ -28,7 +28,13 @@ pub(crate) fn toolbox(
     let (profiles, recorder) = (profiles.clone(), recorder.clone());
     let visible = task.suite.members().iter().filter(|it| !it.description.is_hidden);
     let mut of_task: Vec<Arc<dyn Toolbox>> = Vec::new();
-    for tools in visible.filter_map(|it| it.verifier.tools(sandbox, &recorder)) {
+    let live = LiveWorkspace {
+        sandbox: sandbox.clone(),
+        recorder: recorder.clone(),
+        task: task.clone(),
+        profiles: profiles.clone(),
+    };
+    for tools in visible.filter_map(|it| it.verifier.tools(&live)) {
         // Two verifiers of one kind offer tools of the same names, and the first one's serve.
         let taken: Vec<String> =
             of_task.iter().flat_map(|it| it.specs()).map(|it| it.name).collect();

@@ -22,6 +22,9 @@ var trees = [];
 /** The elements that hold words. @type {Element[]} */
 var holders = [];
 
+/** What takes back each change that was made to the page. @type {(() => void)[]} */
+var undoing = [];
+
 /** @param {Element} element */
 function parentOf(element) {
   const parent = element.assignedSlot ?? element.parentNode;
@@ -220,6 +223,8 @@ function pictureBoxOf(element, box) {
 
 // biome-ignore lint/correctness/noUnusedVariables: called by the harness
 function measure() {
+  const scrolled = { left: scrollX, top: scrollY };
+  undoing.push(() => scrollTo({ ...scrolled, behavior: "instant" }));
   scrollTo({ left: 0, top: 0, behavior: "instant" });
   /** @type {Word[]} */
   const words = [];
@@ -340,6 +345,11 @@ function restyle(/** @type {"motion" | "text" | "pictures"} */ hidden) {
       }
     }
     root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];
+    undoing.push(() => {
+      // The styles are worked out first, so that the text is back before transitions are.
+      document.documentElement?.getBoundingClientRect();
+      root.adoptedStyleSheets = root.adoptedStyleSheets.filter((it) => it !== sheet);
+    });
   }
 }
 
@@ -404,6 +414,14 @@ function reveal(/** @type {number[]} */ chosen, /** @type {boolean} */ shown) {
     const { style, namespaceURI } = /** @type {HTMLElement} */ (holders[index]);
     const drawn = namespaceURI?.endsWith("svg");
     const ink = shown ? inks[index][drawn ? 1 : 0] : "transparent";
+    const own = style?.cssText;
+    if (shown && style) undoing.push(() => Object.assign(style, { cssText: own }));
     style?.setProperty(drawn ? "fill" : "-webkit-text-fill-color", ink, "important");
   }
+}
+
+/** Leaves the page as it was before it was measured. */
+// biome-ignore lint/correctness/noUnusedVariables: called by the harness
+function restore() {
+  for (const undo of undoing.splice(0).reverse()) undo();
 }

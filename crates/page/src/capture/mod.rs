@@ -11,7 +11,7 @@ use serde::Deserialize;
 use veri_browser::{Browser, BrowserError, Files, Tab, Traffic, Visit, VisitError};
 
 use self::specimens::{Drawn, Specimens};
-use crate::bounds::{Bounds, BoxIndex};
+use crate::bounds::{Bounds, BoxIndex, Shift};
 use crate::{Match, Source};
 
 const SCRIPTS: &str =
@@ -149,26 +149,41 @@ pub(crate) async fn shoot(
 ) -> Result<Shots, VisitError> {
     let visit = Visit { files, entry, viewport: frame.source.viewport_at(frame.scale) };
     let (shots, traffic) =
-        browser.visit(visit, |tab| async move { take(&tab, frame).await }).await?;
+        browser.visit(visit, |tab| async move { take(&tab, frame, None).await }).await?;
     Ok(Shots { traffic, ..shots })
 }
 
-/// Captures whatever a tab shows. Its scripts are stopped and its text is hidden afterwards.
-pub(crate) async fn take(tab: &Tab, frame: Frame<'_>) -> Result<Shots, BrowserError> {
+/// Captures whatever a tab shows, or only an element: its left, top, width and height in CSS pixels.
+/// The page's scripts are stopped and its text is hidden afterwards, until [`restore`].
+pub(crate) async fn take(
+    tab: &Tab,
+    frame: Frame<'_>,
+    element: Option<[f64; 4]>,
+) -> Result<Shots, BrowserError> {
     let Frame { source, scale, mode, .. } = frame;
     tab.freeze().await?;
     let mut measured: Measured = tab.run(SCRIPTS, "measure()").await?;
-    let window = source.viewport_at(scale).height;
+    let window = source.viewport_at(scale);
+    let [x, y, _, whole] =
+        element.unwrap_or([0.0, 0.0, 0.0, measured.height.into()]).map(f64::round);
     let height = match mode {
-        Match::Exact => window,
+        Match::Exact => window.height,
         Match::Layout => {
-            measured.height.clamp(window, window + window * OVERRUN_PERCENT / 100 + OVERRUN_PX)
+            let most = window.height + window.height * OVERRUN_PERCENT / 100 + OVERRUN_PX;
+            (whole as u32).clamp(window.height, most)
         }
     };
+    let shoot = || async move {
+        match element {
+            Some(_) => tab.screenshot_of([x, y, window.width.into(), height.into()]).await,
+            None => tab.screenshot(height).await,
+        }
+    };
+    let corner = Shift { x: -(x * scale).round() as i32, y: -(y * scale).round() as i32 };
     let canvas = Bounds { bottom: (f64::from(height) * scale).round() as i32, ..source.bounds() };
     let scaled = |sides: [f64; 4]| {
         let [left, top, right, bottom] = sides.map(|side| (side * scale).round() as i32);
-        Bounds::new(left, top, right, bottom).clip(canvas)
+        Bounds::new(left, top, right, bottom).shift(corner).clip(canvas)
     };
     let word = |word: MeasuredWord| Word {
         text: word.text,
@@ -176,20 +191,23 @@ pub(crate) async fn take(tab: &Tab, frame: Frame<'_>) -> Result<Shots, BrowserEr
         holder: word.holder,
         attached: false,
     };
-    let words = measured.words.drain(..).map(word).collect();
-    let extra = generated::words(tab, scale).await?;
+    let is_shown = |bounds: Bounds| element.is_none() || !bounds.clip(canvas).is_empty();
+    let words = measured.words.drain(..).map(word).filter(|it| is_shown(it.bounds)).collect();
+    let mut extra = generated::words(tab, scale).await?;
+    extra.iter_mut().for_each(|it| it.1 = it.1.shift(corner));
+    extra.retain(|it| is_shown(it.1));
     let words = generated::merge(words, extra, canvas, &mut measured.holders);
     measured.elements.iter_mut().for_each(|element| element.bounds = scaled(element.r#box));
     let used = words.iter().flat_map(|word| word.text.chars());
     let specimens = specimens::draw(tab, used.chain(frame.characters.iter().copied())).await?;
 
-    let render = tab.screenshot(height).await?;
+    let render = shoot().await?;
     tab.run::<()>("", "rememberInks(); restyle('text')").await?;
-    let textless = tab.screenshot(height).await?;
+    let textless = shoot().await?;
     let mut groups = Vec::new();
     for group in paint::overlapping_groups(&words, &measured.holders) {
         tab.run::<()>("", &format!("reveal({group:?}, true)")).await?;
-        let shot = tab.screenshot(height).await?;
+        let shot = shoot().await?;
         tab.run::<()>("", &format!("reveal({group:?}, false)")).await?;
         groups.push((group, shot));
     }
@@ -198,7 +216,7 @@ pub(crate) async fn take(tab: &Tab, frame: Frame<'_>) -> Result<Shots, BrowserEr
     let mut bare = None;
     if cover * 100 >= source.bounds().area() * PICTURE_COVER_PERCENT {
         tab.run::<()>("", "restyle('pictures')").await?;
-        bare = Some(tab.screenshot(height).await?);
+        bare = Some(shoot().await?);
     }
     Ok(Shots {
         measured,
@@ -211,6 +229,12 @@ pub(crate) async fn take(tab: &Tab, frame: Frame<'_>) -> Result<Shots, BrowserEr
         bare,
         traffic: Traffic::default(),
     })
+}
+
+/// Lets a page that was captured be used again.
+pub(crate) async fn restore(tab: &Tab) -> Result<(), BrowserError> {
+    tab.run::<()>("", "restore()").await?;
+    tab.thaw().await
 }
 
 impl Shots {

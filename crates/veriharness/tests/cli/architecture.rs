@@ -8,8 +8,8 @@ use veriharness::registry::REGISTRY;
 
 use crate::manual::repository;
 
-/// Only `veriharness` may know these, so that none can lean on another. The one exception is that
-/// `lab` knows `prompt`, whose rows are an experiment's cells.
+/// Only `veriharness` may know these, so that none can lean on another. The exceptions are that `lab`
+/// knows `prompt`, whose rows are an experiment's cells, and that `app` joins `code` and `page`.
 const TASKS: [&str; 7] = ["ask", "code", "page", "prompt", "reason", "sequence", "wiki"];
 
 /// Each crate's row in the table, from the top.
@@ -47,7 +47,8 @@ fn dependencies_point_down_the_table() {
         let row = rows.get(&name).unwrap_or_else(|| panic!("{name} is not in the table"));
         for other in ours {
             assert!(rows.get(other) > Some(row), "{name} needs {other}, which is not below it");
-            let may_know = name == "veriharness" || (name == "lab" && other == "prompt");
+            let may_know = name == "veriharness"
+                || matches!((&*name, other), ("lab", "prompt") | ("app", "code" | "page"));
             assert!(may_know || !TASKS.contains(&other), "{name} knows the task {other}");
         }
     }

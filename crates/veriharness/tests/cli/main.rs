@@ -1,6 +1,7 @@
 //! Tests of the `veri` binary, with the real browser, OCR and sandbox.
 
 mod agents;
+mod app;
 mod architecture;
 mod ask;
 mod bad_input;

@@ -2,6 +2,8 @@
 
 mod evidence;
 mod experiments;
+#[cfg(feature = "test-runners")]
+mod installed_runners;
 mod runs;
 mod safety;
 mod tab;

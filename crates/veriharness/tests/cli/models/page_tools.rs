@@ -6,8 +6,8 @@ const TOGGLE: &str = "<!doctype html><body style='margin:0;background:#00f'>\
     <input style='margin:9px' oninput=\"document.body.style.background=this.value\">\
     <button onclick=\"document.body.style.background='#f00'\">Go</button>";
 
-fn render(actions: Value) -> Reply {
-    Reply::tool("render", json!({"actions": actions}))
+fn render(steps: Value) -> Reply {
+    Reply::tool("render", json!({"steps": steps}))
 }
 
 fn crop(path: &str, bbox: [u32; 4], more: Value) -> Reply {
@@ -24,17 +24,18 @@ fn a_render_shows_the_state_after_a_click_or_typing_and_stays_out_of_the_result(
         write("answer.html", TOGGLE),
         render(json!([])),
         render(json!([{"click": "button"}])),
-        render(json!([{"click": "input"}, {"type": "lime"}])),
+        render(json!([{"fill": {"selector": "input", "text": "lime"}}])),
         render(json!([{"click": "#absent"}])),
         finish(),
     ]);
     project.without_gate(&server, &[]).exits(0);
 
-    let expected = ["no answer.html", "Wrote", "320×200", "Saved", "Saved", "nothing visible"];
+    let expected =
+        ["no answer.html", "Wrote", "320×200", "Saved", "Saved", "nothing on the page matches"];
     assert_each_has(&results(&server), &expected);
     let corner =
         |png: &Vec<u8>| image::load_from_memory(png).unwrap().to_rgb8().get_pixel(300, 180).0;
-    let colours: Vec<_> = server.requests()[6].images()[1..].iter().map(corner).collect();
+    let colours: Vec<_> = server.requests()[6].images()[1..4].iter().map(corner).collect();
     assert_eq!(colours, [[0, 0, 255], [255, 0, 0], [0, 255, 0]]);
     assert!(!project.path("out/.scratch").exists());
 }

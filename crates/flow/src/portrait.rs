@@ -1,0 +1,54 @@
+//! Pictures of whole pages, made so that two versions of a site that are the same look the same.
+
+use std::time::Duration;
+
+use serde_json::json;
+use veri_browser::{Browser, Site, Tab, Viewport, VisitError};
+use veri_error::{Error, Result};
+
+/// CSS pixels of a page's top that are looked at: twenty windows.
+const TALLEST: u32 = 16_000;
+/// Nobody acts on the page, so what it shows after its first timers is what counts.
+const FIRST_TIMERS: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct Portrait {
+    pub png: Vec<u8>,
+    pub status: Option<u16>,
+    /// Whether the page goes on below the picture.
+    pub is_cut: bool,
+}
+
+/// One for each path in its window, or else what the page did wrong, which completes "the page …".
+/// Each page's clock starts at `clock_ms`, since 1970.
+pub async fn portraits(
+    browser: &Browser,
+    site: Site<'_>,
+    views: &[(String, Viewport)],
+    clock_ms: u64,
+) -> Result<Vec<Result<Portrait, String>>> {
+    let mut all = Vec::new();
+    for (path, window) in views {
+        let take = |mut tab: Tab| async move {
+            let source =
+                format!("{{{}\npinChance({clock_ms});}}", include_str!("scripts/chance.js"));
+            tab.call("Page.addScriptToEvaluateOnNewDocument", json!({"source": source})).await?;
+            tab.go(path).await?;
+            tab.rest(FIRST_TIMERS).await?;
+            tab.run::<()>("", "for (const it of document.images) it.loading = 'eager'; void 0")
+                .await?;
+            tab.rest(Duration::ZERO).await?;
+            tab.freeze().await?;
+            let height: u32 =
+                tab.run(crate::with_tree!("scripts/health.js"), "stillHeight()").await?;
+            let png = tab.screenshot(height.min(TALLEST)).await?;
+            Ok(Portrait { png, status: tab.status(), is_cut: height > TALLEST })
+        };
+        all.push(match browser.browse(site, *window, take).await {
+            Ok((portrait, _)) => Ok(portrait),
+            Err(VisitError::Page(fault)) => Err(fault),
+            Err(VisitError::Browser(error)) => return Err(Error::infrastructure(error)),
+        });
+    }
+    Ok(all)
+}
