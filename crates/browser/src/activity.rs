@@ -85,7 +85,8 @@ impl Activity {
             "Network.loadingFinished" => drop(self.requests.remove(id)),
             "Network.loadingFailed" => {
                 let error = text(&params["errorText"]);
-                let is_servers_fault = error.contains("CONNECTION_") || error.contains("_RESPONSE");
+                let is_servers_fault =
+                    error.contains("CONNECTION_") || error.ends_with("_RESPONSE");
                 if let Some(request) = self.requests.remove(id).filter(|_| is_servers_fault) {
                     self.add_failed(&request.address, kind, Failure::NoAnswer(error.into()));
                 }

@@ -14,6 +14,7 @@ const MOST_WIDE_PICTURES: usize = 2;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Render {
+    #[serde(alias = "actions")]
     steps: Option<Vec<Map<String, Value>>>,
     path: Option<String>,
     width: Option<u32>,
@@ -31,6 +32,7 @@ impl Render {
             "click": text("Visible text, or a CSS selector."),
             "hover": text("Visible text, or a CSS selector."),
             "fill": fill,
+            "type": text("Text to type into whatever has the focus."),
             "press": text("A key, such as Enter or Control+K."),
             "goto": text("A path of the site."),
             "resize": {"type": "integer", "description": "The window's new width."},

@@ -9,19 +9,30 @@ use veri_browser::Key;
 use crate::flow::{Width, site_path};
 
 const STEPS: &str =
-    "click, hover, fill, press, goto, resize, expect_text, expect_no_text or design";
+    "click, hover, fill, type, press, goto, resize, expect_text, expect_no_text or design";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Click(Target),
     Hover(Target),
-    Fill { field: Target, text: String },
-    Press { name: String, key: Key },
+    Fill {
+        field: Target,
+        text: String,
+    },
+    /// Into whatever has the focus.
+    Type(String),
+    Press {
+        name: String,
+        key: Key,
+    },
     Goto(String),
     Resize(Width),
     ExpectText(String),
     ExpectNoText(String),
-    Design { file: String, element: Option<Target> },
+    Design {
+        file: String,
+        element: Option<Target>,
+    },
 }
 
 /// An element. Words that do not say which they are get tried as both.
@@ -108,6 +119,7 @@ impl TryFrom<Map<String, Value>> for Step {
                 )?;
                 Self::Fill { field: Target::read(name, &value["selector"])?, text }
             }
+            "type" => Self::Type(text()?),
             "press" => {
                 let name = if value == " " { "Space".into() } else { text()? };
                 Self::Press { key: name.parse()?, name }
@@ -169,6 +181,7 @@ impl fmt::Display for Step {
             Self::Click(target) => write!(f, "click {target}"),
             Self::Hover(target) => write!(f, "hover over {target}"),
             Self::Fill { field, text } => write!(f, "fill {field} with {text:?}"),
+            Self::Type(text) => write!(f, "type {text:?}"),
             Self::Press { name, .. } => write!(f, "press {name}"),
             Self::Goto(path) => write!(f, "go to {path}"),
             Self::Resize(width) => write!(f, "resize to {} px", width.0),

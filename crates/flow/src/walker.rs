@@ -132,6 +132,7 @@ impl<'a> Walker<'a> {
             (Step::Fill { text, .. }, Ready::At(point)) => {
                 return aim::fill(&self.tab, point, text).await;
             }
+            (Step::Type(text), _) => self.tab.type_text(text).await?,
             (Step::Press { key, .. }, _) => self.tab.press(key).await?,
             (Step::Goto(path), _) => self.tab.go(path).await?,
             (Step::Resize(width), _) => self.resize(*width).await?,

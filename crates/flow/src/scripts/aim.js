@@ -18,6 +18,8 @@ var SPOTS = [0.5, 0.25, 0.75].flatMap((down) => [0.5, 0.2, 0.8].map((across) => 
 
 /** The element that was last aimed at. @type {Element | undefined} */
 var aimed;
+/** The words that named each element that is no control. The rest of its box may do nothing. @type {Map<Element, Range>} */
+var wordings = new Map();
 
 /** Without case, and without the arrows, icons and colons around its words. @param {string} text */
 function plain(text) {
@@ -54,11 +56,17 @@ function* meanings({ text, selector }, controls) {
     if (selector) yield everywhere(selector);
   } catch {}
   if (!text) return;
-  const says = (/** @type {Element} */ it) =>
-    plain(it.textContent || it.getAttribute("alt") || it.getAttribute("aria-label") || "") === wanted;
-  if (controls !== FIELDS) {
-    yield everywhere(":not(head, head *, script, style)").filter((it) => says(it) && ![...it.children].some(says));
-  }
+  const says = (/** @type {Node} */ it) => plain(it.textContent ?? "") === wanted;
+  const isNamed = (/** @type {Element} */ element) => {
+    const words = [...element.childNodes].find(says) ?? (says(element) ? element : null);
+    if (words === element || words instanceof Text) {
+      const range = document.createRange();
+      range.selectNodeContents(words);
+      return wordings.set(element, range);
+    }
+    return ["alt", "aria-label"].some((name) => plain(element.getAttribute(name) ?? "") === wanted);
+  };
+  if (controls !== FIELDS) yield everywhere(":not(head, head *, script, style)").filter(isNamed);
   const partly = labelled.filter(
     ({ it, labels }) => hasBox(it) && labels.some((label) => ` ${label} `.includes(` ${wanted} `)),
   );
@@ -121,7 +129,7 @@ function pointIn(element) {
     hit === control || lineage(hit).some((it) => it === element || labels.some((label) => label === it));
   /** @type {Element | undefined} */
   let cover;
-  for (const rect of [...element.getClientRects()].slice(0, 4)) {
+  for (const rect of [...(wordings.get(element) ?? element).getClientRects()].slice(0, 4)) {
     const [left, top] = [Math.max(0, rect.left), Math.max(0, rect.top)];
     const [width, height] = [Math.min(innerWidth, rect.right) - left, Math.min(innerHeight, rect.bottom) - top];
     for (const [across, down] of width >= 2 && height >= 2 ? SPOTS : []) {
@@ -166,7 +174,9 @@ function aim(target, purpose, isHovered) {
     aimed = element;
     const here = approach(element, purpose, isHovered);
     if ("point" in here) return here;
-    const scrollBack = scrollTowards(element);
+    const scrollBack = scrollTowards(element, () =>
+      sidesOf((wordings.get(element) ?? element).getBoundingClientRect()),
+    );
     const there = approach(element, purpose, isHovered);
     if ("point" in there) return there;
     scrollBack();

@@ -157,11 +157,8 @@ function turnToNext() {
   if (taken.length > 0) return false;
   for (let match = waiting.shift(); match; match = waiting.shift()) {
     const [holder, before] = [match.pieces[0].holder, String(lettersOf(match)[0])];
-    undoSearch.push(scrollTowards(holder));
-    // In an element that is taller than the window, the middle may be far from the text.
-    const [, top, , bottom] = lettersOf(match)[0] ?? [0, 0, 0, 0];
-    const canScroll = !/hidden|clip/.test(windowStyle().overflowY);
-    if (canScroll && (top < 0 || bottom > innerHeight)) scrollBy({ top: top - innerHeight / 2, behavior: "instant" });
+    const middle = () => lettersOf(match)[lettersOf(match).length >> 1] ?? [0, 0, 0, 0];
+    undoSearch.push(scrollTowards(holder, middle));
     taken = [match];
     if (String(lettersOf(match)[0]) !== before) return true;
   }

@@ -60,20 +60,32 @@ function windowStyle() {
 }
 
 /**
- * Scrolls an element towards the window's middle, as far as a person could.
+ * Scrolls a part of an element towards the middle of each box around it, as far as a person could. Unlike a
+ * script, a person cannot scroll a box that hides its overflow.
  * @param {Element} element
+ * @param {() => Box} place Where that part is now.
  * @returns {() => void} Scrolls back.
  */
-function scrollTowards(element) {
-  const places = lineage(element).map((it) => ({ it, left: it.scrollLeft, top: it.scrollTop }));
-  element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
-  // A script can scroll a box that hides its overflow, and a person cannot.
-  for (const { it, left, top } of places) {
-    const { overflowX, overflowY } = it === document.scrollingElement ? windowStyle() : getComputedStyle(it);
-    if (/hidden|clip/.test(overflowX)) it.scrollTo({ left, behavior: "instant" });
-    if (/hidden|clip/.test(overflowY)) it.scrollTo({ top, behavior: "instant" });
+function scrollTowards(element, place = () => sidesOf(element.getBoundingClientRect())) {
+  const all = lineage(element);
+  const fixed = all.findIndex((it) => getComputedStyle(it).position === "fixed");
+  const boxes = (fixed < 0 ? all : all.slice(0, fixed + 1)).map((it) => ({
+    it,
+    left: it.scrollLeft,
+    top: it.scrollTop,
+  }));
+  for (const { it } of boxes) {
+    const isWindow = it === document.scrollingElement;
+    const { overflowX, overflowY } = isWindow ? windowStyle() : getComputedStyle(it);
+    const scrolls = (/** @type {string} */ overflow) =>
+      /auto|scroll/.test(overflow) || (isWindow && overflow === "visible");
+    if (!scrolls(overflowX) && !scrolls(overflowY)) continue;
+    const [own, frame] = [place(), isWindow ? [0, 0, innerWidth, innerHeight] : sidesOf(it.getBoundingClientRect())];
+    const offCentre = (/** @type {number} */ axis) => (own[axis] + own[axis + 2] - frame[axis] - frame[axis + 2]) / 2;
+    const left = scrolls(overflowX) && (own[0] < frame[0] || own[2] > frame[2]) ? offCentre(0) : 0;
+    it.scrollBy({ left, top: scrolls(overflowY) ? offCentre(1) : 0, behavior: "instant" });
   }
   return () => {
-    for (const { it, left, top } of places) it.scrollTo({ left, top, behavior: "instant" });
+    for (const { it, left, top } of boxes) it.scrollTo({ left, top, behavior: "instant" });
   };
 }

@@ -52,9 +52,10 @@ fn a_step_is_compared_whole_or_for_one_element_and_the_page_then_goes_on() {
         .unwrap()
         .iter()
         .filter(|it| it["message"].as_str().unwrap().contains("cake"));
-    let pictures: Vec<_> = about_word
+    let mut pictures: Vec<_> = about_word
         .map(|it| it["boxes"].as_object().unwrap().keys().next().unwrap().clone())
         .collect();
+    pictures.dedup();
     assert_eq!(pictures, ["step 2: render", "step 3: render"]);
 }
 
