@@ -1,10 +1,10 @@
 // Measures a flow of five steps beside the same flow in Playwright, and how often its verdict is the same under
-// load. See docs/apps.md. It needs GNU time.
+// load. See docs/apps.md. The machine must be idle otherwise.
 //   node benches/app/run.mjs VERI [REPEATS]
 
 import { execFileSync, spawn, spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { availableParallelism, tmpdir } from "node:os";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { availableParallelism, cpus, tmpdir } from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -39,12 +39,14 @@ steps = [{ expect_no_text = "Welcome" }, { click = "Join" }, { fill = { selector
   writeFileSync(path.join(project, name), text);
 }
 
-/** Seconds of CPU, with all child processes, and of wall time. @param {string[]} command */
-function time(command) {
-  const file = path.join(folder, "time");
-  execFileSync("time", ["-o", file, "-f", "%U %S %e", ...command], { cwd: project, stdio: "ignore" });
-  const [user, system, wall] = readFileSync(file, "utf8").split(" ").map(Number);
-  return { cpu: user + system, wall };
+/** The whole machine's, since a sandbox's processes are in no parent's count. */
+const busySeconds = () => cpus().reduce((sum, { times }) => sum + times.user + times.nice + times.sys, 0) / 1000;
+
+/** Seconds of CPU and of wall time. @param {string[]} command */
+function time([program, ...words]) {
+  const [cpu, wall] = [busySeconds(), performance.now()];
+  execFileSync(program, words, { cwd: project, stdio: "ignore" });
+  return { cpu: busySeconds() - cpu, wall: (performance.now() - wall) / 1000 };
 }
 
 /** @param {number[]} values */
