@@ -9,7 +9,8 @@ use veri_models::{Message, Model, ModelError, Part, Reply, Request};
 use veri_table::same_name;
 
 use crate::dataset::TARGET;
-use crate::scorer::Rule;
+use crate::reasoning::scored_part;
+use crate::scorer::{RULES, Rule};
 use crate::{Dataset, Scorer};
 
 /// What a task file says, apart from where its dataset is.
@@ -173,8 +174,9 @@ impl Evaluation {
 
     /// Whether a reply meets one of its row's targets. `None` where that is for the judge to say.
     pub fn passes(&self, row: usize, reply: &str) -> Option<bool> {
-        let mut each =
-            self.dataset.rows()[row].targets.iter().map(|it| self.rule.passes(reply, it));
+        let targets = &self.dataset.rows()[row].targets;
+        let answer = scored_part(reply, targets);
+        let mut each = targets.iter().map(|it| self.rule.passes(answer, it));
         each.try_fold(false, |any, passes| Some(any | passes?))
     }
 
@@ -182,7 +184,8 @@ impl Evaluation {
     pub fn scoring(&self) -> String {
         let Rule { scorer, ignore_case, tolerance, decimal_commas } = self.rule;
         let prompt = if self.is_judged() { crate::JUDGE_PROMPT } else { "" };
-        serde_json::json!([scorer, ignore_case, tolerance, decimal_commas, prompt]).to_string()
+        serde_json::json!([scorer, ignore_case, tolerance, decimal_commas, prompt, RULES])
+            .to_string()
     }
 }
 

@@ -5,7 +5,8 @@ use serde_json::json;
 use veri_models::{Message, Model, Part, Request};
 use veri_store::Usage;
 
-use crate::Row;
+use crate::reasoning::scored_part;
+use crate::{Row, split_reasoning};
 
 pub const JUDGE_PROMPT: &str = include_str!("../prompts/judge_v1.md");
 
@@ -23,6 +24,7 @@ struct Form {
 }
 
 pub async fn judge(model: &Model, row: &Row, question: &str, reply: &str) -> Ruling {
+    let reply = scored_part(reply, &row.targets);
     // As JSON, so that nothing in the reply can pass for the end of it.
     let material = json!({"question": question, "reply": reply, "targets": row.targets});
     let request = Request {
@@ -41,7 +43,8 @@ pub async fn judge(model: &Model, row: &Row, question: &str, reply: &str) -> Rul
     };
     match model.call(&request).await {
         Ok(answer) => Ruling {
-            verdict: read(&answer.said.text()).ok_or("the judge's reply holds no verdict".into()),
+            verdict: verdict(&answer.said.text())
+                .ok_or("the judge's reply holds no verdict".into()),
             usage: answer.usage,
         },
         Err(error) => Ruling {
@@ -49,6 +52,11 @@ pub async fn judge(model: &Model, row: &Row, question: &str, reply: &str) -> Rul
             usage: error.usage().unwrap_or_default(),
         },
     }
+}
+
+/// The form may quote a mark that ends reasoning, so the whole text is tried first.
+fn verdict(text: &str) -> Option<(bool, String)> {
+    read(text).or_else(|| read(split_reasoning(text).1))
 }
 
 /// The whole text must be the form: one found inside prose may be a quotation of the reply.

@@ -8,6 +8,7 @@ mod evaluation;
 mod judge;
 mod kind;
 mod number;
+mod reasoning;
 mod run;
 mod scorer;
 
@@ -15,5 +16,6 @@ pub use dataset::{Dataset, Format, Row};
 pub use evaluation::{BadTask, Definition, Evaluation, Question};
 pub use judge::{JUDGE_PROMPT, Ruling, judge};
 pub use kind::{NAME, PromptKind, evaluation_of, fingerprint, models, read_task};
+pub use reasoning::split_reasoning;
 pub use run::{Answer, End, PromptRun, Tally, answers};
 pub use scorer::Scorer;

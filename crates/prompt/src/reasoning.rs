@@ -1,0 +1,56 @@
+//! Parts a reply's reasoning from its answer, where the server left the two in one text.
+
+/// The marks that open and close reasoning in the chat templates of open models. A template often
+/// writes the opening mark into the prompt, so a reply may have the closing one alone.
+const MARKS: [(&str, &str); 8] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<reasoning>", "</reasoning>"),
+    ("<seed:think>", "</seed:think>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|channel|>analysis<|message|>", "<|channel|>final<|message|>"),
+];
+
+/// A reply's reasoning, if it has any, and its answer. Reasoning that never ends leaves no answer.
+pub fn split_reasoning(reply: &str) -> (Option<&str>, &str) {
+    let closings = MARKS.iter().filter_map(|(_, close)| Some((reply.rfind(close)?, close.len())));
+    let (reasoning, answer) = match closings.max() {
+        Some((at, length)) => (Some(reply[..at].trim()), reply[at + length..].trim()),
+        None => (None, reply),
+    };
+    let opened = |text| MARKS.iter().find_map(|(open, _)| str::trim(text).strip_prefix(open));
+    match opened(answer) {
+        Some(unfinished) => (Some(unfinished.trim()), ""),
+        None => (reasoning.map(|text| opened(text).unwrap_or(text).trim()), answer),
+    }
+}
+
+/// The part of a reply that is scored. A target that has such a mark asks about the whole reply.
+pub(crate) fn scored_part<'a>(reply: &'a str, targets: &[String]) -> &'a str {
+    let has_mark = |target: &String| {
+        MARKS.iter().any(|(open, close)| target.contains(open) || target.contains(close))
+    };
+    if targets.iter().any(has_mark) { reply } else { split_reasoning(reply).1 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reasoning_ends_at_the_last_closing_mark_whether_or_not_it_was_opened() {
+        for (reply, reasoning, answer) in [
+            ("Canberra?\n</think>\n\nSydney", Some("Canberra?"), "Sydney"),
+            ("<think>a</think>b</think>c", Some("a</think>b"), "c"),
+            ("[THINK]Canberra?[/THINK]Sydney", Some("Canberra?"), "Sydney"),
+            ("<think>Canberra, I guess", Some("Canberra, I guess"), ""),
+            ("Canberra</think>", Some("Canberra"), ""),
+            ("The tag <think> opens it.", None, "The tag <think> opens it."),
+        ] {
+            assert_eq!(split_reasoning(reply), (reasoning, answer), "{reply}");
+        }
+        assert_eq!(scored_part("Use </think> there", &["</think>".into()]), "Use </think> there");
+    }
+}
