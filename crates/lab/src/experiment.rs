@@ -92,6 +92,15 @@ impl Experiment {
                 loaded[index] = LoadedCell { state, place: Some(place), is_fresh: false };
             }
         })?;
+        // What the first release left out of its journal is still in the runs, unless they were pruned.
+        for CellState { run, observed, .. } in loaded.iter_mut().map(|it| &mut it.state) {
+            if let Some(observed) = observed.as_deref_mut().filter(|it| it.epochs.is_none())
+                && let Some(run) = run.as_ref().and_then(|id| store.existing(id))
+                && let Ok(whole) = crate::Observed::of(&run)
+            {
+                *observed = whole;
+            }
+        }
         Ok(Self {
             id: id.into(),
             names: (0..design.conditions()).map(|condition| design.name(condition)).collect(),

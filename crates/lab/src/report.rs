@@ -1,6 +1,7 @@
 //! What scores show. The JSON of a [`Report`] is a promise: fields may only be added.
 
 mod gather;
+mod outcomes;
 mod page;
 mod pinned;
 mod tables;
@@ -75,6 +76,8 @@ pub(crate) struct Record {
     /// How many the evaluator passed and failed. It may have no verdict on the rest.
     pub(crate) passed: usize,
     pub(crate) failed: usize,
+    /// How many runs ended in each way. A prompt's row has no run.
+    pub(crate) outcomes: BTreeMap<String, usize>,
     pub(crate) usage: Usage,
     pub(crate) behaviour: Option<Behaviour>,
     /// Every configuration that one of its results was made with.

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use veri_error::Result;
+use veri_error::phrase::word;
 use veri_kernel::Digest;
 use veri_store::Store;
 use veri_table::Table;
@@ -65,7 +66,8 @@ impl Experiment {
         header.extend(dimensions.iter().map(|(name, _)| format!("dimension {name}")));
         let rest =
             ["unavailable", "flags", "cost_usd", "reply", "target", "run", "configuration", "key"];
-        csv.write_record(header.iter().map(String::as_str).chain(rest))?;
+        let ending = ["outcome", "verdict", "epochs"];
+        csv.write_record(header.iter().map(String::as_str).chain(rest).chain(ending))?;
         let number = |value: Option<f64>| value.map(|it| it.to_string()).unwrap_or_default();
         for (condition, name) in self.names.iter().enumerate() {
             let values = self.design.values(condition).0;
@@ -100,6 +102,13 @@ impl Experiment {
                     state.configuration.map(String::from).unwrap_or_default(),
                     self.keys[index].work.into(),
                 ]);
+                let observed = state.observed.as_deref();
+                let ending = [
+                    observed.and_then(|it| it.outcome).map(word),
+                    observed.and_then(|it| it.verdict).map(word),
+                    observed.and_then(|it| it.epochs).map(|epochs| epochs.to_string()),
+                ];
+                row.extend(ending.map(Option::unwrap_or_default));
                 row.iter().try_for_each(|cell| csv.write_field(inert(cell).as_bytes()))?;
                 csv.write_record(None::<&[u8]>)?;
             }

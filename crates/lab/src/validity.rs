@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use veri_store::{Activity, CallResult, Event, Lack, ModelCall, Outcome, Run, StoreError};
+use veri_error::phrase::excerpt;
+use veri_kernel::Verdict;
+use veri_store::{Activity, CallResult, Event, Lack, ModelCall, Outcome, Run, StoreError, Summary};
 
 use crate::behaviour::Behaviour;
 
@@ -53,6 +55,15 @@ impl Flag {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Observed {
     pub(crate) outcome: Option<Outcome>,
+    /// The last attempt's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) verdict: Option<Verdict>,
+    /// How many were started. The first release did not store this, the verdict or the reason.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) epochs: Option<u32>,
+    /// The start of why it was not accepted: the run's own reason, or else its first finding.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reason: Option<String>,
     pub(crate) flags: BTreeSet<Flag>,
     pub(crate) behaviour: Behaviour,
 }
@@ -61,12 +72,13 @@ impl Observed {
     pub fn of(run: &Run) -> Result<Self, StoreError> {
         let spec = run.spec()?;
         let events: Vec<Event> = run.entries()?.into_iter().map(|entry| entry.event).collect();
-        let outcome = events.iter().find_map(|event| match event {
-            Event::Ended { outcome, .. } => Some(*outcome),
-            _ => None,
-        });
+        let Summary { outcome, verdict, epochs, reason, findings, .. } = run.summary()?;
+        let reason = reason.or_else(|| findings.into_iter().next().map(|it| it.message));
         Ok(Self {
             outcome,
+            verdict,
+            epochs: Some(epochs),
+            reason: reason.map(|it| excerpt(&it)),
             flags: events.iter().flat_map(|event| flags(event, spec.policy)).flatten().collect(),
             behaviour: Behaviour::of(&spec, &events, run.store().blobs())?,
         })

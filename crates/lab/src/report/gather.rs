@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Condition, Dimension, Record, Report, Warning};
+use super::{Condition, Dimension, Record, Report, Warning, outcomes};
 use crate::experiment::LoadedCell;
 use crate::stats::{Sample, Series};
 use crate::{Cell, Experiment, Pin, Stop};
@@ -136,6 +136,7 @@ impl Experiment {
         }
         record.configurations = hashes.into_iter().map(|hash| self.configuration(hash)).collect();
         record.valid = flags.is_empty();
+        record.outcomes = outcomes::count(cells);
 
         let (n, mut warnings) = (cells.len(), Vec::new());
         for (flag, count) in flags {
@@ -143,6 +144,7 @@ impl Experiment {
             condition.doubts.push(short);
             warnings.push((kind, format!("in {count} of {n} runs {meaning}")));
         }
+        warnings.extend(outcomes::warning(cells));
         let mut reasons: Vec<(&str, usize)> = reasons.into_iter().collect();
         reasons.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
         let rest: usize = reasons.iter().skip(REASONS_SHOWN).map(|(_, count)| count).sum();

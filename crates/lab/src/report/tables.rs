@@ -61,6 +61,7 @@ impl Report {
         self.abbreviations
             .iter()
             .for_each(|(short, value)| page.note(&format!("{short} is {value}")));
+        self.outcomes(&mut page);
         self.comparisons(
             &mut page,
             &format!("Against the baseline, {}", self.baseline),
@@ -166,6 +167,22 @@ impl Report {
         if any(|it| it.summary.mean.is_some() && it.summary.interval.is_none()) {
             page.note("An interval takes at least 2 cases whose scores differ.");
         }
+    }
+
+    fn outcomes(&self, page: &mut Page) {
+        let records = || self.conditions.iter().filter_map(|it| Some((it, it.record.as_ref()?)));
+        let names: BTreeSet<&String> = records().flat_map(|(_, it)| it.outcomes.keys()).collect();
+        if names.is_empty() {
+            return;
+        }
+        let header = ["condition"].into_iter().chain(names.iter().map(|it| it.as_str()));
+        let mut rows = vec![header.map(|name| name.replace('_', " ")).collect::<Row>()];
+        for (condition, record) in records() {
+            let counts = names.iter().map(|it| record.outcomes.get(*it).unwrap_or(&0).to_string());
+            rows.push([condition.condition.clone()].into_iter().chain(counts).collect());
+        }
+        page.heading("Outcomes");
+        page.table(&rows);
     }
 
     fn comparisons(&self, page: &mut Page, title: &str, all: &[Comparison]) {
