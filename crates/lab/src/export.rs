@@ -47,6 +47,8 @@ pub struct Tally {
     pub filtered: usize,
     /// Those that are unfinished, were pruned, or hold no words of a model's.
     pub empty: usize,
+    /// Those that were exported for SFT, and in which every weight is 0.
+    pub unweighted: usize,
 }
 
 /// A prompt task's run has a conversation for each row, and any other run has one.
@@ -139,6 +141,8 @@ impl Export<'_> {
         };
         *(if document.is_some() { &mut tally.exported } else { &mut tally.empty }) += 1;
         if let Some(mut document) = document {
+            let teaches = conversation.steps.iter().any(|step| conversation.teaches(step));
+            tally.unweighted += usize::from(self.format == Format::Sft && !teaches);
             // A record may be older than the redactor's knowledge of a secret.
             store.with_secrets(|secrets| secrets.redact_json(&mut document));
             (self.emit)(document);

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use veri_agents::{Picture, Turn};
 use veri_error::Result;
-use veri_kernel::Digest;
+use veri_kernel::{Digest, Verdict};
 use veri_models::{Image, Piece, ToolCall};
 use veri_runner::Score;
-use veri_store::{Activity, Blobs, Entry, Event, Run, Usage};
+use veri_store::{Activity, Blobs, Ending, Entry, Event, Run, Usage};
 
 use crate::Exchange;
 
@@ -42,8 +42,20 @@ pub(super) struct Step {
     pub(super) reasoning: Option<String>,
     pub(super) calls: Vec<(ToolCall, Option<Content>)>,
     pub(super) usage: Option<Usage>,
+    pub(super) epoch_result: EpochResult,
     /// What the harness did after it, which the agent did not see.
     pub(super) events: Vec<Value>,
+}
+
+/// What became of the work of a step's epoch.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum EpochResult {
+    /// The agent gave up, or was stopped.
+    #[default]
+    Unfinished,
+    /// The agent finished, and no gate looked.
+    Unchecked,
+    Checked(Verdict),
 }
 
 #[derive(Default)]
@@ -77,11 +89,12 @@ impl Conversation {
             ..Self::default()
         };
         let system = exchange.system.iter().map(|text| (Source::System, text));
-        for (source, text) in
-            system.chain([(Source::User, &exchange.prompt), (Source::Agent, &exchange.reply)])
-        {
+        for (source, text) in system.chain([(Source::User, &exchange.prompt)]) {
             conversation.add(source, None, content(text.clone(), &[]));
         }
+        let (reasoning, answer) = veri_prompt::split_reasoning(&exchange.reply);
+        let step = conversation.add(Source::Agent, None, content(answer.into(), &[]));
+        (step.reasoning, step.epoch_result) = (reasoning.map(String::from), EpochResult::Unchecked);
         conversation
     }
 
@@ -94,6 +107,9 @@ impl Conversation {
         let mut this =
             Self { id: run.id().to_string(), usage: summary.usage, extra, ..Self::default() };
         let (mut is_builtin, mut unbilled, mut with_feedback) = (false, None, Vec::new());
+        // The current epoch's number, and its first step. An epoch that is resumed starts again.
+        let (mut current, mut first_step) = (0, 0);
+        let is_gated = run.spec()?.gate;
         for Entry { at, event, .. } in run.entries()? {
             let at = Some(at);
             if let Event::Attempt(attempt) = &event {
@@ -110,6 +126,9 @@ impl Conversation {
                     this.model = agent["model"].as_str().map(String::from);
                 }
                 Event::EpochStarted { epoch, instructions, message } => {
+                    if epoch != current {
+                        (current, first_step) = (epoch, this.steps.len());
+                    }
                     if epoch == 1 {
                         this.add(Source::System, at, content(text(blobs, instructions)?, &[]));
                     }
@@ -130,10 +149,16 @@ impl Conversation {
                     unbilled = Some(usage)
                 }
                 Event::Agent { activity } if !is_builtin => this.activity(activity, at, blobs)?,
-                Event::Attempt(attempt) => this.note(json!({
-                    "type": "attempt", "number": attempt.number, "snapshot": attempt.snapshot,
-                    "verdict": attempt.decision.verdict, "findings": attempt.decision.findings,
-                })),
+                Event::EpochEnded { ending: Ending::Finish, .. } if !is_gated => {
+                    this.end_epoch(first_step, EpochResult::Unchecked)
+                }
+                Event::Attempt(attempt) => {
+                    this.end_epoch(first_step, EpochResult::Checked(attempt.decision.verdict));
+                    this.note(json!({
+                        "type": "attempt", "number": attempt.number, "snapshot": attempt.snapshot,
+                        "verdict": attempt.decision.verdict, "findings": attempt.decision.findings,
+                    }))
+                }
                 event @ Event::ModelCall(_) => this.note(json!(event)),
                 Event::Step { name, data, .. } if summary.epochs == 0 => {
                     this.add(Source::System, at, content(name.clone(), &[]));
@@ -147,6 +172,24 @@ impl Conversation {
 
     fn add(&mut self, source: Source, at: Option<Timestamp>, content: Content) -> &mut Step {
         self.steps.push_mut(Step { source, at, content, ..Step::default() })
+    }
+
+    fn end_epoch(&mut self, first_step: usize, result: EpochResult) {
+        self.steps[first_step..].iter_mut().for_each(|step| step.epoch_result = result);
+    }
+
+    /// Whether a model should learn to write this step. Any other is only context for those that it
+    /// should, as a rejected draft is for its repair.
+    pub(super) fn teaches(&self, step: &Step) -> bool {
+        let passed = self.score.as_ref().and_then(|score| score.passed);
+        step.source == Source::Agent
+            && match step.epoch_result {
+                EpochResult::Checked(Verdict::Accept) | EpochResult::Unchecked => {
+                    passed != Some(false)
+                }
+                EpochResult::Checked(Verdict::Unknown) => passed == Some(true),
+                EpochResult::Checked(Verdict::Reject) | EpochResult::Unfinished => false,
+            }
     }
 
     fn note(&mut self, event: Value) {

@@ -33,9 +33,11 @@ pub(super) fn write(conversation: &Conversation, pictures: &Pictures) -> Result<
                     json!({"id": call.id, "type": "function", "function": function})
                 });
                 let calls: Vec<Value> = calls.collect();
-                messages.push(without_empty_fields(
-                    json!({"role": "assistant", "content": text, "tool_calls": calls}),
-                ));
+                // The format has weights for the assistant's messages alone, and only 0 and 1.
+                let weight = u8::from(conversation.teaches(step));
+                messages.push(without_empty_fields(json!({
+                    "role": "assistant", "content": text, "tool_calls": calls, "weight": weight,
+                })));
                 let mut images = Vec::new();
                 for (call, result) in &step.calls {
                     let text = result.as_ref().map_or("", |result| &result.text);

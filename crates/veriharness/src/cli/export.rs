@@ -64,12 +64,18 @@ pub(crate) fn run(
         images,
         emit: &mut |document| terminal::stream(|out| writeln!(out, "{document}")),
     };
-    let Tally { exported, filtered, empty } = export.by_id(store, &id)?;
+    let Tally { exported, filtered, empty, unweighted } = export.by_id(store, &id)?;
     let left_out = [(filtered, "did not pass the filter"), (empty, "had no finished conversation")];
     let left_out = left_out
         .iter()
         .filter(|(number, _)| *number > 0)
         .map(|(number, why)| format!("; {number} {why}"));
     note(format!("Exported {}{}.", count(exported, "episode"), left_out.collect::<String>()));
+    if unweighted > 0 {
+        terminal::warn(format!(
+            "every weight is 0 in {}, whose work failed; --only good leaves such episodes out",
+            count(unweighted, "episode")
+        ));
+    }
     Ok(Exit::Success)
 }

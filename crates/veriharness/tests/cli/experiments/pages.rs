@@ -65,6 +65,37 @@ fn the_gate_helps_an_agent_that_repairs_and_the_report_shows_where() {
     let kept = lines(&project.veri(&export).exits(0).says("1 did not pass the filter"));
     assert_eq!(kept[0]["extra"]["experiment"]["condition"], "gate=on");
     assert!(kept[0]["steps"][3]["message"].as_str().unwrap().contains("sourdough"));
+
+    // The rejected draft is only context for its repair.
+    let sft =
+        lines(&project.veri(&export.map(|it| if it == "atif" { "sft" } else { it })).exits(0));
+    let weights: Value =
+        sft[0]["messages"].as_array().unwrap().iter().map(|it| it["weight"].clone()).collect();
+    assert_eq!(weights, json!([null, null, 0, null, 1]));
+    let csv = project.veri(&["experiment", "exp.toml", "--format", "csv"]).exits(0).stdout;
+    for (line, end) in
+        csv.lines().zip([",outcome,verdict,epochs", ",ungated,,1", ",accepted,accept,2"])
+    {
+        assert!(line.ends_with(end), "{line}");
+    }
+}
+
+#[test]
+fn agents_that_all_give_up_are_counted_and_warned_of() {
+    let project = Project::with_picture();
+    project.write("exp.toml", GATE_OFF.replace("trials = 1", "trials = 2"));
+    let server =
+        ModelServer::answering(|_| Reply::tool("give_up", json!({"reason": "No image came."})));
+    let report = experiment(&project, &server, &[]).exits(0).json();
+    assert_eq!(report["conditions"][0]["outcomes"], json!({"gave_up": 2}));
+    assert_eq!(
+        report["warnings"][0]["message"],
+        "in 2 of 2 runs the agent gave up: No image came."
+    );
+    let ran = Ran::of(&mut command(&project, &server, &["experiment", "exp.toml"])).exits(0);
+    assert!(ran.stdout.find("the agent gave up").unwrap() < ran.stdout.find("Outcomes").unwrap());
+    let export = ["jobs", "export", report["id"].as_str().unwrap(), "--format", "sft"];
+    project.veri(&export).exits(0).says("every weight is 0 in 2 episodes");
 }
 
 /// One run that checks, edits, and finishes on that stale check. Its first call saw no image.

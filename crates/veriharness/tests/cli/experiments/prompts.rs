@@ -155,8 +155,32 @@ fn a_prompt_task_is_a_run_too() {
         lines(&project.veri(&["jobs", "export", id, "--format", "sft", "--only", "good"]).exits(0));
     let pair = |row| {
         json!({"messages": [
-            {"role": "user", "content": format!("q{row}")}, {"role": "assistant", "content": format!("a{row}")},
+            {"role": "user", "content": format!("q{row}")}, {"role": "assistant", "content": format!("a{row}"), "weight": 1},
         ]})
     };
     assert_eq!(good, [pair(0), pair(2)]);
+    let all = project.veri(&["jobs", "export", id, "--format", "sft"]).exits(0);
+    assert_eq!(lines(&all.says("every weight is 0 in 1 episode"))[1]["messages"][1]["weight"], 0);
+}
+
+#[test]
+fn reasoning_that_only_closes_is_not_scored_or_shown_to_the_judge() {
+    let project = with_rows(10, ONE_TRIAL);
+    let server = ModelServer::answering(|request| match request.model() {
+        "judge" => Reply::text(r#"Hm.</think>{"reasoning": "No.", "verdict": "incorrect"}"#),
+        _ => Reply::text(format!("Perhaps a{}?\n</think>\n\nb", row(request))),
+    });
+    project.write("task.toml", TASK.replace("exact", "includes"));
+    let report = experiment(&project, &server, &[]).exits(0).json();
+    assert_eq!(
+        (&report["conditions"][0]["mean"], &report["warnings"][0]["kind"]),
+        (&json!(0.0), &json!("all_zero"))
+    );
+
+    project.write("task.toml", TASK.replace("exact", "judge"));
+    experiment(&project, &server, &["--profile", "judge=openai/judge"]).exits(0);
+    let judged = server.requests_to("judge");
+    assert!(
+        judged.len() == 10 && judged.iter().all(|it| it.last_text().contains(r#""reply":"b""#))
+    );
 }
