@@ -85,6 +85,7 @@ def layouts() -> None:
     path.write_bytes(path.read_bytes().replace(whole, counted).replace(b'{"shape"', b" " * 8))
 
 
-FOLDER.mkdir(parents=True, exist_ok=True)
-encodings()
-layouts()
+if __name__ == "__main__":
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    encodings()
+    layouts()

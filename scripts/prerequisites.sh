@@ -69,7 +69,7 @@ need_browser() {
 
 # All that it takes to build veri and to run the page task.
 need_runtime() {
-    need_packages cc:build-essential bwrap:bubblewrap tesseract:tesseract-ocr \
+    need_packages c++:build-essential bwrap:bubblewrap tesseract:tesseract-ocr \
         /usr/share/doc/fonts-liberation:fonts-liberation \
         /usr/share/doc/fonts-dejavu-core:fonts-dejavu-core
     need_browser

@@ -7,7 +7,7 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::Instant;
 
-use veri_volume::{Selection, Tiff, View};
+use veri_volume::{ImageFile, Selection, View};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = std::env::args().skip(1);
@@ -17,12 +17,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     for job in std::io::stdin().lines() {
         let encodes = job? == "png";
         let start = Instant::now();
-        let tiff = Tiff::open(Path::new(&file))?;
+        let tiff = ImageFile::open(Path::new(&file))?;
         let pictures = tiff.volume(&Selection::default())?.draw(&View::ALL, |picture| {
             (if encodes { picture.png() } else { picture.greys }, picture.name)
         })?;
         let seconds = start.elapsed().as_secs_f64();
-        for (png, name) in black_box(pictures).into_iter().filter(|_| encodes) {
+        for (png, name) in black_box(pictures).pictures.into_iter().filter(|_| encodes) {
             std::fs::write(Path::new(&out).join(name + ".png"), png)?;
         }
         println!("{seconds}");

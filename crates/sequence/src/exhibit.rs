@@ -21,12 +21,20 @@ pub fn exhibits(run: &Run) -> Result<Vec<(String, Exhibit)>, StoreError> {
     Ok(vec![("Stages".into(), timeline)])
 }
 
-fn moment(Row { frame, file, pictures, staged, .. }: &Row) -> Moment {
+fn moment(Row { frame, file, more_files, time, pictures, is_blank, staged, .. }: &Row) -> Moment {
     let findings = staged.decision.iter().flat_map(|decision| &decision.findings);
+    let mut source = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    source.extend((!more_files.is_empty()).then(|| format!(" and {} more", more_files.len())));
+    source.extend(time.map(|time| format!(", time {time}")));
+    let doubts = [
+        (staged.provisional, "provisional", "Too few later frames bear this stage out."),
+        (*is_blank, "blank", "The frame shows only noise."),
+    ];
     let remarks = (staged.failure.iter().map(|failure| ("no answer", failure.message.clone())))
         .chain(findings.map(|finding| ("finding", finding.message.clone())))
+        .chain(doubts.into_iter().filter(|it| it.0).map(|(_, label, text)| (label, text.into())))
         .chain(staged.reasoning.clone().map(|text| ("reasoning", text)))
-        .chain(file.file_name().map(|name| ("file", name.to_string_lossy().into_owned())));
+        .chain([("file", source)]);
     Moment {
         number: *frame,
         stage: staged.stage.clone(),

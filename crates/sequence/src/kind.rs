@@ -5,24 +5,43 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use veri_error::phrase::{count, excerpt, nearby};
+use serde_json::Value;
+use veri_error::phrase::count;
 use veri_error::{Error, Result};
 use veri_kernel::Digest;
 use veri_runner::{
-    Account, Context, Fingerprint, InPlace, Input, Kind, Score, Scoring, SettingsFile, Work,
+    Account, Context, Fingerprint, InPlace, Input, Kind, Options, Project, Score, Scoring,
+    SettingsFile, Work,
 };
 use veri_store::{Exhibit, Fork, Run, Summary};
-use veri_volume::{Half, Selection, Voxel};
+use veri_volume::{Half, ImageFile, Selection, Voxel};
 
 use crate::definition::Definition;
+use crate::render::{DRAWING, content_hash};
 use crate::staging::Staging;
-use crate::{Pattern, Row, Stages, Task, Warning, Window, staging, step};
+use crate::{Outline, Pattern, Stages, Task, Window, account, staging};
 
-/// Unanswered frames named in a run's summary. The CSV has them all.
-const FAILURES_IN_SUMMARY: usize = 10;
+/// Changes whenever the same files and answers would give other frames or stages, so that an
+/// experiment runs its cases again.
+const RULES: u32 = 2;
 
 pub struct SequenceKind;
+
+/// A task file that is of this kind, and the options in it.
+pub(crate) fn read_task(project: &Project, file: &Path) -> Result<(Input, Options)> {
+    let (input, options) = project.read_task(file)?;
+    if input.kind.name() != SequenceKind.name() {
+        let message = format!("{} is not a task of kind \"sequence\"", file.display());
+        return Err(Error::bad_input(message));
+    }
+    Ok((input, options))
+}
+
+/// The layout that a run of this task file would have, and the warnings about it.
+pub fn outline(project: &Project, file: &Path) -> Result<(Outline, Vec<String>)> {
+    let layout = read_task(project, file)?.0.definition::<Definition>()?.checked_layout()?;
+    Ok((layout.outline(), layout.warnings().cloned().collect()))
+}
 
 #[derive(Deserialize)]
 struct Keys {
@@ -31,7 +50,7 @@ struct Keys {
     stages: Stages,
     truth: Option<PathBuf>,
     durations_from: Option<PathBuf>,
-    channel: Option<usize>,
+    channel: Option<Value>,
     time: Option<Value>,
     position: Option<usize>,
     axes: Option<String>,
@@ -63,13 +82,23 @@ impl Kind for SequenceKind {
 
     fn read(&self, file: &SettingsFile) -> Result<Input> {
         let keys: Keys = file.part(self.keys())?;
-        let Keys { stages, channel, position, axes, voxel, half, first, last, every, .. } = keys;
+        let Keys { stages, position, axes, voxel, half, first, last, every, .. } = keys;
         let (time, all_times) = match keys.time {
             None => (None, false),
             Some(word) if word == "all" => (None, true),
             Some(other) => {
                 let error = Error::bad_input("`time` must be a number from 0, or \"all\"");
                 (Some(other.as_u64().ok_or(error.at(file.place(&["time"])))? as usize), false)
+            }
+        };
+        let (channel, channel_name) = match keys.channel {
+            None => (None, None),
+            Some(Value::String(name)) => (None, Some(name)),
+            Some(other) => {
+                let error = Error::bad_input(
+                    "`channel` must be a number from 0, or a name from the files' names",
+                );
+                (Some(other.as_u64().ok_or(error.at(file.place(&["channel"])))? as usize), None)
             }
         };
         if last.is_some_and(|last| last < first) {
@@ -80,6 +109,7 @@ impl Kind for SequenceKind {
         let definition = Definition {
             frames: frames.map_err(|error| error.at(file.place(&["frames"])))?,
             task: Task { stages, selection, all_times, window: Window { first, last, every } },
+            channel: channel_name,
             truth: keys.truth.map(|path| file.folder().join(path)),
             durations_from: keys.durations_from.map(|path| file.folder().join(path)),
             watch: None,
@@ -91,17 +121,9 @@ impl Kind for SequenceKind {
 
     async fn open(&self, input: &Input, context: Context<'_>) -> Result<Work> {
         let definition: Definition = input.definition()?;
-        let listing = definition.frames.list(&definition.task.stages)?;
-        if listing.subjects.is_empty() && definition.watch.is_none() {
-            let frames = definition.frames.to_string();
-            return Err(Error::bad_input(format!(
-                "no file matches {}",
-                nearby(Path::new(&frames)).display()
-            ))
-            .help("`frames` is relative to the task file"));
-        }
+        let layout = definition.checked_layout()?;
         match definition.truths()? {
-            Some((truth, _)) => truth.check_subjects(listing.subjects.keys())?,
+            Some((truth, _)) => truth.check_subjects(layout.subjects.keys())?,
             None if context.in_experiment => {
                 return Err(Error::bad_input(format!(
                     "{} has no `truth`, so an experiment cannot score it",
@@ -110,7 +132,6 @@ impl Kind for SequenceKind {
             }
             None => {}
         }
-        definition.task.check(&listing)?;
         let readers = staging::readers(&definition.task, context)?;
         Ok(Work::Looped(Box::new(Staging {
             definition,
@@ -139,7 +160,7 @@ impl Kind for SequenceKind {
         ];
         let add = |score: Score, (name, value)| score.with_dimension(name, value, false);
         let score = dimensions.into_iter().fold(Score::between(low, high), add);
-        let warnings = run.steps::<Warning>(step::WARNING)?.into_iter().map(|it| it.message);
+        let warnings = account::warnings(run, &rows)?.into_iter();
         let score = Score { warnings: warnings.chain(report.warnings).collect(), ..score };
         let lost =
             rows.iter().filter_map(|row| row.staged.failure.as_ref()).find(|it| it.is_providers());
@@ -147,25 +168,28 @@ impl Kind for SequenceKind {
     }
 
     fn in_place(&self, input: &Input) -> Result<InPlace> {
-        let Definition { frames, task, .. } = input.definition()?;
-        let files = frames.list(&task.stages)?.subjects.into_values().flatten().collect();
-        Ok(InPlace { paths: vec![(frames.folder().into(), Some(files))], project: None })
+        let definition: Definition = input.definition()?;
+        let files = definition.files()?.into_iter().flat_map(|(_, files)| files).collect();
+        Ok(InPlace { paths: vec![(definition.frames.folder().into(), Some(files))], project: None })
     }
 
     async fn fingerprint(&self, input: &Input, context: Context<'_>) -> Result<Fingerprint> {
         let definition: Definition = input.definition()?;
         let variant = staging::variant(&definition.task, context.options)?.digest();
-        let (listing, store) =
-            (definition.frames.list(&definition.task.stages)?, context.store.clone());
+        let (all, store) = (definition.files()?, context.store.clone());
         let hash = move || {
-            let hash = |file| (file, crate::content_hash(&store, file).ok());
-            let files = listing.subjects.values().flatten().map(PathBuf::as_path);
-            Digest::of(format!("{:?}", files.map(hash).collect::<Vec<_>>()))
+            let hash = |(path, files): (PathBuf, Vec<PathBuf>)| {
+                // A file that is no image may be of any size, and is never read.
+                let is_image = path.is_dir() || ImageFile::open(&path).is_ok();
+                let content = is_image.then(|| content_hash(&store, &path, &files).ok());
+                (path, content.flatten())
+            };
+            Digest::of(format!("{:?}", all.into_iter().map(hash).collect::<Vec<_>>()))
         };
         let frames = tokio::task::spawn_blocking(hash).await.map_err(Error::infrastructure)?;
-        let prompts = Digest::of(crate::PROMPTS.concat());
         Ok([
-            ("sequence_prompts".into(), prompts),
+            ("sequence_prompts".into(), Digest::of(crate::PROMPTS.concat())),
+            ("sequence_rules".into(), Digest::of(format!("{RULES} {DRAWING}"))),
             ("variant".into(), variant),
             ("frames".into(), frames),
         ]
@@ -177,72 +201,11 @@ impl Kind for SequenceKind {
     }
 
     fn account(&self, run: &Run, summary: &Summary) -> Result<Account> {
-        let rows = crate::rows(run)?;
-        let failures =
-            rows.iter().filter_map(|row| Some((row, &row.staged.failure.as_ref()?.message)));
-        let failures: Vec<(&Row, &String)> = failures.collect();
-        let overruled = rows
-            .iter()
-            .filter(|it| it.staged.stage.is_some() && it.staged.stage != it.staged.raw)
-            .count();
-        let answered = rows.len() - failures.len();
-        let mut warnings: Vec<String> =
-            run.steps::<Warning>(step::WARNING)?.into_iter().map(|it| it.message).collect();
-        let named = |(row, why): &(&Row, &String)| {
-            format!("  - {}, frame {}: {why}", row.subject, row.frame)
-        };
-        let mut lines: Vec<String> = failures.iter().take(FAILURES_IN_SUMMARY).map(named).collect();
-        if failures.len() > FAILURES_IN_SUMMARY {
-            lines.push(format!("  and {} more, in the CSV", failures.len() - FAILURES_IN_SUMMARY));
-        }
-        if overruled > 0 {
-            lines.push(format!(
-                "Verification overruled {}; the CSV has both.",
-                count(overruled, "answer")
-            ));
-        }
-        let evaluated = Definition::of(run)
-            .and_then(|it| if summary.outcome.is_some() { it.evaluate(&rows) } else { Ok(None) });
-        let report = evaluated.unwrap_or_else(|error| {
-            warnings.push(format!("the run is not scored: {}", error.message));
-            None
-        });
-        if let Some(report) = report.as_ref().filter(|report| report.n > 0) {
-            lines.extend([String::new()].into_iter().chain(report.lines()).chain([String::new()]));
-        }
-        warnings.extend(report.iter().flat_map(|report| report.warnings.clone()));
-        lines.extend(warnings.iter().map(|warning| format!("Warning: {warning}")));
-        let timeline = summary.output.as_ref().map(|output| output.with_file_name("timeline.svg"));
-        lines.extend(timeline.iter().map(|path| format!("Timeline: {}", path.display())));
-        let finding = |(row, why): &(&Row, &String)| json!({"kind": "unanswered", "message": why, "subject": row.subject, "frame": row.frame, "file": nearby(&row.file)});
-        let fields = json!({
-            "frames": rows.len(), "answered": answered, "overruled": overruled, "timeline": timeline,
-            "findings": failures.iter().map(finding).collect::<Vec<_>>(), "warnings": warnings, "score": report,
-        });
-        Ok(Account {
-            headline: Some(format!("Staged {answered} of {}.", count(rows.len(), "frame"))),
-            lines,
-            fields: fields.as_object().cloned().unwrap_or_default(),
-            ..Account::default()
-        })
+        account::account(run, summary)
     }
 
     fn narrate(&self, name: &str, data: &Value) -> Vec<String> {
-        let line = match name {
-            step::WARNING => {
-                Warning::deserialize(data).ok().map(|it| format!("warning: {}", it.message))
-            }
-            step::FRAME => {
-                Row::deserialize(data).ok().and_then(|Row { subject, frame, staged, .. }| {
-                    let findings = staged.decision.iter().flat_map(|decision| &decision.findings);
-                    let why: String =
-                        findings.map(|finding| format!(" ({})", finding.message)).collect();
-                    Some(format!("  {}, frame {frame}: {}{why}", excerpt(&subject), staged.stage?))
-                })
-            }
-            _ => None,
-        };
-        line.into_iter().collect()
+        account::narrate(name, data).unwrap_or_default()
     }
 
     fn replay(&self, run: &Run) -> Result<String> {

@@ -1,15 +1,21 @@
 //! The sequence task: give each frame of a microscopy time series a stage.
 //!
-//! A [`Stager`] takes one frame through render, classify, verify and record. [`walk`] does so for a
-//! finished series, and [`watch`] for one that is still being written. Only [`scoring`] has a type
-//! for truth, and the [`Stager`] is never given one. [`SequenceKind`] offers all this to the runner.
-//! This crate knows no other task, and never prints.
+//! A layout says which files make which frame of which subject. A [`Stager`] takes one frame through
+//! render, classify, verify and record. `walk` does so for a finished series, and `watch` for one that
+//! is still being written. Only [`scoring`] has a type for truth, and the [`Stager`] is never given
+//! one. [`SequenceKind`] offers all this to the runner. This crate knows no other task, and never prints.
 
+mod account;
+mod asking;
 mod definition;
 mod exhibit;
+mod feed;
 mod kind;
+mod layout;
+mod leaks;
 mod likeness;
-mod listing;
+mod order;
+mod pattern;
 mod pipeline;
 mod question;
 mod record;
@@ -31,11 +37,14 @@ mod watch;
 mod watch_run;
 
 pub use exhibit::exhibits;
-pub use kind::SequenceKind;
-pub use listing::{Listing, Pattern};
+pub use feed::{Feed, Line};
+pub use kind::{SequenceKind, outline};
+pub use layout::{Outline, SubjectOutline};
+pub use pattern::Pattern;
 pub use question::PROMPTS;
-pub use record::{Call, Cause, Failure, Row, Setup, Shot, Staged, Warning, inherit, rows, step};
-pub use render::content_hash;
+pub use record::{
+    Call, Cause, Failure, Row, Setup, Shot, Staged, Warning, inherit, layout_error, rows, step,
+};
 pub use replay::replay;
 pub use results::Results;
 pub use settings::Settings;
@@ -45,6 +54,5 @@ pub use stop::Stop;
 pub use task::{Task, Window};
 pub use timeline::timeline;
 pub use variant::Loaded as Variant;
-pub use walk::walk;
-pub use watch::{WatchTimes, watch};
+pub use watch::WatchTimes;
 pub use watch_run::WatchRun;

@@ -15,13 +15,14 @@ use sha2::{Digest as _, Sha256};
 use tokio::sync::Semaphore;
 use veri_kernel::Digest;
 use veri_store::{Recorder, Store};
-use veri_volume::{Error, Selection, Tiff, View};
+use veri_volume::{Error, Picture, View};
 
 use crate::Stop;
+use crate::layout::Place;
 use crate::record::Shot;
 
 /// Changes whenever the same file would be drawn differently.
-const DRAWING: u32 = 1;
+pub(crate) const DRAWING: u32 = 2;
 /// The coarsest clock of any file system. A file younger than this can change and keep its times.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
 /// Frames drawn at once in this process. Each already uses every core; a second hides disk waits.
@@ -31,6 +32,7 @@ pub(crate) struct Rendered {
     pub content: Digest,
     pub depth: usize,
     pub pictures: Vec<Shot>,
+    pub is_blank: bool,
     pub notes: Vec<String>,
 }
 
@@ -74,40 +76,36 @@ impl CacheEntry {
     }
 }
 
-/// Hashing takes longer than drawing, so a file that has not changed is hashed once.
-pub fn content_hash(store: &Store, path: &Path) -> Result<Digest, Error> {
-    let stamp = Stamp::of(path)?;
-    let (memo, is_old) =
-        (CacheEntry::new(store, json!([path.to_string_lossy(), stamp])), stamp.is_old());
+pub(crate) fn stamps(files: &[PathBuf]) -> io::Result<Vec<Stamp>> {
+    files.iter().map(|file| Stamp::of(file)).collect()
+}
+
+/// The SHA-256 of one file. That of several covers their places within `root` too, since an OME-Zarr
+/// chunk's name is its position. Hashing takes longer than drawing, so files that have not changed
+/// are hashed once.
+pub(crate) fn content_hash(store: &Store, root: &Path, files: &[PathBuf]) -> io::Result<Digest> {
+    let stamps = stamps(files)?;
+    let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+    let memo = CacheEntry::new(store, json!([names, stamps]));
+    let is_old = stamps.iter().all(|stamp| stamp.is_old());
     if let Some(digest) = memo.recall() {
         return Ok(digest);
     }
-    // Refuses an oversized or foreign file before reading all of it.
-    Tiff::open(path)?;
-    let mut hasher = Sha256::new();
-    io::copy(&mut io::BufReader::with_capacity(1 << 18, File::open(path)?), &mut hasher)?;
-    let digest = Digest::from(<[u8; 32]>::from(hasher.finalize()));
+    let mut each = Vec::new();
+    for file in files {
+        let mut hasher = Sha256::new();
+        io::copy(&mut io::BufReader::with_capacity(1 << 18, File::open(file)?), &mut hasher)?;
+        let place = file.strip_prefix(root).map(Path::to_string_lossy).unwrap_or_default();
+        each.push((place, Digest::from(<[u8; 32]>::from(hasher.finalize()))));
+    }
+    let digest = match &each[..] {
+        [(place, only)] if place.is_empty() => *only,
+        _ => Digest::of(json!(each).to_string()),
+    };
     if is_old {
         let _ = memo.keep(&digest);
     }
     Ok(digest)
-}
-
-pub(crate) async fn render(
-    recorder: &Recorder,
-    path: &Path,
-    selection: Selection,
-    views: Vec<View>,
-) -> Result<Result<Rendered, Error>, Stop> {
-    let _turn = DRAWERS.acquire().await;
-    let (recorder, path) = (recorder.clone(), path.to_owned());
-    let drawn =
-        tokio::task::spawn_blocking(move || match draw(&recorder, &path, &selection, &views) {
-            Ok(rendered) => Ok(Ok(rendered)),
-            Err(Fault::File(error)) => Ok(Err(error)),
-            Err(Fault::Store(error)) => Err(error.into()),
-        });
-    drawn.await.map_err(Stop::infrastructure)?
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -118,41 +116,110 @@ enum Fault {
     Store(#[from] veri_store::StoreError),
 }
 
-#[derive(Deserialize, Serialize)]
-struct Cached(Vec<Shot>);
+async fn in_turn<T: Send + 'static>(
+    draw: impl FnOnce() -> Result<T, Fault> + Send + 'static,
+) -> Result<Result<T, Error>, Stop> {
+    let _turn = DRAWERS.acquire().await;
+    match tokio::task::spawn_blocking(draw).await.map_err(Stop::infrastructure)? {
+        Ok(drawn) => Ok(Ok(drawn)),
+        Err(Fault::File(error)) => Ok(Err(error)),
+        Err(Fault::Store(error)) => Err(error.into()),
+    }
+}
 
-fn draw(
+pub(crate) async fn render(
     recorder: &Recorder,
-    path: &Path,
-    selection: &Selection,
-    views: &[View],
-) -> Result<Rendered, Fault> {
-    let (store, stamp) = (recorder.run().store(), Stamp::of(path).map_err(Error::from)?);
-    let tiff = Tiff::open(path)?;
-    let volume = tiff.volume(selection)?;
-    let content = content_hash(store, path)?;
-    let memo = |view: View| CacheEntry::new(store, json!([DRAWING, content, selection, view]));
-    let is_held =
-        |Cached(shots): &Cached| shots.iter().all(|it| store.blobs().get(it.picture).is_ok());
-    let (mut pictures, mut missing) = (Vec::new(), Vec::new());
+    place: &Place,
+    views: Vec<View>,
+) -> Result<Result<Rendered, Error>, Stop> {
+    let (recorder, place) = (recorder.clone(), place.clone());
+    in_turn(move || draw(&recorder, &place, &views)).await
+}
+
+/// Slices numbered from 1, of a frame that still has this content.
+pub(crate) async fn render_slices(
+    recorder: &Recorder,
+    place: &Place,
+    content: Digest,
+    numbers: &[usize],
+) -> Result<Result<Vec<Shot>, Error>, Stop> {
+    let (recorder, place) = (recorder.clone(), place.clone());
+    let slices: Vec<usize> = numbers.iter().map(|number| number - 1).collect();
+    let draw = move || {
+        let volume = place.open()?;
+        let pictures = volume.draw_slices(&slices)?;
+        if content_hash(recorder.run().store(), &place.files[0], volume.files()).ok()
+            != Some(content)
+        {
+            return Err(Error::changed().into());
+        }
+        pictures.into_iter().map(|picture| keep(&recorder, (picture.png(), picture))).collect()
+    };
+    in_turn(draw).await
+}
+
+fn keep(
+    recorder: &Recorder,
+    (png, Picture { view, caption, .. }): (Vec<u8>, Picture),
+) -> Result<Shot, Fault> {
+    Ok(Shot { view, caption, picture: recorder.put_exact(&png)? })
+}
+
+/// One view of a volume, with what was found in drawing it.
+#[derive(Deserialize, Serialize)]
+struct Cached {
+    shots: Vec<Shot>,
+    is_blank: bool,
+    notes: Vec<String>,
+}
+
+fn draw(recorder: &Recorder, place: &Place, views: &[View]) -> Result<Rendered, Fault> {
+    let (store, before) = (recorder.run().store(), stamps(&place.files).map_err(Error::from)?);
+    let volume = place.open()?;
+    let of_chunks = stamps(volume.files()).map_err(Error::from)?;
+    let content = content_hash(store, &place.files[0], volume.files()).map_err(Error::from)?;
+    let key = |view| json!([DRAWING, content, volume.form(), place.selection, view]);
+    let memo = |view: View| CacheEntry::new(store, key(view));
+    let is_held = |it: &Cached| it.shots.iter().all(|it| store.blobs().get(it.picture).is_ok());
+    let mut rendered = Rendered {
+        content,
+        depth: volume.depth(),
+        pictures: Vec::new(),
+        is_blank: false,
+        notes: Vec::new(),
+    };
+    let mut missing = Vec::new();
     for view in views {
         match memo(*view).recall().filter(is_held) {
-            Some(Cached(shots)) => pictures.extend(shots),
+            Some(Cached { shots, is_blank, notes }) => {
+                rendered.pictures.extend(shots);
+                (rendered.is_blank, rendered.notes) = (is_blank, notes);
+            }
             None => missing.push(*view),
         }
     }
     if !missing.is_empty() {
-        for (png, view, caption) in volume.draw(&missing, |it| (it.png(), it.view, it.caption))? {
-            pictures.push(Shot { view, caption, picture: recorder.put_exact(&png)? });
+        let drawing = volume.draw(&missing, |picture| (picture.png(), picture))?;
+        (rendered.is_blank, rendered.notes) = (drawing.is_blank, drawing.notes);
+        for picture in drawing.pictures {
+            rendered.pictures.push(keep(recorder, picture)?);
         }
     }
-    if Stamp::of(path).ok() != Some(stamp) {
-        return Err(Error::Truncated("it changed as it was read".into()).into());
+    // An OME-Zarr folder changes with every other time point, so only its chunks count.
+    let is_unchanged = |files, stamps_then| stamps(files).ok() == Some(stamps_then);
+    if !is_unchanged(volume.files(), of_chunks)
+        || !place.files[0].is_dir() && !is_unchanged(&place.files, before)
+    {
+        return Err(Error::changed().into());
     }
     for view in missing {
-        let _ = memo(view)
-            .keep(&Cached(pictures.iter().filter(|it| it.view == view).cloned().collect()));
+        let shots = rendered.pictures.iter().filter(|it| it.view == view).cloned().collect();
+        let _ = memo(view).keep(&Cached {
+            shots,
+            is_blank: rendered.is_blank,
+            notes: rendered.notes.clone(),
+        });
     }
-    pictures.sort_by_key(|shot| shot.view);
-    Ok(Rendered { content, depth: volume.shape()[0], pictures, notes: volume.notes().into() })
+    rendered.pictures.sort_by_key(|shot| shot.view);
+    Ok(rendered)
 }

@@ -1,15 +1,16 @@
 //! Derives every frame's stage again from the recorded replies. It calls nothing.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use veri_models::Said;
 use veri_store::{Event, Run};
 
-use crate::pipeline::{Ask, Reply};
-use crate::record::{Answer, Call, Row, Series, Setup, step};
-use crate::variant::{Single, Variant};
-use crate::{Stages, Stop, question, verify};
+use crate::pipeline::{Ask, Round};
+use crate::record::{Call, Failure, FrameStep, Row, Series, Setup, Staged, step};
+use crate::variant::Variant;
+use crate::{Stop, verify};
 
 /// Returns how many frames it went through. It fails where the record does not bear one out.
 pub fn replay(run: &Run) -> Result<usize, Stop> {
@@ -22,27 +23,44 @@ pub fn replay(run: &Run) -> Result<usize, Stop> {
             let call: Call = serde_json::from_value(data).map_err(Stop::infrastructure)?;
             calls.insert((call.subject.clone(), call.frame, call.seat.clone()), call);
         } else if name == step::FRAME {
-            let row: Row = serde_json::from_value(data).map_err(Stop::infrastructure)?;
-            let rows = series.entry(row.subject.clone()).or_default();
-            if let Some(content) = row.content {
-                let recorded =
-                    Recorded { run, stages: &setup.task.stages, calls: &calls, row: &row };
-                let staged = verify::stage(
-                    &setup,
-                    &variant,
-                    content,
-                    verify::reached(rows, row.frame),
-                    &recorded,
-                );
-                if staged.now_or_never().transpose()?.as_ref() != Some(&row.staged) {
-                    return Err(disagreement(&row));
-                }
+            let step: FrameStep = serde_json::from_value(data).map_err(Stop::infrastructure)?;
+            let (row, rows) = (&step.row, series.entry(step.row.subject.clone()).or_default());
+            let mut staged = row.staged.clone();
+            if row.content.is_some() {
+                let (recorded, reached) =
+                    (Recorded { run, calls: &calls, row }, verify::reached(rows, row.frame));
+                let answered = verify::answer(&setup, &variant, reached, &recorded).now_or_never();
+                staged = answered.ok_or_else(|| disagreement(row))??;
             }
-            rows.insert(row.frame, row);
+            if !agrees(&setup, rows, &step, staged)? {
+                return Err(disagreement(row));
+            }
+            step.apply(rows);
             count += 1;
         }
     }
     Ok(count)
+}
+
+/// Whether the answer that the replies give leads to what the step records.
+fn agrees(
+    setup: &Setup,
+    rows: &BTreeMap<usize, Row>,
+    FrameStep { row, revisions }: &FrameStep,
+    staged: Staged,
+) -> Result<bool, Stop> {
+    let Some(recorded) = revisions else {
+        // The first release held each frame at the latest stage that any earlier one had reached.
+        let reached = verify::reached(rows, row.frame).filter(|_| setup.verifies);
+        let held = staged.vote().map(|vote| {
+            let rank = |stage: &&str| setup.task.stages.rank(stage);
+            reached.as_deref().into_iter().chain([vote]).max_by_key(rank).map(String::from)
+        });
+        let (stage, decision) = (held.flatten(), row.staged.decision.clone());
+        return Ok(Staged { stage, decision, agreed: None, ..staged } == row.staged);
+    };
+    let mut again = Row { staged, ..row.clone() };
+    Ok(verify::settle(setup, rows, &mut again)? == *recorded && again == *row)
 }
 
 fn disagreement(Row { subject, frame, .. }: &Row) -> Stop {
@@ -53,16 +71,15 @@ fn disagreement(Row { subject, frame, .. }: &Row) -> Stop {
 
 struct Recorded<'a> {
     run: &'a Run,
-    stages: &'a Stages,
     calls: &'a HashMap<(String, usize, String), Call>,
     row: &'a Row,
 }
 
 impl Recorded<'_> {
-    fn reply(&self, seat: String) -> Result<Reply, Stop> {
+    fn reply(&self, seat: String) -> Result<Result<Said, Failure>, Stop> {
         match self.calls.get(&(self.row.subject.clone(), self.row.frame, seat)) {
             Some(Call { reply: Some(reply), .. }) => {
-                Ok(question::answer(&self.run.store().blobs().get_json(*reply)?, self.stages))
+                Ok(Ok(self.run.store().blobs().get_json(*reply)?))
             }
             Some(Call { failure: Some(failure), .. }) => Ok(Err(failure.clone())),
             _ => Err(disagreement(self.row)),
@@ -71,12 +88,11 @@ impl Recorded<'_> {
 }
 
 impl Ask for Recorded<'_> {
-    fn ask<'a>(
-        &'a self,
-        seat: String,
-        _: &'a Single,
-        _: Vec<Answer>,
-    ) -> BoxFuture<'a, Result<Reply, Stop>> {
-        Box::pin(std::future::ready(self.reply(seat)))
+    fn depth(&self) -> usize {
+        self.row.depth.unwrap_or(1)
+    }
+
+    fn ask<'a>(&'a self, round: Round<'a>) -> BoxFuture<'a, Result<Result<Said, Failure>, Stop>> {
+        Box::pin(std::future::ready(self.reply(round.seat)))
     }
 }

@@ -85,8 +85,10 @@ fn table(rows: &[Row]) -> io::Result<Vec<u8>> {
         "file",
         "error",
         "reasoning",
+        "provisional",
+        "blank",
     ])?;
-    for Row { subject, frame, file, staged, .. } in rows {
+    for Row { subject, frame, file, is_blank, staged, .. } in rows {
         let cells = [
             subject.as_str(),
             &frame.to_string(),
@@ -95,6 +97,8 @@ fn table(rows: &[Row]) -> io::Result<Vec<u8>> {
             &file.file_name().unwrap_or_default().to_string_lossy(),
             staged.failure.as_ref().map_or("", |failure| &failure.message),
             staged.reasoning.as_deref().unwrap_or_default(),
+            &staged.provisional.to_string(),
+            &is_blank.to_string(),
         ]
         .map(|cell| if cell.starts_with(FORMULA) { format!("'{cell}") } else { cell.into() });
         table.write_record(cells)?;

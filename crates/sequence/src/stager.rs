@@ -1,31 +1,29 @@
 //! The loop's one step: render, classify, verify, record. It alone makes the history.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use futures_util::future::BoxFuture;
 use veri_kernel::Digest;
-use veri_models::{Budget, Fitted, Image, Model, ModelError};
+use veri_models::{Budget, Fitted, Image, Model};
 use veri_store::{Activity, Recorder};
 
-use crate::likeness::Likeness;
-use crate::pipeline::{Ask, Reply};
-use crate::question::{self, Earlier, FrameInput, Question};
+use crate::asking::Asking;
+use crate::layout::Place;
+use crate::question::{Earlier, FrameInput};
 use crate::record::{
-    self, Answer, Call, Cause, Failure, Row, Series, Setup, Staged, Warning, step,
+    self, Call, Cause, Failure, FrameStep, Row, Series, Setup, Staged, Warning, step,
 };
 use crate::render::{Rendered, render};
-use crate::variant::{Loaded, Reference, Single};
-use crate::verify::{self, CRITIC};
-use crate::{Stop, Task};
+use crate::variant::{Loaded, Reference};
+use crate::{Stop, Task, leaks, verify};
 
 /// Who answers, and under what checks.
 #[derive(Clone)]
 pub struct Readers {
     pub variant: Loaded,
     pub model: Model,
-    /// Must agree before a subject moves on to a later stage.
+    /// Must agree before an answer counts as a step forward.
     pub critic: Option<Model>,
     /// Without this the raw answer stands, even if it goes backwards.
     pub verifies: bool,
@@ -44,19 +42,17 @@ impl Readers {
     }
 }
 
-/// Where a frame is.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Frame {
     pub subject: String,
     pub number: usize,
-    pub file: PathBuf,
-    pub time: Option<usize>,
+    pub place: Place,
 }
 
 /// Stages frames into one run. Subjects may be staged at once; each subject's frames go in order.
 pub struct Stager {
     pub(crate) setup: Setup,
-    readers: Readers,
+    pub(crate) readers: Readers,
     recorder: Recorder,
     state: Mutex<State>,
 }
@@ -116,6 +112,7 @@ impl Stager {
     }
 
     /// Stages `file` as the subject's next frame. A file that is staged already gives its row again.
+    /// The frame may correct earlier ones, which [`rows`](Self::rows) then shows.
     pub async fn next(&self, subject: &str, file: &Path) -> Result<Row, Stop> {
         if let Some(row) =
             self.with_rows(subject, |rows| rows.values().find(|it| it.file == file).cloned())
@@ -123,11 +120,10 @@ impl Stager {
             return Ok(row);
         }
         let number = self.last(subject).map_or(0, |last| last.frame + 1);
-        let row = self
-            .examine(&Frame { subject: subject.into(), number, file: file.into(), time: None })
-            .await?;
-        self.record(&row)?;
-        Ok(row)
+        let selection = self.setup.task.selection.clone();
+        let place =
+            Place { files: vec![file.into()], selection, is_time_point: false, counter: None };
+        self.record(self.examine(&Frame { subject: subject.into(), number, place }).await?)
     }
 
     /// The frames so far, by subject and then in order.
@@ -135,26 +131,27 @@ impl Stager {
         self.state().series.values().flat_map(|rows| rows.values().cloned()).collect()
     }
 
+    /// The frame with its answer. It has no stage until it is recorded.
     pub(crate) async fn examine(&self, frame: &Frame) -> Result<Row, Stop> {
-        let Frame { subject, number, file, time } = frame.clone();
-        let (variant, selection) =
-            (&self.readers.variant.variant, self.setup.task.selection_at(time));
-        let rendered = render(&self.recorder, &file, selection, variant.views()).await?;
-        let staged = Staged::default();
+        let (Frame { subject, number, place }, variant) = (frame, &self.readers.variant.variant);
         let row = Row {
-            subject,
-            frame: number,
-            file,
-            time,
+            subject: subject.clone(),
+            frame: *number,
+            file: place.files[0].clone(),
+            more_files: place.files[1..].into(),
+            time: place.time(),
             content: None,
             depth: None,
             pictures: Vec::new(),
-            staged,
+            is_blank: false,
+            staged: Staged::default(),
         };
-        let rendered = match rendered {
+        let rendered = match render(&self.recorder, place, variant.views()).await? {
             Ok(rendered) => rendered,
             Err(error) => {
-                if time == Some(0) {
+                if row.time == Some(0)
+                    && veri_volume::contents(&row.file, &place.selection).is_err()
+                {
                     let message = format!(
                         "{} counts as one frame, so if it has more, later frames' numbers are too low",
                         short(&row.file)
@@ -166,71 +163,81 @@ impl Stager {
             }
         };
         self.warn_about_frame(frame, &rendered)?;
-        let Rendered { content, depth, pictures, .. } = rendered;
-        let (history, reached) = self.with_rows(&row.subject, |rows| {
+        let Rendered { content, depth, mut pictures, is_blank, .. } = rendered;
+        let (history, reached) = self.with_rows(subject, |rows| {
             let earlier = rows.range(..number).filter_map(|(frame, row)| {
                 Some(Earlier { frame: *frame, stage: row.staged.raw.clone()? })
             });
-            (earlier.collect::<Vec<_>>(), verify::reached(rows, number))
+            (earlier.collect::<Vec<_>>(), verify::reached(rows, *number))
         });
-        let input = FrameInput { frame: number, pictures: &pictures, history: &history };
-        let asking = Asking { stager: self, subject: &row.subject, input };
-        let staged = verify::stage(&self.setup, variant, content, reached, &asking).await?;
-        Ok(Row { content: Some(content), depth: Some(depth), pictures, staged, ..row })
+        let input = FrameInput { frame: *number, depth, pictures: &pictures, history: &history };
+        let asking =
+            Asking { stager: self, subject, place, content, input, slices: Mutex::default() };
+        let staged = verify::answer(&self.setup, variant, reached, &asking).await?;
+        for (_, slice) in asking.slices.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            if !pictures.contains(&slice) {
+                pictures.push(slice);
+            }
+        }
+        Ok(Row { content: Some(content), depth: Some(depth), pictures, is_blank, staged, ..row })
     }
 
-    pub(crate) fn record(&self, row: &Row) -> Result<(), Stop> {
+    /// Gives the frame its stage, and revises the subject's earlier frames in its light.
+    pub(crate) fn record(&self, mut row: Row) -> Result<Row, Stop> {
         if let Some(Failure { message, .. }) = &row.staged.failure {
             let message = format!("{}, frame {}: {message}", row.subject, row.frame);
             self.recorder.activity(Activity::Error { message })?;
         }
-        self.recorder.step(step::FRAME, row, None)?;
-        self.state().series.entry(row.subject.clone()).or_default().insert(row.frame, row.clone());
-        Ok(())
+        let subject = row.subject.clone();
+        let revisions =
+            self.with_rows(&subject, |rows| verify::settle(&self.setup, rows, &mut row))?;
+        let recorded = FrameStep { row: row.clone(), revisions: Some(revisions) };
+        self.recorder.step(step::FRAME, &recorded, None)?;
+        recorded.apply(self.state().series.entry(subject).or_default());
+        Ok(row)
     }
 
-    /// Warns of what the drawing assumed, and of a reference that gives this subject away.
+    /// Warns of what the drawing assumed or found, and of a reference that gives this subject away.
     fn warn_about_frame(&self, frame: &Frame, rendered: &Rendered) -> Result<(), Stop> {
+        let (Frame { subject, number, .. }, file) = (frame, short(&frame.place.files[0]));
         for note in &rendered.notes {
-            self.warn(note, format!("{} {note}", short(&frame.file)))?;
+            self.warn(note, format!("{file} {note}"))?;
         }
-        let before = self.with_rows(&frame.subject, |rows| {
-            rows.range(..frame.number).rev().find_map(|(_, row)| row.depth)
-        });
-        if let Some(before) = before.filter(|before| rendered.depth < *before) {
+        if rendered.is_blank {
             let message = format!(
-                "{} has {} slices, and the frame before has {before}: it may be incomplete",
-                short(&frame.file),
-                rendered.depth
+                "{subject}, frame {number} ({file}) is blank: it shows only noise, so its answer \
+                 may be a guess. The CSV marks each such frame"
+            );
+            self.warn(&format!("{subject} has a blank frame"), message)?;
+        }
+        let before = self
+            .with_rows(subject, |rows| rows.range(..number).rev().find_map(|(_, row)| row.depth));
+        if let Some(before) = before.filter(|before| rendered.depth < *before) {
+            let depth = rendered.depth;
+            let message = format!(
+                "{file} has {depth} slices, and the frame before has {before}: it may be incomplete"
             );
             self.warn(&message, &message)?;
         }
-        let (subject, folder) =
-            (&frame.subject, frame.file.parent().and_then(|it| it.canonicalize().ok()));
         let references = &self.readers.variant.references;
-        let mut seen = Vec::new();
-        for shot in rendered.pictures.iter().filter(|_| !references.is_empty()) {
-            let pixels = image::load_from_memory(&self.recorder.blobs().get(shot.picture)?);
-            seen.push(Likeness::of(&pixels.map_err(Stop::infrastructure)?));
-        }
-        for (picture, Reference { file: source, likenesses, .. }) in references {
-            let is_inside = source
-                .canonicalize()
-                .ok()
-                .zip(folder.as_ref())
-                .is_some_and(|(it, folder)| it.starts_with(folder));
-            let is_copy = rendered.pictures.iter().any(|it| it.picture == *picture)
-                || likenesses.iter().any(|theirs| seen.iter().any(|it| it.matches(theirs)));
-            if is_inside || is_copy || names(source, frame) {
-                let message = format!(
-                    "the reference {} seems to come from {subject}, which this run stages: that \
-                     leaks its labels, and flatters its score",
-                    short(source)
-                );
-                self.warn(&message, &message)?;
-            }
+        for source in leaks::leaking(references, frame, &rendered.pictures, self.recorder.blobs())?
+        {
+            let message = format!(
+                "the reference {} seems to come from {subject}, which this run stages: that \
+                 leaks its labels, and flatters its score",
+                short(source)
+            );
+            self.warn(&message, &message)?;
         }
         Ok(())
+    }
+
+    /// The reply to the same request, if one was paid for before a restart.
+    pub(crate) fn take_earlier_reply(
+        &self,
+        Call { subject, seat, request, .. }: &Call,
+    ) -> Option<Digest> {
+        self.state().replies.remove(&(subject.clone(), seat.clone(), *request))?.reply
     }
 
     pub(crate) fn warn(&self, topic: &str, message: impl Into<String>) -> Result<(), Stop> {
@@ -244,6 +251,12 @@ impl Stager {
         Ok(())
     }
 
+    /// The files of all the frames so far.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let state = self.state();
+        state.series.values().flat_map(BTreeMap::values).flat_map(Row::files).cloned().collect()
+    }
+
     pub(crate) fn recorder(&self) -> &Recorder {
         &self.recorder
     }
@@ -255,7 +268,7 @@ impl Stager {
     pub(crate) fn with_rows<T>(
         &self,
         subject: &str,
-        read: impl FnOnce(&std::collections::BTreeMap<usize, Row>) -> T,
+        read: impl FnOnce(&BTreeMap<usize, Row>) -> T,
     ) -> T {
         read(self.state().series.entry(subject.into()).or_default())
     }
@@ -264,7 +277,12 @@ impl Stager {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn fit(&self, picture: Digest, model: &Model, for_critic: bool) -> Result<Fitted, Stop> {
+    pub(crate) async fn fit(
+        &self,
+        picture: Digest,
+        model: &Model,
+        for_critic: bool,
+    ) -> Result<Fitted, Stop> {
         if let Some(fitted) = self.state().fitted_references.get(&(for_critic, picture)) {
             return Ok(fitted.clone());
         }
@@ -283,87 +301,4 @@ impl Stager {
 pub(crate) fn short(file: &Path) -> String {
     let above = file.ancestors().nth(2).unwrap_or(Path::new(""));
     file.strip_prefix(above).unwrap_or(file).display().to_string()
-}
-
-/// Whether a path, where it parts from the frame's, has the subject's name as whole words and
-/// numbers: `Embryo1` has `embryo_1`, and `e10` does not have `e1`.
-fn names(file: &Path, frame: &Frame) -> bool {
-    let words = |text: &str| {
-        let letters: Vec<char> = text.to_lowercase().chars().collect();
-        let class = |c: &char| (c.is_alphabetic(), c.is_numeric());
-        let runs =
-            letters.chunk_by(|a, b| class(a) == class(b)).filter(|run| run[0].is_alphanumeric());
-        runs.map(|run| run.iter().collect()).collect::<Vec<String>>()
-    };
-    let shared = file.iter().zip(&frame.file).take_while(|(a, b)| a == b).count();
-    let (own, subject) = (file.iter().skip(shared).collect::<PathBuf>(), words(&frame.subject));
-    !subject.is_empty()
-        && words(&own.to_string_lossy()).windows(subject.len()).any(|it| it == subject)
-}
-
-/// Puts one frame's questions to the models.
-struct Asking<'a> {
-    stager: &'a Stager,
-    /// For the record alone.
-    subject: &'a str,
-    input: FrameInput<'a>,
-}
-
-impl Ask for Asking<'_> {
-    fn ask<'a>(
-        &'a self,
-        seat: String,
-        single: &'a Single,
-        opinions: Vec<Answer>,
-    ) -> BoxFuture<'a, Result<Reply, Stop>> {
-        Box::pin(async move {
-            let Stager { setup, readers, recorder, .. } = self.stager;
-            let (stages, subject) = (&setup.task.stages, self.subject.to_owned());
-            let question = Question::new(single, stages, self.input, &opinions);
-            let request = recorder.put_json(&question)?;
-            let earlier =
-                self.stager.state().replies.remove(&(subject.clone(), seat.clone(), request));
-            if let Some(Call { reply: Some(reply), .. }) = earlier {
-                return Ok(question::answer(&recorder.blobs().get_json(reply)?, stages));
-            }
-            let critic = readers.critic.as_ref().filter(|_| seat == CRITIC);
-            let model = critic.unwrap_or(&readers.model);
-            let mut fitted = Vec::new();
-            for picture in question.pictures() {
-                fitted.push(self.stager.fit(picture, model, critic.is_some()).await?);
-            }
-            readers.budget.check(recorder).map_err(Stop::Budget)?;
-            let call = Call {
-                subject,
-                frame: self.input.frame,
-                seat,
-                request,
-                reply: None,
-                served_by: None,
-                failure: None,
-            };
-            let (call, usage, reply) = match model.call(&question.request(fitted)).await {
-                Ok(it) => {
-                    let call = Call {
-                        reply: Some(recorder.put_json(&it.said)?),
-                        served_by: Some(it.served_by),
-                        ..call
-                    };
-                    (call, Some(it.usage), question::answer(&it.said, stages))
-                }
-                Err(error) => (call, error.usage(), Err(Failure::new(cause(&error)?, error))),
-            };
-            recorder.step(step::CALL, &Call { failure: reply.clone().err(), ..call }, usage)?;
-            Ok(reply)
-        })
-    }
-}
-
-fn cause(error: &ModelError) -> Result<Cause, Stop> {
-    match error {
-        ModelError::KeyRejected { .. } => Err(Stop::infrastructure(error)),
-        ModelError::Unusable { .. } => Ok(Cause::Reply),
-        ModelError::Unavailable { .. } => Ok(Cause::Outage),
-        _ => Ok(Cause::Request),
-    }
 }

@@ -23,23 +23,25 @@ impl Stages {
         self.0.iter().position(|stage| stage == name)
     }
 
-    /// A file's name in lower case, without the stages that it has as whole words. It keeps a
-    /// stage that is its only number, such as `t1`.
+    /// A file's name without the stage that it has as a whole word, in any case. It keeps a stage
+    /// that is its only number, such as `t1`.
     pub(crate) fn unlabelled(&self, name: &str) -> String {
+        let folded = name.to_ascii_lowercase();
         let joins = |a: Option<char>, b: Option<char>| {
             a.zip(b).is_some_and(|(a, b)| {
                 a.is_alphabetic() && b.is_alphabetic() || a.is_numeric() && b.is_numeric()
             })
         };
         let without = |stage: &String| {
-            let stage = stage.to_lowercase();
-            let mut splits =
-                name.match_indices(&stage).map(|(at, _)| (&name[..at], &name[at + stage.len()..]));
+            let stage = stage.to_ascii_lowercase();
+            let mut splits = folded
+                .match_indices(&stage)
+                .map(|(at, _)| (&name[..at], &name[at + stage.len()..]));
             let (before, after) = splits.find(|(before, after)| {
                 !joins(before.chars().last(), stage.chars().next())
                     && !joins(stage.chars().last(), after.chars().next())
             })?;
-            let rest = format!("{before}{after}");
+            let rest = format!("{before}_{after}");
             (stage.contains(char::is_alphabetic) && rest.contains(char::is_numeric)).then_some(rest)
         };
         self.0.iter().filter_map(without).min_by_key(String::len).unwrap_or_else(|| name.into())

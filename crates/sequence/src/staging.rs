@@ -10,6 +10,7 @@ use veri_runner::{Conclusion, Context, Loop, Options};
 use veri_store::{Outcome, Recorder};
 
 use crate::definition::Definition;
+use crate::record::{BadLayout, step};
 use crate::settings::Settings;
 use crate::{Readers, Results, Stager, Stop, Task, Variant, timeline};
 
@@ -54,7 +55,7 @@ impl Loop for Staging {
     }
 
     async fn run(&self, recorder: &Recorder) -> Result<Conclusion> {
-        let Definition { frames, task, watch, .. } = &self.definition;
+        let Definition { task, watch, .. } = &self.definition;
         let stager =
             Stager::new(task, self.readers.clone(), recorder).map_err(Error::infrastructure)?;
         let results = Results::claim(recorder).map_err(Error::infrastructure)?;
@@ -64,8 +65,11 @@ impl Loop for Staging {
         };
         write(None).map_err(Error::infrastructure)?;
         let staged = match watch {
-            Some(times) => crate::watch(&stager, frames, *times, || write(None)).await,
-            None => crate::walk(&stager, &frames.list(&task.stages)?).await,
+            Some(times) => {
+                crate::watch::watch(&stager, self.definition.lister()?, *times, || write(None))
+                    .await
+            }
+            None => crate::walk::walk(&stager, &self.definition.layout(&stager.rows())?).await,
         };
         // The report says so if the truth has become unreadable.
         let truth = self.definition.truths().ok().flatten().filter(|_| self.shows_truth);
@@ -73,6 +77,14 @@ impl Loop for Staging {
         let rows = stager.rows();
         let (outcome, reason) = match staged {
             Err(Stop::Budget(reason)) => (Outcome::BudgetSpent, Some(reason)),
+            Err(Stop::Layout(Error { message, help, .. })) => {
+                recorder.step(
+                    step::BAD_LAYOUT,
+                    &BadLayout { message: message.clone(), help },
+                    None,
+                )?;
+                (Outcome::Unknown, Some(message))
+            }
             Err(stop) => (Outcome::InfrastructureFailure, Some(stop.to_string())),
             Ok(()) if rows.is_empty() => {
                 (Outcome::Unknown, Some("there was no frame to stage".into()))

@@ -9,6 +9,9 @@ pub enum Stop {
     Budget(String),
     #[error("{0}")]
     Infrastructure(String),
+    /// Files that came later make the layout unclear, or show that it was wrong.
+    #[error("{}", .0.message)]
+    Layout(veri_error::Error),
     #[error(transparent)]
     Store(#[from] StoreError),
 }

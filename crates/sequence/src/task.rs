@@ -1,10 +1,9 @@
 use std::num::NonZeroUsize;
 
 use serde::{Deserialize, Serialize};
-use veri_error::{Error, Result};
-use veri_volume::{Selection, Tiff};
+use veri_volume::Selection;
 
-use crate::{Listing, Stages};
+use crate::Stages;
 
 /// How to read and stage a series. It has no field for truth.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,27 +29,5 @@ impl Window {
         frame >= self.first
             && self.last.is_none_or(|last| frame <= last)
             && (frame - self.first).is_multiple_of(step)
-    }
-}
-
-impl Task {
-    pub(crate) fn selection_at(&self, time: Option<usize>) -> Selection {
-        Selection { time: time.or(self.selection.time), ..self.selection.clone() }
-    }
-
-    /// A choice that the first sound file leaves open would fail every frame.
-    pub fn check(&self, listing: &Listing) -> Result<()> {
-        listing.check_order(&self.stages)?;
-        let files = listing.subjects.values().flatten();
-        let first = files.filter_map(|file| Some((file, Tiff::open(file).ok()?))).next();
-        let Some((file, tiff)) = first else { return Ok(()) };
-        match tiff.volume(&self.selection_at(self.all_times.then_some(0))) {
-            Err(error @ veri_volume::Error::Choice(_)) => {
-                Err(Error::bad_input(format!("{} {error}", file.display())).help(
-                    "set that key in the task file; `time = \"all\"` stages every time point",
-                ))
-            }
-            _ => Ok(()),
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! Stages frames as a microscope writes them.
 //!
 //! The folder is polled, since network drives send no notice of changes. Nothing says that a file
-//! is finished, so one is taken once it is a whole TIFF and has stopped changing.
+//! is finished, so one is taken once it is whole and has stopped changing.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -10,14 +10,14 @@ use std::time::{Duration, Instant};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use veri_store::Activity;
-use veri_volume::Tiff;
+use veri_volume::Error;
 
-use crate::listing::{leap, natural};
-use crate::record::{Cause, Row};
-use crate::render::{Stamp, content_hash};
+use crate::layout::{Layout, Lister, Place, Subject};
+use crate::record::{Cause, Row, step};
+use crate::render::{Stamp, content_hash, stamps};
 use crate::stager::{Frame, short};
-use crate::walk::{SUBJECTS_AT_ONCE, check_provider, next_frame};
-use crate::{Listing, Pattern, Stager, Stop};
+use crate::walk::{SUBJECTS_AT_ONCE, check_provider, frames_due, places_passed};
+use crate::{Stager, Stop};
 
 const POLL: Duration = Duration::from_millis(250);
 /// A doubtful file gets this many settling times: one that is broken or has fewer slices than the
@@ -39,9 +39,9 @@ pub struct WatchTimes {
 }
 
 /// `on_frame` is called after each frame is recorded.
-pub async fn watch(
+pub(crate) async fn watch(
     stager: &Stager,
-    pattern: &Pattern,
+    mut lister: Lister,
     times: WatchTimes,
     on_frame: impl Fn() -> Result<(), Stop>,
 ) -> Result<(), Stop> {
@@ -53,46 +53,38 @@ pub async fn watch(
         broken: HashMap::new(),
         last_change: Instant::now(),
     };
-    let (mut listing, mut listed) = (Listing::default(), None::<Instant>);
+    let (mut layout, mut listed) = (Layout::default(), None::<Instant>);
     let (mut under_way, mut busy) = (FuturesUnordered::new(), HashSet::new());
     loop {
         if listed.is_none_or(|at| at.elapsed() >= POLL) {
-            let (pattern, stages) = (pattern.clone(), stager.setup.task.stages.clone());
-            match tokio::task::spawn_blocking(move || pattern.list(&stages))
-                .await
-                .map_err(Stop::infrastructure)?
-            {
-                Ok(fresh) => listing = fresh,
-                Err(error) => stager.warn(&error.message, &error.message)?,
+            lister = refresh(stager, lister, &mut layout).await?;
+            for (name, subject) in &layout.subjects {
+                watcher.observe(name, &subject.places)?;
             }
-            listing
-                .subjects
-                .iter()
-                .try_for_each(|(subject, files)| watcher.observe(subject, files))?;
             listed = Some(Instant::now());
         }
         let is_ending = busy.is_empty()
             && times
                 .idle
                 .is_some_and(|idle| watcher.last_change.elapsed() >= idle.max(times.settle));
-        for (subject, files) in &listing.subjects {
+        for (subject, Subject { places, .. }) in &layout.subjects {
             if busy.len() < SUBJECTS_AT_ONCE
                 && !busy.contains(subject)
-                && let Some(frame) = watcher.ready(subject, files, is_ending)
+                && let Some(frame) = watcher.ready(subject, places, is_ending)
             {
                 busy.insert(subject.clone());
                 under_way.push(stage(stager, frame));
             }
         }
         if is_ending && busy.is_empty() {
-            return listing
-                .doubts(&stager.setup.task.stages)
-                .iter()
-                .try_for_each(|doubt| stager.warn(doubt, doubt));
+            return layout.doubts.iter().try_for_each(|doubt| stager.warn(doubt, doubt));
         }
         tokio::select! {
             Some(staged) = under_way.next() => {
-                busy.remove(&staged?);
+                let subject = staged?;
+                // The layout may have changed while the frame was with the model.
+                layout.check_rows(&Vec::from_iter(stager.last(&subject))).map_err(Stop::Layout)?;
+                busy.remove(&subject);
                 watcher.last_change = Instant::now();
                 on_frame()?;
             }
@@ -101,10 +93,45 @@ pub async fn watch(
     }
 }
 
+/// Lays the files out again if they have changed, and records the layout when it has a new subject.
+async fn refresh(stager: &Stager, mut lister: Lister, layout: &mut Layout) -> Result<Lister, Stop> {
+    let staged = stager.files();
+    let list = move || {
+        let files = lister.files(&staged);
+        let fresh =
+            files.map(|files| (!lister.has_laid_out(&files)).then(|| lister.lay_out(&files)));
+        (lister, fresh)
+    };
+    let (lister, fresh) = tokio::task::spawn_blocking(list).await.map_err(Stop::infrastructure)?;
+    match fresh {
+        // A network drive may be away for a moment.
+        Err(error) => stager.warn(&error.message, &error.message)?,
+        Ok(None) => {}
+        Ok(Some(fresh)) => {
+            let fresh = fresh.map_err(Stop::Layout)?;
+            fresh.check_rows(&stager.rows()).map_err(Stop::Layout)?;
+            if fresh.subjects.keys().any(|name| !layout.subjects.contains_key(name)) {
+                stager.recorder().step(step::LAYOUT, &fresh.outline(), None)?;
+            }
+            fresh.left_out.iter().try_for_each(|why| stager.warn(why, why))?;
+            *layout = fresh;
+        }
+    }
+    Ok(lister)
+}
+
+/// The files that hold a frame's pixels. In an OME-Zarr folder, these are the frame's own chunks.
+fn pixel_files(place: &Place) -> Vec<PathBuf> {
+    let is_folder = place.files[0].is_dir();
+    let chunks = is_folder.then(|| place.open().ok()).flatten().map(|it| it.files().to_vec());
+    chunks.unwrap_or_else(|| place.files.clone())
+}
+
 /// Returns the subject.
 async fn stage(stager: &Stager, frame: Frame) -> Result<String, Stop> {
+    let stamp = || stamps(&pixel_files(&frame.place)).ok();
     loop {
-        let stamp = Stamp::of(&frame.file).ok();
+        let before = stamp();
         let row = stager.examine(&frame).await?;
         match &row.staged.failure {
             Some(failure) if failure.cause == Cause::Outage => {
@@ -113,10 +140,10 @@ async fn stage(stager: &Stager, frame: Frame) -> Result<String, Stop> {
                 tokio::time::sleep(OUTAGE_PAUSE).await;
             }
             // It was not finished after all, and will be taken up when it has settled again.
-            Some(_) if Stamp::of(&frame.file).ok() != stamp => return Ok(frame.subject),
+            Some(_) if stamp() != before => return Ok(frame.subject.clone()),
             _ => {
-                stager.record(&row)?;
-                return check_provider(stager, &frame.subject).map(|()| frame.subject);
+                stager.record(row)?;
+                return check_provider(stager, &frame.subject).map(|()| frame.subject.clone());
             }
         }
     }
@@ -127,50 +154,56 @@ struct Watcher<'a> {
     times: WatchTimes,
     /// Each file's stamp, and since when it has had it.
     seen: HashMap<PathBuf, (Option<Stamp>, Instant)>,
-    /// For each subject, the stamp that its last file had when it was compared with its row.
-    checked: HashMap<String, Option<Stamp>>,
-    /// The stamp at which each file that was given up on was last tried.
-    broken: HashMap<PathBuf, Option<Stamp>>,
+    /// For each subject, the stamps that its last frame had when it was compared with its row.
+    checked: HashMap<String, Option<Vec<Stamp>>>,
+    /// The stamps at which each frame that was given up on was last tried, by its first file.
+    broken: HashMap<PathBuf, Option<Vec<Stamp>>>,
     /// When a file last changed, or a frame was last staged.
     last_change: Instant,
 }
 
 impl Watcher<'_> {
-    /// Looks at the last staged file and those after it, and at any that are new before it.
-    fn observe(&mut self, subject: &str, files: &[PathBuf]) -> Result<(), Stop> {
-        let stages = &self.stager.setup.task.stages;
-        let last = self.stager.last(subject).map(|row| natural(&row.file, stages));
-        let done = last.map_or(0, |key| files.partition_point(|file| natural(file, stages) < key));
-        for (index, file) in files.iter().enumerate() {
-            let is_known = self.seen.contains_key(file);
-            if index >= done || !is_known {
-                self.unchanged_for(file);
+    /// Looks at the last staged frame and those after it, and at any files that are new before it.
+    fn observe(&mut self, subject: &str, places: &[Place]) -> Result<(), Stop> {
+        let done = places_passed(self.stager, subject, places).saturating_sub(1);
+        let mut staged = None::<HashSet<PathBuf>>;
+        for file in places[..done].iter().flat_map(|place| &place.files) {
+            if self.seen.contains_key(file) {
+                continue;
             }
-            if index < done && !is_known && self.was_passed_over(subject, file) {
+            self.file_unchanged_for(file);
+            let staged = staged.get_or_insert_with(|| self.stager.files().into_iter().collect());
+            let window = self.stager.setup.task.window;
+            if window.first == 0 && window.holds(1) && !staged.contains(file) {
                 let message = format!(
-                    "{} came after later frames were staged, and is left out, so their numbers are \
-                     one too low; `veri run` stages the whole series",
+                    "{} came after later frames were staged, and is left out, so their numbers may \
+                     be too low; `veri run` stages the whole series",
                     short(file)
                 );
                 self.stager.warn(&message, &message)?;
             }
         }
-        self.notice_mended(subject)
+        // An OME-Zarr array may have room for a thousand time points, which are written in order.
+        let ahead = places[done..]
+            .iter()
+            .enumerate()
+            .filter(|(at, it)| *at < 3 || it.time().is_none_or(|it| it == 0));
+        ahead.for_each(|(_, place)| _ = self.unchanged_for(place));
+        self.notice_mended(subject, &places[..done])
     }
 
     /// Later answers rest on a history without such a frame, so it cannot be staged now.
-    fn notice_mended(&mut self, subject: &str) -> Result<(), Stop> {
-        let broken: Vec<PathBuf> = self.stager.with_rows(subject, |rows| {
+    fn notice_mended(&mut self, subject: &str, places: &[Place]) -> Result<(), Stop> {
+        let broken: Vec<(PathBuf, Option<usize>)> = self.stager.with_rows(subject, |rows| {
             let unread = rows.values().rev().skip(1).filter(|row| row.content.is_none());
-            unread.map(|row| row.file.clone()).collect()
+            unread.map(|row| (row.file.clone(), row.time)).collect()
         });
-        let task = &self.stager.setup.task;
-        for file in broken {
-            let stamp = Stamp::of(&file).ok();
-            if self.broken.insert(file.clone(), stamp) != Some(stamp)
-                && Tiff::open(&file).is_ok_and(|tiff| {
-                    tiff.volume(&task.selection_at(task.all_times.then_some(0))).is_ok()
-                })
+        for (file, time) in broken {
+            let place = places.iter().find(|it| it.files.contains(&file) && it.time() == time);
+            let Some(place) = place else { continue };
+            let stamp = stamps(&place.files).ok();
+            if self.broken.insert(file.clone(), stamp.clone()) != Some(stamp)
+                && place.open().is_ok()
             {
                 let message = format!(
                     "{} became whole after later frames were staged, and stays unanswered; \
@@ -183,14 +216,12 @@ impl Watcher<'_> {
         Ok(())
     }
 
-    fn was_passed_over(&self, subject: &str, file: &Path) -> bool {
-        let window = self.stager.setup.task.window;
-        let takes_all = window.first == 0 && window.holds(1);
-        takes_all
-            && self.stager.with_rows(subject, |rows| rows.values().all(|row| row.file != file))
+    fn unchanged_for(&mut self, place: &Place) -> Duration {
+        let each = pixel_files(place).into_iter().map(|file| self.file_unchanged_for(&file));
+        each.min().unwrap_or_default()
     }
 
-    fn unchanged_for(&mut self, file: &Path) -> Duration {
+    fn file_unchanged_for(&mut self, file: &Path) -> Duration {
         let stamp = Stamp::of(file).ok();
         match self.seen.get(file) {
             Some((held, since)) if *held == stamp => since.elapsed(),
@@ -203,59 +234,67 @@ impl Watcher<'_> {
     }
 
     /// The subject's frame to stage now. At the watch's end, no file gets more time.
-    fn ready(&mut self, subject: &str, files: &[PathBuf], is_ending: bool) -> Option<Frame> {
+    fn ready(&mut self, subject: &str, places: &[Place], is_ending: bool) -> Option<Frame> {
         let (settle, last) = (self.times.settle, self.stager.last(subject));
-        if let Some(row) = last.as_ref().filter(|row| row.time.is_none() && row.file.exists()) {
-            if self.unchanged_for(&row.file) <= settle {
+        let passed = places[..places_passed(self.stager, subject, places)].last();
+        // A TIFF of many time points changes with each, so that says nothing of the last one.
+        let is_own = |(row, place): &(&Row, &Place)| {
+            place.files.contains(&row.file)
+                && (row.file.is_dir() || row.time.is_none() && row.file.exists())
+        };
+        if let Some((row, place)) = last.as_ref().zip(passed).filter(is_own) {
+            if self.unchanged_for(place) <= settle {
                 return None;
             }
-            if self.was_rewritten(row) {
+            if self.was_rewritten(row, place) {
                 return Some(Frame {
                     subject: subject.into(),
                     number: row.frame,
-                    file: row.file.clone(),
-                    time: None,
+                    place: place.clone(),
                 });
             }
         }
-        let frame = next_frame(self.stager, subject, files)?;
-        let quiet = self.unchanged_for(&frame.file);
+        let mut due = frames_due(self.stager, subject, places);
+        let frame = due.next()?;
+        let quiet = self.unchanged_for(&frame.place);
         if quiet <= settle {
             return None;
         }
-        let selection = self.stager.setup.task.selection_at(frame.time);
-        let depth =
-            Tiff::open(&frame.file).and_then(|tiff| Ok(tiff.volume(&selection)?.shape()[0]));
-        let is_overtaken = files.last() != Some(&frame.file);
+        let is_overtaken = match due.next() {
+            Some(next) if next.place.files[0].is_dir() => next.place.open().is_ok(),
+            _ => places.last().is_some_and(|it| it.files != frame.place.files),
+        };
         let usual = last.as_ref().and_then(|row| row.depth);
-        let leaps = last.is_some_and(|row| {
-            leap(&row.file, &frame.file, &self.stager.setup.task.stages)
-                .is_some_and(|leap| GAPS.contains(&leap))
+        let leap = passed.and_then(|before| frame.place.counter?.checked_sub(before.counter?));
+        let opened = frame.place.open().map_err(|error| match error {
+            Error::InSlice(_, error) => *error,
+            error => error,
         });
-        let settlings = match depth {
+        let settlings = match opened {
             _ if is_ending => 1,
-            Ok(depth) if usual.is_some_and(|usual| depth < usual) => {
+            Ok(volume) if volume.lacks_chunks() || usual.is_some_and(|it| volume.depth() < it) => {
                 if is_overtaken {
                     DOUBT
                 } else {
                     LONG_DOUBT
                 }
             }
-            Ok(_) if leaps => DOUBT,
-            Ok(_) | Err(veri_volume::Error::TooLarge(_) | veri_volume::Error::Unsupported(_)) => 1,
+            Ok(_) if leap.is_some_and(|leap| GAPS.contains(&leap)) => DOUBT,
+            Ok(_) | Err(Error::TooLarge(_) | Error::Unsupported(_)) => 1,
             Err(_) if is_overtaken => DOUBT,
-            Err(veri_volume::Error::Choice(_)) => LONG_DOUBT,
+            Err(Error::Choice(_)) => LONG_DOUBT,
             Err(_) => return None,
         };
         (quiet > settle * settlings).then_some(frame)
     }
 
     /// A writer that paused for longer than the settling time has since gone on.
-    fn was_rewritten(&mut self, row: &Row) -> bool {
-        let stamp = Stamp::of(&row.file).ok();
-        self.checked.insert(row.subject.clone(), stamp) != Some(stamp)
-            && Tiff::open(&row.file)
-                .is_ok_and(|tiff| tiff.volume(&self.stager.setup.task.selection).is_ok())
-            && content_hash(self.stager.recorder().run().store(), &row.file).ok() != row.content
+    fn was_rewritten(&mut self, row: &Row, place: &Place) -> bool {
+        let (stamp, store) =
+            (stamps(&pixel_files(place)).ok(), self.stager.recorder().run().store());
+        self.checked.insert(row.subject.clone(), stamp.clone()) != Some(stamp)
+            && place.open().is_ok_and(|it| {
+                content_hash(store, &place.files[0], it.files()).ok() != row.content
+            })
     }
 }

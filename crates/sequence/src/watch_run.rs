@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use veri_error::phrase::{count, nearby};
 use veri_error::{Error, Result};
-use veri_runner::{Access, Kind, Options, Plan, Prepared, Project, writable};
+use veri_runner::{Access, Options, Plan, Prepared, Project, writable};
 use veri_store::{Outcome, Recorder, Run, Store};
 
 use crate::definition::Definition;
-use crate::kind::SequenceKind;
+use crate::kind::read_task;
 use crate::{Pattern, Setup, WatchTimes, inherit, rows, staging, step};
 
 /// A watch that has been found to be usable, and has no record yet.
@@ -29,11 +29,7 @@ impl WatchRun {
         flags: &Options,
         times: WatchTimes,
     ) -> Result<Self> {
-        let (input, file_options) = project.read_task(task)?;
-        if input.kind.name() != SequenceKind.name() {
-            let message = format!("{} is not a task of kind \"sequence\"", task.display());
-            return Err(Error::bad_input(message));
-        }
+        let (input, file_options) = read_task(project, task)?;
         let definition = Definition { watch: Some(times), ..input.definition()? };
         let flags = flags.clone().for_kind(input.kind, None, project.registry)?;
         let mut options = project.options_for(input.kind, &flags, &file_options)?;
@@ -76,12 +72,15 @@ impl WatchRun {
     }
 }
 
-/// The latest watch of the same frames under the same setup.
+/// The latest watch of the same frames under the same setup, unless its layout proved wrong.
 fn last_watch(store: &Store, definition: &Definition, setup: &Setup) -> Result<Option<Run>> {
     let is_alike = |run: &Run| {
-        Definition::of(run).is_ok_and(|it| it.watch.is_some() && it.frames == definition.frames)
-            && run.steps::<Setup>(step::SETUP).is_ok_and(|it| it.iter().any(|it| it.is_like(setup)))
+        Definition::of(run).is_ok_and(|it| {
+            it.watch.is_some()
+                && (&it.frames, &it.channel) == (&definition.frames, &definition.channel)
+        }) && run.steps::<Setup>(step::SETUP).is_ok_and(|it| it.iter().any(|it| it.is_like(setup)))
     };
     let alike = store.runs()?.into_iter().filter(is_alike);
-    Ok(alike.max_by_key(|run| run.summary().ok().map(|summary| summary.created)))
+    let last = alike.max_by_key(|run| run.summary().ok().map(|summary| summary.created));
+    Ok(last.filter(|run| rows(run).is_ok_and(|rows| definition.layout(&rows).is_ok())))
 }

@@ -1,4 +1,4 @@
-//! Finds the specimen in a projection, and brings levels to 8 bits.
+//! Finds the bright part of a projection, and brings levels to 8 bits.
 
 use std::ops::Range;
 
@@ -33,7 +33,8 @@ pub(crate) fn greys<L: Level>(plane: &Plane<L>, window: &Window) -> Vec<u8> {
     greys
 }
 
-pub(crate) fn crop<L: Level>(top: &Plane<L>) -> Window {
+/// The window around the brightest pixels, which need not be the specimen.
+pub(crate) fn around_brightest<L: Level>(top: &Plane<L>) -> Window {
     let whole = top.whole();
     let [threshold, ..] = L::quantiles(top.rows(&whole), [BACKGROUND; 4]);
     let threshold = L::at_most(threshold);

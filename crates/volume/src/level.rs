@@ -2,11 +2,16 @@
 
 use bytemuck::{Pod, cast_slice};
 
-use crate::tiff::Sample;
+use crate::format::Sample;
 
 pub(crate) trait Level: Pod + PartialOrd + Send + Sync + Into<f64> {
     /// Below or equal to every value. A maximum starts here, and so passes over NaN.
     const DARKEST: Self;
+    /// The difference between neighbouring levels, where they are whole numbers.
+    const STEP: f64 = 0.0;
+
+    /// Turns the order of levels round.
+    fn negative(self) -> Self;
 
     /// Every `stride`th sample of a row, from its first. `spare` holds them if they need converting.
     fn of_row<'a>(
@@ -44,6 +49,11 @@ pub(crate) trait Level: Pod + PartialOrd + Send + Sync + Into<f64> {
     fn brighter(self, other: Self) -> Self {
         if other > self { other } else { self }
     }
+
+    #[inline(always)]
+    fn darker(self, other: Self) -> Self {
+        if other < self { other } else { self }
+    }
 }
 
 fn grey(value: f64, low: f64, high: f64) -> u8 {
@@ -78,6 +88,11 @@ fn interpolate(count: usize, share: f64, mut at: impl FnMut(usize) -> f64) -> f6
 
 impl Level for u16 {
     const DARKEST: Self = 0;
+    const STEP: f64 = 1.0;
+
+    fn negative(self) -> Self {
+        !self
+    }
 
     fn at_most(value: f64) -> Self {
         value as Self
@@ -136,6 +151,10 @@ impl Level for u16 {
 impl Level for f32 {
     const DARKEST: Self = Self::NEG_INFINITY;
 
+    fn negative(self) -> Self {
+        -self
+    }
+
     fn at_most(value: f64) -> Self {
         let nearest = value as Self;
         if f64::from(nearest) > value { nearest.next_down() } else { nearest }
@@ -157,6 +176,10 @@ impl Level for f32 {
 
 impl Level for f64 {
     const DARKEST: Self = Self::NEG_INFINITY;
+
+    fn negative(self) -> Self {
+        -self
+    }
 
     fn at_most(value: f64) -> Self {
         value

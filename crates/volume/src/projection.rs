@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use crate::Volume;
 use crate::error::Result;
 use crate::level::Level;
-use crate::tiff::Buffers;
+use crate::volume::Cursor;
 
 /// Pixels. The blocks then take a sixteenth of the volume, and a side projection looks at most 31
 /// pixels past the crop, which is all margin there.
@@ -70,22 +70,32 @@ struct Part<L> {
 }
 
 pub(crate) struct Projections<L> {
-    /// The maximum along Z.
+    /// The maximum along Z, and the minimum.
     pub top: Plane<L>,
+    pub bottom: Plane<L>,
     depth: usize,
     parts: Vec<Part<L>>,
 }
 
-/// Streams rows of a volume's slices as levels.
+/// Some columns of a volume, as they are or as a negative.
+#[derive(Clone)]
+pub(crate) struct Field<'a> {
+    pub volume: &'a Volume,
+    pub columns: Range<usize>,
+    pub is_negative: bool,
+}
+
+/// Streams rows of a field's slices as levels.
 struct Reader<'a, L> {
-    volume: &'a Volume<'a>,
-    buffers: Buffers,
+    field: &'a Field<'a>,
+    cursor: Cursor,
     spare: Vec<L>,
+    negative: Vec<L>,
 }
 
 impl<'a, L: Level> Reader<'a, L> {
-    fn new(volume: &'a Volume<'a>) -> Self {
-        Self { volume, buffers: Buffers::default(), spare: Vec::new() }
+    fn new(field: &'a Field<'a>) -> Self {
+        Self { field, cursor: Cursor::default(), spare: Vec::new(), negative: Vec::new() }
     }
 
     /// Rows are numbered from the first of `rows`. A colour slice has each once for each colour.
@@ -95,63 +105,65 @@ impl<'a, L: Level> Reader<'a, L> {
         rows: &Range<usize>,
         mut visit: impl FnMut(usize, &[L]),
     ) -> Result<()> {
-        let Self { volume, buffers, spare } = self;
-        let format = volume.series.format();
+        let Self { field: Field { volume, columns, is_negative }, cursor, spare, negative } = self;
+        let format = volume.format;
         let (stride, size) = (format.stride(), format.sample.describe().1);
-        for layer in &volume.slices[z] {
-            let first = volume.columns.start * stride + layer.sample % stride;
-            let bytes = first * size..volume.columns.end * stride * size;
-            let mut visit = |y: usize, row: &[u8]| {
-                visit(y - rows.start, L::of_row(&row[bytes.clone()], format.sample, stride, spare));
-            };
-            let page = &volume.series.pages[layer.page];
-            page.read_rows(&volume.tiff.source, layer.sample / stride, rows, buffers, &mut visit)?;
-        }
-        Ok(())
+        volume.read_rows(z, rows, cursor, &mut |y, sample, row| {
+            let bytes = (columns.start * stride + sample) * size..columns.end * stride * size;
+            let mut levels = L::of_row(&row[bytes], format.sample, stride, spare);
+            if *is_negative {
+                negative.clear();
+                negative.extend(levels.iter().map(|level| level.negative()));
+                levels = negative;
+            }
+            visit(y - rows.start, levels);
+        })
     }
 }
 
 /// A window of one slice. Reading it again costs less than keeping all of it until the crop is known.
-pub(crate) fn slice<L: Level>(volume: &Volume, z: usize, window: &Window) -> Result<Plane<L>> {
+pub(crate) fn slice<L: Level>(field: &Field, z: usize, window: &Window) -> Result<Plane<L>> {
     let mut plane = Plane::dark(window.columns.len(), window.rows.len());
-    Reader::new(volume)
+    Reader::new(field)
         .read(z, &window.rows, |y, row| brighten(plane.row_mut(y), &row[window.columns.clone()]))?;
     Ok(plane)
 }
 
 impl<L: Level> Projections<L> {
-    pub(crate) fn gather(volume: &Volume) -> Result<Self> {
-        let [depth, height, width] = volume.shape();
-        let band = if volume.series.pages[0].is_plain() { BAND } else { height };
+    pub(crate) fn gather(field: &Field) -> Result<Self> {
+        let (depth, height, width) =
+            (field.volume.depth(), field.volume.format.height, field.columns.len());
+        let band = BAND.next_multiple_of(field.volume.rows_at_once()).next_multiple_of(BLOCK);
         let threads = rayon::current_num_threads().div_ceil(height.div_ceil(band));
         let shares = (depth / LEAST_SLICES).clamp(1, threads);
         let mut top = Plane::dark(width, height);
-        let bands = top.levels.par_chunks_mut(band * width).enumerate().map(|(index, top)| {
+        let mut bottom = Plane { width, levels: vec![L::DARKEST.negative(); width * height] };
+        let bands = top.levels.par_chunks_mut(band * width);
+        let bands = bands.zip(bottom.levels.par_chunks_mut(band * width)).enumerate();
+        let bands = bands.map(|(index, (top, bottom))| {
             let rows = index * band..index * band + top.len() / width;
-            let part = |share: usize, top: &mut [L]| {
-                Part::gather(
-                    volume,
-                    rows.clone(),
-                    depth * share / shares..depth * (share + 1) / shares,
-                    top,
-                )
+            let part = |share: usize, extremes: [&mut [L]; 2]| {
+                let slices = depth * share / shares..depth * (share + 1) / shares;
+                Part::gather(field, rows.clone(), slices, extremes)
             };
             let size = top.len();
             let other = |share| {
-                let mut own = vec![L::DARKEST; size];
-                Ok((part(share, &mut own)?, own))
+                let [mut top, mut bottom] =
+                    [L::DARKEST, L::DARKEST.negative()].map(|it| vec![it; size]);
+                Ok((part(share, [&mut top, &mut bottom])?, top, bottom))
             };
             let others = || (1..shares).into_par_iter().map(other).collect::<Result<Vec<_>>>();
-            let (first, others) = rayon::join(|| part(0, top), others);
+            let (first, others) = rayon::join(|| part(0, [top, bottom]), others);
             let mut parts = vec![first?];
-            for (part, own) in others? {
-                brighten(top, &own);
+            for (part, own_top, own_bottom) in others? {
+                brighten(top, &own_top);
+                bottom.iter_mut().zip(own_bottom).for_each(|(least, it)| *least = least.darker(it));
                 parts.push(part);
             }
             Ok(parts)
         });
         let parts = bands.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        Ok(Self { top, depth, parts })
+        Ok(Self { top, bottom, depth, parts })
     }
 
     /// For each slice of each part that the window touches: the rows that they share, counted
@@ -195,12 +207,12 @@ impl<L: Level> Projections<L> {
 
 impl<L: Level> Part<L> {
     fn gather(
-        volume: &Volume,
+        field: &Field,
         rows: Range<usize>,
         slices: Range<usize>,
-        top: &mut [L],
+        [top, bottom]: [&mut [L]; 2],
     ) -> Result<Self> {
-        let (width, mut reader) = (volume.columns.len(), Reader::new(volume));
+        let (width, mut reader) = (field.columns.len(), Reader::new(field));
         let gather = |z| {
             let mut blocks = Blocks {
                 down: Plane::dark(width, rows.len().div_ceil(BLOCK)),
@@ -210,6 +222,7 @@ impl<L: Level> Part<L> {
                 absorb(
                     row,
                     &mut top[y * width..][..width],
+                    &mut bottom[y * width..][..width],
                     blocks.down.row_mut(y / BLOCK),
                     blocks.across.row_mut(y),
                 );
@@ -226,9 +239,10 @@ fn blocks(pixels: &Range<usize>) -> Range<usize> {
 
 /// Nearly all of the pass is spent here, so it is compiled for each width of vector.
 #[multiversion(targets("x86_64+avx2", "x86_64+sse4.1"))]
-fn absorb<L: Level>(row: &[L], top: &mut [L], down: &mut [L], across: &mut [L]) {
-    for ((top, down), level) in top.iter_mut().zip(down).zip(row) {
+fn absorb<L: Level>(row: &[L], top: &mut [L], bottom: &mut [L], down: &mut [L], across: &mut [L]) {
+    for (((top, bottom), down), level) in top.iter_mut().zip(bottom).zip(down).zip(row) {
         (*top, *down) = (top.brighter(*level), down.brighter(*level));
+        *bottom = bottom.darker(*level);
     }
     let (blocks, rest) = row.as_chunks::<BLOCK>();
     for (most, block) in across.iter_mut().zip(blocks) {

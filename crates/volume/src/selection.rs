@@ -1,17 +1,16 @@
 //! Picks one volume from a file. Nothing is picked by default where the file offers a choice.
 
 use std::borrow::Cow;
-use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::tiff::{Axis, Colour, Series};
-use crate::{Tiff, Voxel};
-
-/// Voxels in one volume, such as 1024×2048×2048. Its projections then stay under about 2 GB.
-const MOST_VOXELS: usize = 1 << 32;
+use crate::format::Colour;
+use crate::series::{Axis, Origin, Planes, Series};
+use crate::volume::{Layer, Part};
+use crate::{ImageFile, Voxel, zarr};
 
 /// What the user says of a file. Indices count from 0.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -50,91 +49,103 @@ impl FromStr for Half {
     }
 }
 
-/// One stack of grey slices, not yet read.
-pub struct Volume<'a> {
-    pub(crate) tiff: &'a Tiff,
-    pub(crate) series: Cow<'a, Series>,
-    /// For each slice, the layers whose brightest it shows: one, or red, green and blue.
-    pub(crate) slices: Vec<Vec<Layer>>,
-    pub(crate) columns: Range<usize>,
-    pub(crate) voxel: Option<Voxel>,
-    notes: Vec<String>,
+/// What there is to choose from at one position of a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Contents {
+    /// The file, or an image's folder within an OME-Zarr collection.
+    pub path: PathBuf,
+    /// What to select, where the file has several positions and none was selected.
+    pub position: Option<usize>,
+    /// Tells it from the file's other positions, such as `pos2` or `B/3/0`.
+    pub name: Option<String>,
+    pub times: usize,
+    /// A colour picture has three.
+    pub channels: usize,
+    pub depth: usize,
+    pub origin: Origin,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Layer {
-    pub page: usize,
-    pub sample: usize,
+/// One item for the selected position of a file, or else one for each. It reads no pixels.
+pub fn contents(path: &Path, selection: &Selection) -> Result<Vec<Contents>> {
+    let members = if path.is_dir() { zarr::members(path)? } else { Vec::new() };
+    if members.len() < 2 {
+        return ImageFile::open(path)?.contents(selection);
+    }
+    let chosen = selection.position.map(|it| choose(Some(it), members.len(), "images", "position"));
+    let (chosen, within) = (chosen.transpose()?, Selection { position: None, ..selection.clone() });
+    let wanted = (0..).zip(members).filter(|(index, _)| chosen.is_none_or(|it| it == *index));
+    let member = |(_, name): (usize, String)| {
+        let image = ImageFile::open(&path.join(&name))?.contents_at(&within)?;
+        Ok(Contents { position: Some(0), name: chosen.is_none().then_some(name), ..image })
+    };
+    wanted.map(member).collect()
 }
 
-impl Volume<'_> {
-    /// Slices, rows and columns.
-    pub fn shape(&self) -> [usize; 3] {
-        [self.slices.len(), self.series.format().height, self.columns.len()]
+impl ImageFile {
+    fn contents(&self, selection: &Selection) -> Result<Vec<Contents>> {
+        let (count, is_series) = match self.pick_series(selection) {
+            _ if selection.position.is_some() => (1, false),
+            Ok((series, _)) => {
+                let axes = name_axes(&series, selection, &mut Vec::new())?;
+                (length_of(&axes, 'R').unwrap_or(1), false)
+            }
+            Err(_) => (self.series.len(), true),
+        };
+        if count == 1 {
+            return Ok(vec![self.contents_at(selection)?]);
+        }
+        let at = |index: usize| {
+            let one =
+                self.contents_at(&Selection { position: Some(index), ..selection.clone() })?;
+            // The position is in the name, whichever file of a set it is in.
+            let first = one.origin.position;
+            let number =
+                if is_series { first.unwrap_or(index) } else { first.unwrap_or(0) + index };
+            let (name, origin) = (format!("pos{number}"), Origin { position: None, ..one.origin });
+            Ok(Contents { position: Some(index), name: Some(name), origin, ..one })
+        };
+        let all: Vec<Contents> = (0..count).map(at).collect::<Result<_>>()?;
+        // Series that are unlike may be an overview, a label or a pyramid's levels.
+        let first = &self.series[0];
+        let is_alike = self.series.iter().all(|it| it.axes == first.axes);
+        if !is_alike {
+            choose(None, count, "series of different shapes", "position")?;
+        }
+        Ok(all)
     }
 
-    /// What was assumed. Each reads on from the file's name.
-    pub fn notes(&self) -> &[String] {
-        &self.notes
+    fn contents_at(&self, selection: &Selection) -> Result<Contents> {
+        let series = self.pick_series(selection)?.0;
+        let axes = name_axes(&series, selection, &mut Vec::new())?;
+        let length = |name| length_of(&axes, name).unwrap_or(1);
+        Ok(Contents {
+            path: self.path.clone(),
+            position: None,
+            name: None,
+            times: length('T'),
+            channels: length_of(&axes, 'C').unwrap_or(length('S')),
+            depth: length('Z'),
+            origin: series.origin,
+        })
     }
-}
 
-impl Tiff {
-    /// How many time points there are to choose from.
-    pub fn time_points(&self, selection: &Selection) -> Result<usize> {
-        let axes = name_axes(&self.pick_series(selection)?.0, selection, &mut Vec::new())?;
-        Ok(length_of(&axes, 'T').unwrap_or(1))
-    }
-
-    pub fn volume(&self, selection: &Selection) -> Result<Volume<'_>> {
+    /// The selected slices of this file, which may be only a part of a volume.
+    pub(crate) fn part(&self, selection: &Selection) -> Result<Part> {
         let (series, position) = self.pick_series(selection)?;
         let mut notes = series.notes.clone();
         let axes = name_axes(&series, selection, &mut notes)?;
-        let format = series.format();
-        let depth = length_of(&axes, 'Z').unwrap_or(1);
-        if let Some(full) = series.full_depth {
-            let why = format!("it holds {depth} of {full} slices, and other files are not read");
-            return Err(Error::Truncated(why));
-        }
-        if depth.saturating_mul(format.width * format.height) > MOST_VOXELS {
-            let size = format!("{depth}×{}×{}", format.height, format.width);
-            return Err(Error::TooLarge(format!(
-                "it is {size}, and the limit is {MOST_VOXELS} voxels"
-            )));
-        }
         let slices =
             slices(&series, &axes, &Selection { position, ..selection.clone() }, &mut notes)?;
-        if format.colour == Colour::Mapped {
+        if series.format.colour == Colour::Mapped {
             notes.push("has a colour table, and is drawn by its values without it".into());
         }
-        let voxel = selection.voxel.or(series.voxel);
-        if voxel.is_none() && depth > 1 {
-            let Voxel { z, x, .. } = Voxel::ASSUMED;
-            notes.push(format!(
-                "gives no usable voxel size, so Z is taken as {z} and X and Y as {x}; `voxel` sets it"
-            ));
-        }
-        let half = selection.half.unwrap_or_else(|| {
-            if depth == 1 || format.width <= 2 * format.height {
-                return Half::Both;
-            }
-            let note = "is over twice as wide as it is high, so it is taken as two camera views and \
-                        only the left half is drawn; `half` chooses left, right or both";
-            notes.push(note.into());
-            Half::Left
-        });
-        let columns = match half {
-            Half::Left => 0..(format.width / 2).max(1),
-            Half::Right => format.width / 2..format.width,
-            Half::Both => 0..format.width,
-        };
-        Ok(Volume { tiff: self, series, slices, columns, voxel, notes })
+        Ok(Part { series: Series { notes, ..series.into_owned() }, slices })
     }
 
     /// The series, and the position that is still to be chosen within it.
     fn pick_series(&self, selection: &Selection) -> Result<(Cow<'_, Series>, Option<usize>)> {
         let first = &self.series[0];
-        let is_like_first = |it: &Series| it.pages.len() == 1 && it.format() == first.format();
+        let is_like_first = |it: &Series| it.plane_count() == 1 && it.format == first.format;
         match self.series.len() {
             1 => Ok((Cow::Borrowed(first), selection.position)),
             // A script that writes one slice at a time leaves each as an array of its own.
@@ -142,8 +153,11 @@ impl Tiff {
                 if selection.position.is_none()
                     && self.series.iter().all(|it| it.is_array && is_like_first(it)) =>
             {
-                let pages = self.series.iter().flat_map(|it| it.pages.clone()).collect();
-                let stack = Series::new([Axis::new('I', count)], pages)?;
+                let pages = self.series.iter().flat_map(|it| match &it.planes {
+                    Planes::Pages(pages) => pages.to_vec(),
+                    Planes::Photo(_) | Planes::Zarr(_) => Vec::new(),
+                });
+                let stack = Series::of_pages([Axis::new('I', count)], pages.collect())?;
                 Ok((Cow::Owned(Series { voxel: first.voxel, ..stack }), None))
             }
             count => {
@@ -210,7 +224,7 @@ fn name_axes(series: &Series, selection: &Selection, notes: &mut Vec<String>) ->
     if !axes.iter().all(is_clear) {
         return Err(unclear("and it is not clear which is which"));
     }
-    let format = series.format();
+    let format = series.format;
     let plane = [Axis::new('Y', format.height), Axis::new('X', format.width)];
     if !axes[..axes.len().saturating_sub(usize::from(format.stride() > 1))].ends_with(&plane) {
         return Err(unclear("and Y and X must be the rows and columns of its pages"));
@@ -233,7 +247,7 @@ fn slices(
     } else {
         (choose(selection.channel, length('C'), "channels", "channel")?, None)
     };
-    let format = series.format();
+    let format = series.format;
     let samples = if sample.is_none() && format.colour == Colour::Rgb && length('S') >= 3 {
         notes.push("is in colour, and is drawn by the brightest of red, green and blue".into());
         0..3
@@ -250,7 +264,7 @@ fn slices(
             'S' => index * axis.length + sample,
             _ => index,
         });
-        Layer { page: index / format.samples, sample: index % format.samples }
+        Layer { plane: index / format.samples, sample: index % format.samples }
     };
     Ok((0..length('Z')).map(|z| samples.clone().map(|sample| layer(z, sample)).collect()).collect())
 }

@@ -4,8 +4,8 @@ use bytemuck::{Pod, cast_slice};
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::tiff::Sample;
-use crate::{Tiff, Voxel};
+use crate::format::Sample;
+use crate::{ImageFile, Voxel};
 
 /// A file's first series.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -39,11 +39,11 @@ impl std::fmt::Display for Number {
     }
 }
 
-impl Tiff {
+impl ImageFile {
     /// Reads every pixel of the first series.
     pub fn inspect(&self) -> Result<Inspection> {
         let series = &self.series[0];
-        let (sample, mut notes) = (series.format().sample, series.notes.clone());
+        let (sample, mut notes) = (series.format.sample, series.notes.clone());
         let [min, max, sum] = match sample {
             Sample::Bool | Sample::U8 => self.whole::<u8>(),
             Sample::U16 => self.whole::<u16>(),

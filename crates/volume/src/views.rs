@@ -6,10 +6,11 @@ use fast_image_resize::{ResizeOptions, Resizer};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::format::Sample;
+use crate::framing::Framing;
 use crate::level::Level;
-use crate::projection::{self, Plane, Projections, Window};
-use crate::tiff::Sample;
+use crate::projection::{self, Field, Plane, Projections, Window};
 use crate::{Volume, Voxel, contrast};
 
 /// The depths of the z-stack's slices, as shares of the volume's.
@@ -91,41 +92,65 @@ impl Picture {
     }
 }
 
-impl Volume<'_> {
+/// Pictures of a volume, and what was found in drawing them.
+pub struct Drawing<T> {
+    pub pictures: Vec<T>,
+    /// It shows nothing but noise on an even ground.
+    pub is_blank: bool,
+    /// What was assumed. Each reads on from the file's name.
+    pub notes: Vec<String>,
+}
+
+/// A picture to draw: its view, its number within that, and the slice that it shows.
+type Wanted = (View, usize, Option<usize>);
+
+impl Volume {
     /// The pictures of these views in order, each passed through `finish` on the thread that drew it.
     pub fn draw<T: Send>(
         &self,
         views: &[View],
         finish: impl Fn(Picture) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        let draw = match self.series.format().sample {
+    ) -> Result<Drawing<T>> {
+        let wanted = views.iter().flat_map(|view| {
+            view.slices(self.depth()).into_iter().enumerate().map(|(index, z)| (*view, index, z))
+        });
+        let Drawing { pictures, is_blank, notes } = self.draw_each(wanted.collect())?;
+        Ok(Drawing { pictures: pictures.into_par_iter().map(&finish).collect(), is_blank, notes })
+    }
+
+    /// Slices counted from 0, each as the z-stack would show it.
+    pub fn draw_slices(&self, slices: &[usize]) -> Result<Vec<Picture>> {
+        if let Some(z) = slices.iter().find(|z| **z >= self.depth()) {
+            return Err(Error::Choice(format!("has no slice {z}: it has {}", self.depth())));
+        }
+        Ok(self.draw_each(slices.iter().map(|z| (View::ZStack, *z, Some(*z))).collect())?.pictures)
+    }
+
+    fn draw_each(&self, wanted: Vec<Wanted>) -> Result<Drawing<Picture>> {
+        let draw = match self.format.sample {
             Sample::Bool | Sample::U8 | Sample::I8 | Sample::U16 | Sample::I16 => draw::<u16>,
             Sample::F16 | Sample::F32 => draw::<f32>,
             Sample::U32 | Sample::I32 | Sample::U64 | Sample::I64 | Sample::F64 => draw::<f64>,
         };
-        Ok(draw(self, views)?.into_par_iter().map(&finish).collect())
+        draw(self, wanted)
     }
 }
 
-fn draw<L: Level>(volume: &Volume, views: &[View]) -> Result<Vec<Picture>> {
-    let depth = volume.slices.len();
-    let wanted = views.iter().flat_map(|view| {
-        view.slices(depth).into_iter().enumerate().map(|(index, z)| (*view, index, z))
-    });
-    let wanted: Vec<(View, usize, Option<usize>)> = wanted.collect();
-    let projections = Projections::<L>::gather(volume)?;
+fn draw<L: Level>(volume: &Volume, wanted: Vec<Wanted>) -> Result<Drawing<Picture>> {
+    let Framing { field, projections, crop, is_blank, notes } = Framing::<L>::of(volume)?;
     let voxel = volume.voxel.unwrap_or(Voxel::ASSUMED);
     let pixel = voxel.x.min(voxel.y);
     let renderer = Renderer {
-        crop: contrast::crop(&projections.top),
         stretch: [voxel.z / pixel, voxel.y / pixel, voxel.x / pixel],
         is_calibrated: volume.voxel.is_some(),
+        depth: volume.depth(),
+        field,
         projections,
-        depth,
+        crop,
     };
-    let picture = |(view, index, z): (View, usize, Option<usize>)| {
+    let picture = |(view, index, z): Wanted| {
         let (caption, Panel { width, height, greys }) = match (view, z) {
-            (_, Some(z)) => renderer.slice(volume, view, z)?,
+            (_, Some(z)) => renderer.slice(view, z)?,
             (View::ThreeView, _) => renderer.three_view(),
             (View::Side, _) => renderer.side(),
             _ => renderer.top(),
@@ -136,10 +161,12 @@ fn draw<L: Level>(volume: &Volume, views: &[View]) -> Result<Vec<Picture>> {
         };
         Ok(Picture { view, name, caption, width, height, greys })
     };
-    wanted.into_par_iter().with_max_len(1).map(picture).collect()
+    let pictures = wanted.into_par_iter().with_max_len(1).map(picture).collect::<Result<_>>()?;
+    Ok(Drawing { pictures, is_blank, notes: [volume.notes.clone(), notes].concat() })
 }
 
-struct Renderer<L> {
+struct Renderer<'a, L> {
+    field: Field<'a>,
     projections: Projections<L>,
     crop: Window,
     depth: usize,
@@ -148,7 +175,26 @@ struct Renderer<L> {
     is_calibrated: bool,
 }
 
-impl<L: Level> Renderer<L> {
+impl<L: Level> Renderer<'_, L> {
+    /// Normalised alone, and then resized with a Lanczos filter.
+    fn panel(&self, plane: &Plane<L>, window: &Window, (width, height): (usize, usize)) -> Panel {
+        let mut greys = contrast::greys(plane, window);
+        if self.field.is_negative {
+            greys.iter_mut().for_each(|grey| *grey = !*grey);
+        }
+        let panel = Panel { width: window.columns.len(), height: window.rows.len(), greys };
+        if (panel.width, panel.height) == (width, height) {
+            panel
+        } else {
+            panel.resized(width, height)
+        }
+    }
+
+    /// What a projection keeps, for its caption.
+    fn extreme(&self) -> &'static str {
+        if self.field.is_negative { "minimum" } else { "maximum" }
+    }
+
     /// The width and height that keep a window of the XY plane in proportion.
     fn size_of(&self, window: &Window) -> (f64, f64) {
         (window.columns.len() as f64 * self.stretch[2], window.rows.len() as f64 * self.stretch[1])
@@ -157,12 +203,13 @@ impl<L: Level> Renderer<L> {
     fn top(&self) -> (String, Panel) {
         let top = &self.projections.top;
         let size = within(self.size_of(&top.whole()), View::Top);
-        ("maximum projection along Z, seen from above".into(), Panel::of(top, &top.whole(), size))
+        let caption = format!("{} projection along Z, seen from above", self.extreme());
+        (caption, self.panel(top, &top.whole(), size))
     }
 
-    fn slice(&self, volume: &Volume, view: View, z: usize) -> Result<(String, Panel)> {
-        let slice = projection::slice::<L>(volume, z, &self.crop)?;
-        let panel = Panel::of(&slice, &slice.whole(), within(self.size_of(&self.crop), view));
+    fn slice(&self, view: View, z: usize) -> Result<(String, Panel)> {
+        let slice = projection::slice::<L>(&self.field, z, &self.crop)?;
+        let panel = self.panel(&slice, &slice.whole(), within(self.size_of(&self.crop), view));
         Ok((format!("slice {} of {}", z + 1, self.depth), panel))
     }
 
@@ -175,15 +222,15 @@ impl<L: Level> Renderer<L> {
         };
         let side = self.projections.along_y(&whole);
         let panel =
-            Panel::of(&side, &side.whole(), within((self.size_of(&whole).0, height), View::Side));
-        ("maximum projection along Y, seen from the side".into(), panel)
+            self.panel(&side, &side.whole(), within((self.size_of(&whole).0, height), View::Side));
+        (format!("{} projection along Y, seen from the side", self.extreme()), panel)
     }
 
     fn three_view(&self) -> (String, Panel) {
         let (Self { projections, crop, .. }, (width, height)) = (self, self.size_of(&self.crop));
         if self.depth == 1 {
             let size = within((width, height), View::ThreeView);
-            return ("the only plane".into(), Panel::of(&projections.top, crop, size));
+            return ("the only plane".into(), self.panel(&projections.top, crop, size));
         }
         let (gap, depth) = (DIVIDER.0, self.depth as f64 * self.stretch[0]);
         let room = View::ThreeView.longest_side() - gap as f64;
@@ -191,12 +238,12 @@ impl<L: Level> Renderer<L> {
         let [width, height, depth] = [width, height, depth].map(|side| pixels(side * scale));
         let (right, below) = (projections.along_x(crop), projections.along_y(crop));
         let mut sheet = Panel::even(width + gap + depth, height + gap + depth, DIVIDER.1);
-        sheet.paste(&Panel::of(&projections.top, crop, (width, height)), 0, 0);
-        sheet.paste(&Panel::of(&right, &right.whole(), (depth, height)), width + gap, 0);
-        sheet.paste(&Panel::of(&below, &below.whole(), (width, depth)), 0, height + gap);
+        sheet.paste(&self.panel(&projections.top, crop, (width, height)), 0, 0);
+        sheet.paste(&self.panel(&right, &right.whole(), (depth, height)), width + gap, 0);
+        sheet.paste(&self.panel(&below, &below.whole(), (width, depth)), 0, height + gap);
         sheet.paste(&Panel::even(depth + gap, depth + gap, 0), width, height);
-        let caption = "maximum projections: XY at the top left, YZ to its right, and XZ below";
-        (caption.into(), sheet)
+        let places = "XY at the top left, YZ to its right, and XZ below";
+        (format!("{} projections: {places}", self.extreme()), sheet)
     }
 }
 
@@ -219,17 +266,6 @@ struct Panel {
 impl Panel {
     fn even(width: usize, height: usize, grey: u8) -> Self {
         Self { width, height, greys: vec![grey; width * height] }
-    }
-
-    /// Normalised alone, and then resized with a Lanczos filter.
-    fn of<L: Level>(plane: &Plane<L>, window: &Window, (width, height): (usize, usize)) -> Self {
-        let greys = contrast::greys(plane, window);
-        let panel = Self { width: window.columns.len(), height: window.rows.len(), greys };
-        if (panel.width, panel.height) == (width, height) {
-            panel
-        } else {
-            panel.resized(width, height)
-        }
     }
 
     fn resized(&self, width: usize, height: usize) -> Self {

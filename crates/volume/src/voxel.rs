@@ -25,19 +25,48 @@ impl Voxel {
     }
 }
 
-/// Micrometres in one `unit`, as ImageJ and OME spell it.
+/// The SI prefixes: each one's symbol, its name, and its power of ten.
+#[rustfmt::skip]
+const PREFIXES: [(&str, &str, i32); 21] = [
+    ("Y", "yotta", 24), ("Z", "zetta", 21), ("E", "exa", 18), ("P", "peta", 15), ("T", "tera", 12),
+    ("G", "giga", 9), ("M", "mega", 6), ("k", "kilo", 3), ("h", "hecto", 2), ("da", "deca", 1),
+    ("", "", 0), ("d", "deci", -1), ("c", "centi", -2), ("m", "milli", -3), ("µ", "micro", -6),
+    ("n", "nano", -9), ("p", "pico", -12), ("f", "femto", -15), ("a", "atto", -18),
+    ("z", "zepto", -21), ("y", "yocto", -24),
+];
+/// In micrometres.
+const INCH: f64 = 25_400.0;
+
+/// Micrometres in one `unit`, as ImageJ, OME-XML and OME-Zarr spell it. OME's `pixel` and
+/// `reference frame` are no lengths.
 pub(crate) fn micrometres(unit: &str) -> Option<f64> {
-    Some(match unit.trim().to_lowercase().trim_end_matches('s') {
-        "um" | "µm" | "μm" | "\\u00b5m" | "\u{fffd}m" => 1.0,
-        "micron" | "micrometer" | "micrometre" => 1.0,
-        "nm" | "nanometer" | "nanometre" => 1e-3,
-        "mm" | "millimeter" | "millimetre" => 1e3,
-        "cm" => 1e4,
-        "m" | "meter" | "metre" => 1e6,
-        "å" | "\\u00c5" => 1e-4,
-        "pm" => 1e-6,
-        _ => return None,
-    })
+    let metric = |is_it: &dyn Fn(&str, &str) -> bool| {
+        let prefix = PREFIXES.iter().find(|(symbol, name, _)| is_it(symbol, name));
+        prefix.map(|(_, _, power)| 10f64.powi(power + 6))
+    };
+    // Only its case tells Mm from mm, so a symbol is first tried as it is written.
+    let by_symbol = |unit: &str| metric(&|symbol, _| unit.strip_suffix('m') == Some(symbol));
+    let folded = unit.trim().to_lowercase();
+    let singular = folded.trim_end_matches('s');
+    let prefix = singular.strip_suffix("meter").or(singular.strip_suffix("metre"));
+    let other = match singular {
+        "um" | "μm" | "\\u00b5m" | "\u{fffd}m" | "micron" => Some(1.0),
+        "å" | "\\u00c5" | "angstrom" => Some(1e-4),
+        "thou" => Some(INCH / 1000.0),
+        "pt" => Some(INCH / 72.0),
+        "li" => Some(INCH / 12.0),
+        "in" | "inch" | "inche" => Some(INCH),
+        "ft" | "foot" | "feet" => Some(12.0 * INCH),
+        "yd" | "yard" => Some(36.0 * INCH),
+        "mi" | "mile" => Some(63_360.0 * INCH),
+        "ua" => Some(1.495_978_707e17),
+        "ly" => Some(9.460_730_472_580_8e21),
+        "pc" | "parsec" => Some(3.085_677_581_491_367e22),
+        _ => None,
+    };
+    (by_symbol(unit.trim()).or(other))
+        .or_else(|| metric(&|_, name| prefix == Some(name)))
+        .or_else(|| by_symbol(singular))
 }
 
 impl From<Voxel> for [f64; 3] {

@@ -126,7 +126,7 @@ pub fn score(predictions: &Predictions, truth: &Truth, others: &Truth, stages: &
             .flat_map(|it| it.windows(2))
             .filter(|it| it[1] < it[0])
             .count(),
-        accuracy_viterbi: smoothed(&|answers| smoothing::viterbi(answers, count)),
+        accuracy_viterbi: smoothed(&smoothing::viterbi),
         accuracy_isotonic: smoothed(&smoothing::isotonic),
         bisection_calls: bisections.iter().map(|it| it.0).sum(),
         bisection_same_labels: bisections.iter().all(|it| it.1),

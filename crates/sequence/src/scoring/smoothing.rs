@@ -1,26 +1,10 @@
 //! What hindsight would make of one subject's answers, given that stages only move forward.
 
-/// The rising series that agrees with the most answers.
-pub(crate) fn viterbi(answers: &[usize], stages: usize) -> Vec<usize> {
-    // For each frame and stage: the most agreement of any rising series that is there by then.
-    let mut best = vec![vec![0usize; stages]];
-    for (frame, answer) in answers.iter().enumerate() {
-        let mut before = 0;
-        let next = (0..stages).map(|stage| {
-            before = best[frame][stage].max(before);
-            before + usize::from(stage == *answer)
-        });
-        let next = next.collect();
-        best.push(next);
-    }
-    let mut ceiling = stages - 1;
-    let backwards = best[1..].iter().rev().map(|scores| {
-        ceiling = (0..=ceiling).rev().max_by_key(|stage| scores[*stage]).unwrap_or(0);
-        ceiling
-    });
-    let mut path: Vec<usize> = backwards.collect();
-    path.reverse();
-    path
+use crate::order::{Vote, fit};
+
+/// The rising series that verification would choose for these answers.
+pub(crate) fn viterbi(answers: &[usize]) -> Vec<usize> {
+    fit(&answers.iter().map(|rank| Vote { rank: *rank, is_blank: false }).collect::<Vec<_>>())
 }
 
 /// The rising series that is nearest by least squares, rounded to stages.
@@ -64,7 +48,7 @@ mod tests {
     #[test]
     fn a_spike_is_smoothed_away_and_bisection_misses_it() {
         let answers = [0, 0, 2, 0, 0, 0, 1, 1];
-        assert_eq!(viterbi(&answers, 3), [0, 0, 0, 0, 0, 0, 1, 1]);
+        assert_eq!(viterbi(&answers), [0, 0, 0, 0, 0, 0, 1, 1]);
         assert_eq!(isotonic(&answers), [0, 0, 0, 0, 0, 0, 1, 1]);
         assert_eq!(bisect(&answers), (5, false));
     }
@@ -75,9 +59,9 @@ mod tests {
         for _ in 0..200 {
             let mut answers: Vec<usize> =
                 (0..random.usize(1..30)).map(|_| random.usize(..5)).collect();
-            assert!(viterbi(&answers, 5).is_sorted() && isotonic(&answers).is_sorted());
+            assert!(viterbi(&answers).is_sorted() && isotonic(&answers).is_sorted());
             answers.sort_unstable();
-            assert_eq!((&viterbi(&answers, 5), &isotonic(&answers)), (&answers, &answers));
+            assert_eq!((&viterbi(&answers), &isotonic(&answers)), (&answers, &answers));
             assert!(bisect(&answers).1);
         }
     }

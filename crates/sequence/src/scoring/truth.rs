@@ -85,7 +85,9 @@ impl Truth {
         Err(Error::bad_input(format!(
             "the truth is for other subjects: it has {theirs}, and the frames are of {ours}"
         ))
-        .help("a subject has the name of its folder"))
+        .help(
+            "`veri sequence layout` shows the subjects' names, and {subject} in `frames` sets them",
+        ))
     }
 }
 

@@ -8,9 +8,9 @@ use serde::Deserialize;
 use veri_error::{Error, Result};
 use veri_kernel::Digest;
 use veri_models::Image;
-use veri_volume::{Tiff, View};
+use veri_volume::{ImageFile, Selection, View};
 
-use super::{Loaded, Reference, Single, Variant};
+use super::{Loaded, Reference, Single, Turn, Variant};
 use crate::likeness::Likeness;
 use crate::{Stages, Task};
 
@@ -42,6 +42,8 @@ struct Keys {
     history: Option<usize>,
     references: BTreeMap<String, Vec<PathBuf>>,
     routes: Vec<Route>,
+    turns: Vec<TurnKeys>,
+    slices: usize,
     vote: Option<PathBuf>,
     times: Option<usize>,
     ensemble: Option<Vec<PathBuf>>,
@@ -55,6 +57,16 @@ struct Route {
     after: Vec<String>,
     prompt: Option<String>,
     prompt_file: Option<PathBuf>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TurnKeys {
+    prompt: Option<String>,
+    prompt_file: Option<PathBuf>,
+    views: Vec<View>,
+    after: Vec<String>,
+    fresh: bool,
 }
 
 impl Loaded {
@@ -168,7 +180,14 @@ impl Loader<'_> {
                     .help("a pipeline has only `vote` and `times`, or `ensemble`, or `experts` and `arbiter`"));
             }
         };
-        if variant.singles().len() > MOST_CALLS { Err(too_many()) } else { Ok(variant) }
+        let calls =
+            variant.singles().iter().fold(0, |all: usize, it| all.saturating_add(it.most_calls()));
+        if calls > MOST_CALLS {
+            let message =
+                format!("this may take {calls} calls a frame, and the limit is {MOST_CALLS}");
+            return Err(Error::bad_input(message));
+        }
+        Ok(variant)
     }
 
     fn single(&mut self, keys: Keys, folder: Option<&Path>) -> Result<Single> {
@@ -197,6 +216,14 @@ impl Loader<'_> {
                 }
             }
         }
+        let mut turns = Vec::new();
+        for TurnKeys { prompt: inline, prompt_file, views, after, fresh } in keys.turns {
+            let prompt = prompt(inline, prompt_file)?.filter(|it| !it.trim().is_empty());
+            let prompt =
+                prompt.ok_or_else(|| Error::bad_input("a turn needs `prompt` or `prompt_file`"))?;
+            let after = after.iter().map(|label| Ok(stages.names()[stages.find(label)?].clone()));
+            turns.push(Turn { prompt, views, after: after.collect::<Result<_>>()?, fresh });
+        }
         let views = keys.views.unwrap_or(vec![View::ThreeView]);
         if views.is_empty() || (1..views.len()).any(|at| views[..at].contains(&views[at])) {
             return Err(Error::bad_input(
@@ -219,6 +246,8 @@ impl Loader<'_> {
         Ok(Single {
             prompt: prompt(keys.prompt, keys.prompt_file)?.unwrap_or(BUILT_IN[2].1.into()),
             routes,
+            turns,
+            slices: keys.slices,
             views,
             history: keys.history.unwrap_or(DEFAULT_HISTORY),
             references: references
@@ -228,16 +257,21 @@ impl Loader<'_> {
         })
     }
 
-    /// A TIFF is drawn as a frame is. Any other picture is sent as it is.
+    /// A TIFF or an OME-Zarr image is drawn as a frame is. Any other picture is sent as it is.
     fn reference(&mut self, path: &Path, views: &[View]) -> Result<Vec<Digest>> {
         let unusable =
             |why: String| Error::bad_input(format!("the reference {} {why}", path.display()));
-        let selection = self.task.selection_at(None);
-        let pictures = match Tiff::open(path) {
-            Err(veri_volume::Error::NotTiff) => vec![bytes(path)?],
-            opened => opened
-                .and_then(|tiff| tiff.volume(&selection)?.draw(views, |picture| picture.png()))
-                .map_err(|error| unusable(error.to_string()))?,
+        let draw = |file: ImageFile| {
+            let selection = &self.task.selection;
+            // The task's channel may be a choice among files, of which this is one.
+            let single = || file.volume(&Selection { channel: None, ..selection.clone() });
+            let volume = file.volume(selection).or_else(|error| single().map_err(|_| error))?;
+            Ok(volume.draw(views, |picture| picture.png())?.pictures)
+        };
+        let pictures = match ImageFile::open(path) {
+            Ok(file) if file.is_photo() => vec![bytes(path)?],
+            Err(veri_volume::Error::NotImage) => vec![bytes(path)?],
+            opened => opened.and_then(draw).map_err(|error| unusable(error.to_string()))?,
         };
         let keep = |bytes: Vec<u8>| {
             let read = Image::new(bytes).and_then(|image| Ok((image.pixels()?, image)));

@@ -25,8 +25,8 @@ pub(crate) enum Variant {
     },
 }
 
-/// One call a frame.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// One conversation a frame, which is one call unless it has `turns` or `slices`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Single {
     pub prompt: String,
     /// The prompt to use in its place, by the last predicted stage.
@@ -36,10 +36,43 @@ pub(crate) struct Single {
     pub history: usize,
     /// Stages and their pictures, in the stages' order.
     pub references: Vec<(String, Digest)>,
+    // These two are left out where they are unused, so that such a variant keeps its hash.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<Turn>,
+    /// How many slices the model may ask to see.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub slices: usize,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
+}
+
+/// A further question about the same frame, whose answer replaces the one before.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Turn {
+    pub prompt: String,
+    /// The pictures that come with it.
+    pub views: Vec<View>,
+    /// It is taken only if the answer so far is one of these stages, or if there are none.
+    pub after: Vec<String>,
+    /// It starts a new conversation, which has nothing but its prompt and its pictures.
+    pub fresh: bool,
+}
+
+impl Single {
+    pub(crate) fn most_calls(&self) -> usize {
+        self.slices.saturating_add(1 + self.turns.len())
+    }
+
+    pub(crate) fn afresh(&self, Turn { prompt, views, .. }: &Turn) -> Self {
+        let views = if views.is_empty() { &self.views } else { views };
+        Self { prompt: prompt.clone(), views: views.clone(), ..Self::default() }
+    }
 }
 
 impl Variant {
-    /// One for each call that a frame may take.
+    /// One for each conversation that a frame may take.
     pub(crate) fn singles(&self) -> Vec<&Single> {
         match self {
             Self::Single(single) => vec![single],
@@ -51,13 +84,17 @@ impl Variant {
     }
 
     pub(crate) fn views(&self) -> Vec<View> {
-        let is_used = |view: &View| self.singles().iter().any(|it| it.views.contains(view));
+        let singles = self.singles();
+        let of_turns = singles.iter().flat_map(|it| &it.turns).flat_map(|turn| &turn.views);
+        let used: Vec<&View> = singles.iter().flat_map(|it| &it.views).chain(of_turns).collect();
+        let is_used = |view: &View| used.contains(&view);
         View::ALL.into_iter().filter(is_used).collect()
     }
 
     /// What the critic is asked: the first member's question, with nothing of anybody's answers.
     pub(crate) fn for_critic(&self) -> Single {
-        Single { routes: BTreeMap::new(), history: 0, ..self.singles()[0].clone() }
+        let Single { prompt, views, references, .. } = self.singles()[0].clone();
+        Single { prompt, views, references, ..Single::default() }
     }
 }
 

@@ -10,7 +10,7 @@ use veri_error::{Error, Result};
 use veri_runner::Access;
 use veri_sequence::Stages;
 use veri_sequence::scoring::{self, Predictions, Truth};
-use veri_volume::{Half, Inspection, Selection, Tiff, View, Voxel};
+use veri_volume::{Drawing, Half, ImageFile, Inspection, Selection, View, Voxel};
 
 use crate::exit::Exit;
 use crate::options::find_project;
@@ -22,15 +22,21 @@ use crate::{Format, terminal};
     after_help = "Examples:\n  veri sequence render t0.tif --out views\n  veri run embryos.toml --using anthropic/MODEL"
 )]
 pub(crate) enum Command {
-    /// Show a TIFF's axes, shape, type and range of values
+    /// Show an image's axes, shape, type and range of values
     #[command(after_help = "Example:\n  veri sequence inspect t0.tif")]
     Inspect {
-        /// A TIFF file
+        /// A TIFF, PNG or JPEG file, or an OME-Zarr folder
         file: PathBuf,
     },
-    /// Draw the five views of a TIFF volume, as nine PNG files
+    /// Draw the five views of a volume, as nine PNG files
     #[command(after_help = "Example:\n  veri sequence render t0.tif --out views")]
     Render(Rendering),
+    /// Show which files make which frames of which subjects, with no model call
+    #[command(after_help = "Example:\n  veri sequence layout embryos.toml")]
+    Layout {
+        /// A task file with kind = "sequence"
+        task: PathBuf,
+    },
     /// Score a CSV file of predictions against the truth
     #[command(
         after_help = "Example:\n  veri sequence score out/predictions.csv --truth truth.json"
@@ -43,7 +49,7 @@ pub(crate) enum Command {
 
 #[derive(clap::Args)]
 pub(crate) struct Rendering {
-    /// A TIFF file
+    /// A TIFF, PNG or JPEG file, or an OME-Zarr folder
     file: PathBuf,
     /// The folder for the pictures. Those of an earlier render are replaced
     #[arg(long, value_name = "DIR")]
@@ -63,7 +69,7 @@ pub(crate) struct Rendering {
     /// The voxel's size [default: the file's, or else 1,0.1625,0.1625]
     #[arg(long, value_name = "Z,Y,X")]
     voxel: Option<Voxel>,
-    /// The half to draw [default: left for a stack over twice as wide as high, or else both]
+    /// The half to draw [default: left for a wide stack with two camera views, or else both]
     #[arg(long, value_name = "left|right|both")]
     half: Option<Half>,
 }
@@ -87,6 +93,7 @@ pub(crate) async fn dispatch(command: Command, format: Format) -> Result<Exit> {
     match command {
         Command::Inspect { file } => inspect(&file, format)?,
         Command::Render(rendering) => render(rendering, format)?,
+        Command::Layout { task } => layout(&task, format)?,
         Command::Score(scoring) => score(scoring, format)?,
         Command::Watch(arguments) => return watch::start(*arguments).await,
     }
@@ -104,8 +111,9 @@ fn unusable(file: &Path, error: &veri_volume::Error) -> Error {
 }
 
 fn inspect(file: &Path, format: Format) -> Result<()> {
-    let found =
-        Tiff::open(file).and_then(|tiff| tiff.inspect()).map_err(|error| unusable(file, &error))?;
+    let found = ImageFile::open(file)
+        .and_then(|image| image.inspect())
+        .map_err(|error| unusable(file, &error))?;
     found.notes.iter().for_each(|note| warn(format_args!("{} {note}", file.display())));
     if format == Format::Json {
         terminal::json(&found);
@@ -126,12 +134,14 @@ fn render(
     format: Format,
 ) -> Result<()> {
     let selection = Selection { channel, time, position, axes, voxel, half };
-    let tiff = Tiff::open(&file).map_err(|error| unusable(&file, &error))?;
-    let volume = tiff.volume(&selection).map_err(|error| unusable(&file, &error))?;
-    volume.notes().iter().for_each(|note| warn(format_args!("{} {note}", file.display())));
-    let drawn = volume.draw(&View::ALL, |picture| (picture.png(), picture));
+    let volume = ImageFile::open(&file).and_then(|image| image.volume(&selection));
+    let drawn = volume.and_then(|it| it.draw(&View::ALL, |picture| (picture.png(), picture)));
+    let Drawing { pictures: drawn, is_blank, mut notes } =
+        drawn.map_err(|error| unusable(&file, &error))?;
+    notes.extend(is_blank.then(|| "is blank: it shows only noise".into()));
+    notes.iter().for_each(|note| warn(format_args!("{} {note}", file.display())));
     let (project, mut pictures) = (find_project()?, Vec::new());
-    for (png, picture) in drawn.map_err(|error| unusable(&file, &error))? {
+    for (png, picture) in drawn {
         let path = out.join(format!("{}.png", picture.name));
         project.check_links(&path, Access::Write)?;
         fs::create_dir_all(&out).and_then(|()| fs::write(&path, png)).map_err(|error| {
@@ -144,7 +154,17 @@ fn render(
         pictures.push(json!({"view": picture.view, "path": path.to_string_lossy(), "width": width, "height": height}));
     }
     if format == Format::Json {
-        terminal::json(&json!({"pictures": pictures, "notes": volume.notes()}));
+        terminal::json(&json!({"pictures": pictures, "notes": notes, "blank": is_blank}));
+    }
+    Ok(())
+}
+
+fn layout(task: &Path, format: Format) -> Result<()> {
+    let (outline, warnings) = veri_sequence::outline(&find_project()?, task)?;
+    warnings.iter().for_each(warn);
+    match format {
+        Format::Json => terminal::json(&json!({"layout": outline.subjects, "warnings": warnings})),
+        Format::Text => outline.lines().iter().for_each(say),
     }
     Ok(())
 }

@@ -1,6 +1,9 @@
 //! Sequence tasks, against the loopback server.
 
 mod bad_input;
+mod layouts;
+mod looking_again;
+mod ordering;
 mod pipelines;
 #[cfg(feature = "shared-data")]
 mod real_data;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::error::{Error, Result, damaged};
@@ -42,19 +42,21 @@ pub(crate) mod tag {
     pub(crate) const DEPTH: u16 = 32997;
     pub(crate) const METAMORPH_SETTINGS: u16 = 33628;
     pub(crate) const METAMORPH_PLANES: u16 = 33629;
+    pub(crate) const MICRO_MANAGER: u16 = 51123;
     /// Olympus SIS, FluoView, Zeiss LSM and Micro-Manager without its index.
-    pub(crate) const OF_VENDORS: [u16; 4] = [33560, 34361, 34412, 51123];
+    pub(crate) const OF_VENDORS: [u16; 4] = [33560, 34361, 34412, MICRO_MANAGER];
 }
 
 /// The file, read by position so that threads can share it. It is not mapped: a microscope that
 /// rewrites a mapped file would end the process.
+#[derive(Clone)]
 pub(crate) struct Source {
-    file: File,
+    file: Arc<File>,
     length: u64,
     pub big_endian: bool,
     /// Bytes in an offset: 4, or 8 in BigTIFF.
     word: usize,
-    metadata_read: AtomicU64,
+    metadata_read: Arc<AtomicU64>,
 }
 
 pub(crate) struct Directory {
@@ -72,20 +74,16 @@ struct Entry {
 
 impl Source {
     /// There is at least one directory.
-    pub(crate) fn open(path: &Path) -> Result<(Self, Vec<Directory>)> {
-        // Opening a named pipe would wait for ever.
-        if !path.metadata()?.is_file() {
-            return Err(Error::NotTiff);
-        }
-        let file = File::open(path)?;
+    pub(crate) fn open(file: File) -> Result<(Self, Vec<Directory>)> {
         let length = file.metadata()?.len();
-        let mut source = Self { file, length, big_endian: false, word: 4, metadata_read: 0.into() };
+        let (file, metadata_read) = (Arc::new(file), Arc::default());
+        let mut source = Self { file, length, big_endian: false, word: 4, metadata_read };
         (source.big_endian, source.word) = match source.bytes(0, 4)?.as_slice() {
             b"II*\0" => (false, 4),
             b"MM\0*" => (true, 4),
             b"II+\0" => (false, 8),
             b"MM\0+" => (true, 8),
-            _ => return Err(Error::NotTiff),
+            _ => return Err(Error::NotImage),
         };
         let mut next = source.number_at(source.word as u64, source.word)?;
         let (mut directories, mut seen) = (Vec::new(), HashSet::new());

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use super::container::{Directory, Source, tag};
 use super::page::Page;
-use super::series::{self, Axis, Series, elements};
+use super::series;
 use crate::Voxel;
 use crate::error::{Result, damaged};
+use crate::series::{Axis, Series, elements};
 use crate::voxel::micrometres;
 
 pub(crate) fn is_imagej(description: &str) -> bool {
@@ -55,7 +56,7 @@ pub(crate) fn read(
         let held = directories.len().max(images);
         return Err(damaged(format_args!("it declares {declared} planes, and holds {held}")));
     }
-    let mut series = Series::new(axes, series::pages(source, directories, declared)?)?;
+    let mut series = Series::of_pages(axes, series::pages(source, directories, declared)?)?;
     series.voxel = voxel(source, &directories[0], |key| keys.get(key).map(|it| it.to_string()));
     Ok(series)
 }
@@ -70,8 +71,8 @@ pub(crate) fn voxel(
     let unit = |name| key(name).and_then(|unit| micrometres(&unit));
     let spacing = match key("spacing") {
         Some(spacing) => spacing.parse::<f64>().ok()?.abs(),
-        // ImageJ leaves out a spacing of 1.
-        None => unit("unit").map(|_| 1.0)?,
+        // ImageJ leaves out a spacing of 1. It takes a printer's resolution for a size in inches.
+        None => unit("unit").filter(|it| Some(*it) != micrometres("inch")).map(|_| 1.0)?,
     };
     let scale = |name| unit(name).or(unit("unit")).unwrap_or(1.0);
     let in_centimetres = directory.number(source, tag::RESOLUTION_UNIT).ok()? == Some(CENTIMETRE);

@@ -2,9 +2,9 @@
 
 use super::container::{Directory, Source, tag};
 use super::page::Page;
-use super::series::{Axis, Series};
 use crate::Voxel;
 use crate::error::Result;
+use crate::series::{Axis, Series};
 
 /// Numbers in a plane's record: the Z step as a ratio, then the days and times made and changed.
 const RECORD: usize = 6;
@@ -27,7 +27,7 @@ pub(crate) fn read(source: &Source, directory: &Directory) -> Result<Option<Seri
         'I'
     };
     let pages = Page::new(source, directory)?.and_followers(source, records.len())?;
-    let mut series = Series::new([Axis::new(name, pages.len())], pages)?;
+    let mut series = Series::of_pages([Axis::new(name, pages.len())], pages)?;
     // A stack taken downwards has a negative step.
     let step = f64::from(records[0][0] as i32).abs() / records[0][1] as f64;
     series.voxel = voxel(source, directory, step);

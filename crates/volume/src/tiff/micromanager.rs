@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
-use super::container::{Directory, Source};
+use super::container::{Directory, Source, tag};
 use super::page::Page;
-use super::series::{Axis, Series, lacks_planes};
+use super::series::lacks_planes;
 use crate::Voxel;
 use crate::error::Result;
+use crate::series::{Axis, Origin, Series};
 
 // The numbers that mark each block.
 const INDEX_POINTER: u64 = 54_773_648;
@@ -50,4 +51,19 @@ pub(crate) fn read(source: &Source, directories: &[Directory]) -> Result<Option<
     let sizes = number("z-step_um").zip(number("PixelSize_um"));
     series.voxel = sizes.and_then(|(step, pixel)| Voxel::new(step.abs(), pixel, pixel));
     Ok(Some(series))
+}
+
+/// The place that Micro-Manager writes into a file of one plane.
+pub(crate) fn origin(source: &Source, directory: &Directory) -> Option<Origin> {
+    let text = directory.texts(source, tag::MICRO_MANAGER).ok()?.pop()?;
+    let about: Value = serde_json::from_str(&text).ok()?;
+    let index = |key: &str| {
+        about[key].as_u64().map(|it| it as usize).or_else(|| about[key].as_str()?.parse().ok())
+    };
+    Some(Origin {
+        position: index("PositionIndex"),
+        time: index("FrameIndex"),
+        channel: index("ChannelIndex"),
+        slice: index("SliceIndex"),
+    })
 }

@@ -13,45 +13,22 @@ mod page;
 mod series;
 mod shaped;
 
-use std::path::Path;
+use std::fs::File;
 
 use container::{Directory, Source, tag};
-pub(crate) use page::{Buffers, Colour, Sample};
-pub(crate) use series::{Axis, Series};
+pub(crate) use page::{Buffers, Page};
 
 use crate::error::Result;
+use crate::series::Series;
 
-/// An open TIFF, all of whose pixels are known to lie within the file.
-pub struct Tiff {
-    pub(crate) source: Source,
-    /// Never empty.
-    pub(crate) series: Vec<Series>,
-}
-
-impl Tiff {
-    pub fn open(path: &Path) -> Result<Self> {
-        let (source, directories) = Source::open(path)?;
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let series = find_series(&source, &directories, &name)?;
-        Ok(Self { source, series })
+/// At least one series, all of whose pixels are known to lie within the file.
+pub(crate) fn open(file: File, name: &str) -> Result<Vec<Series>> {
+    let (source, directories) = Source::open(file)?;
+    let mut series = find_series(&source, &directories, name)?;
+    if let ([only], [directory]) = (&mut series[..], &directories[..]) {
+        only.origin = micromanager::origin(&source, directory).unwrap_or(only.origin);
     }
-
-    /// Visits the first series in C order, a row at a time, in this machine's byte order.
-    pub fn read_rows(&self, mut visit: impl FnMut(&[u8])) -> Result<()> {
-        let mut buffers = Buffers::default();
-        for page in &self.series[0].pages {
-            for plane in 0..page.format.planes() {
-                page.read_rows(
-                    &self.source,
-                    plane,
-                    &(0..page.format.height),
-                    &mut buffers,
-                    &mut |_, row| visit(row),
-                )?;
-            }
-        }
-        Ok(())
-    }
+    Ok(series)
 }
 
 /// The first convention that the file follows decides, in the order that tifffile tries them.
@@ -86,12 +63,14 @@ fn find_series(source: &Source, directories: &[Directory], name: &str) -> Result
             .any(|text| text.starts_with("state.") || text.contains("scanimage."))
         || software.iter().any(|text| text.starts_with("SI.") || text.starts_with("PerkinElmer"));
     let mut series = series::by_format(source, directories)?;
-    series.iter_mut().for_each(|series| series.needs_axes = interleaves && series.pages.len() > 1);
+    series
+        .iter_mut()
+        .for_each(|series| series.needs_axes = interleaves && series.plane_count() > 1);
     // Left to itself, tifffile stores an array of three or four slices as one page of colour planes.
     if let [only] = &mut series[..]
         && software.iter().any(|text| text.starts_with("tifffile"))
     {
-        only.colour_is_guessed = only.pages.len() == 1 && only.format().planar;
+        only.colour_is_guessed = only.plane_count() == 1 && only.format.planar;
     }
     Ok(series)
 }

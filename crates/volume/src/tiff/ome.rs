@@ -6,9 +6,10 @@ use roxmltree::{Document, Node};
 
 use super::container::{Directory, Source};
 use super::page::Page;
-use super::series::{Axis, Series, elements, lacks_planes};
+use super::series::lacks_planes;
 use crate::Voxel;
 use crate::error::{Result, damaged};
+use crate::series::{Axis, Series, elements};
 use crate::voxel::micrometres;
 
 pub(crate) fn is_ome(description: &str) -> bool {
@@ -32,7 +33,8 @@ pub(crate) fn read(
     let root = document.root_element();
     let own = own_uuid(root, name);
     let mut all = Vec::new();
-    for pixels in named(root, "Pixels") {
+    let images = named(root, "Pixels").count();
+    for (position, pixels) in named(root, "Pixels").enumerate() {
         let is_here =
             |data: &Node| named(*data, "UUID").next().is_none_or(|it| Some(uuid(it)) == own);
         let here: Vec<Node> = named(pixels, "TiffData").filter(is_here).collect();
@@ -40,6 +42,7 @@ pub(crate) fn read(
             let mut series = image(source, directories, pixels, &here)?;
             // Z then stands for Z and something else, such as an angle or a phase.
             series.needs_axes = xml.contains("ModuloAlongZ");
+            series.origin.position = (images > 1).then_some(position);
             all.push(series);
         }
     }

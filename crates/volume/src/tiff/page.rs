@@ -2,117 +2,36 @@
 
 use std::ops::Range;
 
-use super::Axis;
 use super::codec::{self, Compression};
 use super::container::{Directory, MOST_PAGES, Source, tag, too_many_pages};
 use crate::error::{Error, Result, damaged};
+use crate::format::{Colour, Format, MOST_BAND_BYTES, Sample, check_plane_size};
 
-/// Pixels in one plane: 8192×8192, well above any camera. A stitched mosaic is no frame.
-const MOST_PIXELS: u64 = 1 << 26;
-/// Bytes in one decoded strip or row of tiles, which is held whole.
-const MOST_BAND_BYTES: u128 = 1 << 30;
 /// Bytes of plain rows read at once: few system calls, and still within a core's own cache.
 const PLAIN_BAND_BYTES: usize = 128 << 10;
 
-/// The type of one sample once it is decoded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Sample {
-    Bool,
-    U8,
-    U16,
-    U32,
-    U64,
-    I8,
-    I16,
-    I32,
-    I64,
-    F16,
-    F32,
-    F64,
+fn sample(format: u64, bits: u64) -> Result<Sample> {
+    Ok(match (format, bits) {
+        (1 | 4, 1) => Sample::Bool,
+        (1 | 4, 2..=8) => Sample::U8,
+        (1 | 4, 9..=16) => Sample::U16,
+        (1 | 4, 32) => Sample::U32,
+        (1 | 4, 64) => Sample::U64,
+        (2, 8) => Sample::I8,
+        (2, 16) => Sample::I16,
+        (2, 32) => Sample::I32,
+        (2, 64) => Sample::I64,
+        (3, 16) => Sample::F16,
+        (3, 32) => Sample::F32,
+        (3, 64) => Sample::F64,
+        (5 | 6, _) => return Err(Error::Unsupported("complex samples".into())),
+        _ => return Err(Error::Unsupported(format!("{bits}-bit samples of format {format}"))),
+    })
 }
 
-impl Sample {
-    fn new(format: u64, bits: u64) -> Result<Self> {
-        Ok(match (format, bits) {
-            (1 | 4, 1) => Self::Bool,
-            (1 | 4, 2..=8) => Self::U8,
-            (1 | 4, 9..=16) => Self::U16,
-            (1 | 4, 32) => Self::U32,
-            (1 | 4, 64) => Self::U64,
-            (2, 8) => Self::I8,
-            (2, 16) => Self::I16,
-            (2, 32) => Self::I32,
-            (2, 64) => Self::I64,
-            (3, 16) => Self::F16,
-            (3, 32) => Self::F32,
-            (3, 64) => Self::F64,
-            (5 | 6, _) => return Err(Error::Unsupported("complex samples".into())),
-            _ => return Err(Error::Unsupported(format!("{bits}-bit samples of format {format}"))),
-        })
-    }
-
-    /// numpy's name for it, and its size in bytes.
-    pub(crate) fn describe(self) -> (&'static str, usize) {
-        match self {
-            Self::Bool => ("bool", 1),
-            Self::U8 => ("uint8", 1),
-            Self::U16 => ("uint16", 2),
-            Self::U32 => ("uint32", 4),
-            Self::U64 => ("uint64", 8),
-            Self::I8 => ("int8", 1),
-            Self::I16 => ("int16", 2),
-            Self::I32 => ("int32", 4),
-            Self::I64 => ("int64", 8),
-            Self::F16 => ("float16", 2),
-            Self::F32 => ("float32", 4),
-            Self::F64 => ("float64", 8),
-        }
-    }
-}
-
-/// What the samples of a pixel mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Colour {
-    Grey,
-    /// Grey, to be shown through a table: a palette, or white for zero.
-    Mapped,
-    Rgb,
-    Other,
-}
-
-/// What the pages of one series have in common.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Format {
-    pub width: usize,
-    pub height: usize,
-    pub samples: usize,
-    /// Each sample has a plane of its own.
-    pub planar: bool,
-    pub sample: Sample,
-    pub colour: Colour,
-}
-
-impl Format {
-    pub(crate) fn planes(&self) -> usize {
-        if self.planar { self.samples } else { 1 }
-    }
-
-    /// Samples to a pixel in a stored row.
-    pub(crate) fn stride(&self) -> usize {
-        self.samples / self.planes()
-    }
-
-    pub(crate) fn axes(&self) -> Vec<Axis> {
-        let mut axes = vec![Axis::new('Y', self.height), Axis::new('X', self.width)];
-        if self.samples > 1 {
-            axes.insert(if self.planar { 0 } else { 2 }, Axis::new('S', self.samples));
-        }
-        axes
-    }
-}
-
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Page {
+    source: Source,
     pub format: Format,
     bits: usize,
     compression: Compression,
@@ -158,6 +77,7 @@ impl Page {
             return Err(Error::TooLarge("one strip or row of tiles is over 1 GiB".into()));
         }
         let mut page = Self {
+            source: source.clone(),
             format,
             bits,
             compression: Compression::from_code(number(tag::COMPRESSION, 1)?)?,
@@ -258,7 +178,6 @@ impl Page {
     /// Visits the `wanted` rows of one plane from the top, each with its number.
     pub(crate) fn read_rows(
         &self,
-        source: &Source,
         plane: usize,
         wanted: &Range<usize>,
         Buffers { stored, chunk, band }: &mut Buffers,
@@ -288,7 +207,7 @@ impl Page {
                 for column in 0..across {
                     let decoded = room(chunk, rows * stored_row);
                     let place = self.chunks[(plane * down + index) * across + column];
-                    self.decode(source, place, skip, stored, decoded)?;
+                    self.decode(place, skip, stored, decoded)?;
                     let left = column * self.chunk.0 * pixel;
                     let width = (self.chunk.0 * pixel).min(row - left);
                     for (y, from) in decoded.chunks_exact(stored_row).enumerate() {
@@ -315,13 +234,12 @@ impl Page {
     /// Fills `out` with rows of one strip or tile. Only plain rows can be skipped.
     fn decode(
         &self,
-        source: &Source,
         (offset, length): (u64, u64),
         skip: usize,
         stored: &mut Vec<u8>,
         out: &mut [u8],
     ) -> Result<()> {
-        let row = self.stored_row();
+        let (source, row) = (&self.source, self.stored_row());
         let fetch = |offset, bytes: &mut [u8]| {
             source.fill(offset, bytes)?;
             if self.bits_reversed {
@@ -360,10 +278,7 @@ fn format(source: &Source, directory: &Directory) -> Result<(Format, usize)> {
     if width == 0 || height == 0 || !(1..=u64::from(u16::MAX)).contains(&samples) {
         return Err(damaged("a page has no width, height or samples"));
     }
-    if width.saturating_mul(height) > MOST_PIXELS {
-        let why = format!("a plane is {width}×{height}, and the limit is {MOST_PIXELS} pixels");
-        return Err(Error::TooLarge(why));
-    }
+    check_plane_size(width, height)?;
     if number(tag::DEPTH, 1)? > 1 {
         return Err(Error::Unsupported("volumetric tiles".into()));
     }
@@ -389,7 +304,7 @@ fn format(source: &Source, directory: &Directory) -> Result<(Format, usize)> {
         height: height as usize,
         samples: samples as usize,
         planar: samples > 1 && number(tag::PLANAR, 1)? == 2,
-        sample: Sample::new(shared(tag::SAMPLE_FORMAT)?, bits)?,
+        sample: sample(shared(tag::SAMPLE_FORMAT)?, bits)?,
         colour,
     };
     Ok((format, bits as usize))

@@ -1,58 +1,22 @@
+//! Series of a TIFF's pages.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::container::{Directory, Source, tag};
-use super::page::{Format, Page};
-use crate::Voxel;
+use super::page::Page;
 use crate::error::{Error, Result, damaged};
-
-/// Named as tifffile names it: besides TZCYX, S is samples, R position, and Q and I are unlabelled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Axis {
-    pub name: char,
-    pub length: usize,
-}
-
-impl Axis {
-    pub(crate) fn new(name: char, length: usize) -> Self {
-        Self { name, length }
-    }
-}
-
-/// One array: its pages, laid end to end, are its elements in C order.
-#[derive(Clone, Debug)]
-pub(crate) struct Series {
-    pub axes: Vec<Axis>,
-    /// Never empty, and all of one format.
-    pub pages: Vec<Page>,
-    pub voxel: Option<Voxel>,
-    /// An unlabelled axis is likely to be more than Z.
-    pub needs_axes: bool,
-    /// Its samples were called colour by a writer that was not told what they are.
-    pub colour_is_guessed: bool,
-    /// It is one of the arrays that a script wrote, and no image that a microscope declared.
-    pub is_array: bool,
-    /// How many slices a volume should have, if some are missing from this file.
-    pub full_depth: Option<usize>,
-    pub notes: Vec<String>,
-}
+use crate::series::{Axis, Planes, Series, elements};
 
 impl Series {
-    /// `outer` are the axes along which the pages lie. Those of length 1 are dropped.
-    pub(crate) fn new(outer: impl IntoIterator<Item = Axis>, pages: Vec<Page>) -> Result<Self> {
+    pub(crate) fn of_pages(
+        outer: impl IntoIterator<Item = Axis>,
+        pages: Vec<Page>,
+    ) -> Result<Self> {
         let format = pages.first().ok_or_else(|| damaged("it declares no planes"))?.format;
         if pages.iter().any(|page| page.format != format) {
             return Err(damaged("the planes of one image differ in size or type"));
         }
-        Ok(Self {
-            axes: outer.into_iter().filter(|axis| axis.length > 1).chain(format.axes()).collect(),
-            pages,
-            voxel: None,
-            needs_axes: false,
-            colour_is_guessed: false,
-            is_array: false,
-            full_depth: None,
-            notes: Vec::new(),
-        })
+        Ok(Self::new(outer, format, Planes::Pages(pages.into())))
     }
 
     /// From pages that each have a place along the `declared` axes. The file may hold only some of
@@ -70,24 +34,26 @@ impl Series {
             let why = format!("it holds {} of {} planes", pages.len(), elements(&held));
             return Err(Error::Truncated(why));
         }
-        let mut series = Self::new(held.iter().copied(), pages.into_values().collect())?;
-        for (Axis { name, length }, held) in declared.iter().zip(held) {
-            if held.length < *length {
-                let held = held.length;
+        let first = pages.keys().next().cloned().unwrap_or_default();
+        let mut series = Self::of_pages(held.iter().copied(), pages.into_values().collect())?;
+        for ((Axis { name, length }, held), first) in declared.iter().zip(held).zip(first) {
+            let held = held.length;
+            if held >= *length {
+                continue;
+            }
+            match name {
+                'Z' => (series.origin.slice, series.full_depth) = (Some(first), Some(*length)),
+                'T' => series.origin.time = Some(first),
+                'C' => series.origin.channel = Some(first),
+                _ => series.origin.position = Some(first),
+            }
+            // One time, channel or position a file is how a set is meant to be.
+            if held > 1 && *name != 'Z' {
                 series.notes.push(format!("holds {held} of the {length} declared along {name}"));
-                series.full_depth = series.full_depth.or((*name == 'Z').then_some(*length));
             }
         }
         Ok(series)
     }
-
-    pub(crate) fn format(&self) -> Format {
-        self.pages[0].format
-    }
-}
-
-pub(crate) fn elements(axes: &[Axis]) -> usize {
-    axes.iter().fold(1, |product, axis| product.saturating_mul(axis.length))
 }
 
 /// The first `count` pages. With a single directory, the rest follow its pixels.
@@ -122,5 +88,5 @@ pub(crate) fn by_format(source: &Source, directories: &[Directory]) -> Result<Ve
             None => groups.push(vec![page]),
         }
     }
-    groups.into_iter().map(|pages| Series::new([Axis::new('I', pages.len())], pages)).collect()
+    groups.into_iter().map(|pages| Series::of_pages([Axis::new('I', pages.len())], pages)).collect()
 }

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use super::container::{Directory, Source, tag};
 use super::imagej;
 use super::page::Page;
-use super::series::{self, Axis, Series, elements};
+use super::series;
 use crate::error::Result;
+use crate::series::{Axis, Series, elements};
 
 /// Nothing if some array has no shape that fits its pages, as when another program has cropped
 /// the image and kept the description.
@@ -23,7 +24,7 @@ pub(crate) fn read(source: &Source, mut directories: &[Directory]) -> Result<Opt
         };
         let count = elements(&axes) / elements(&format.axes());
         let used = if about["truncated"] == true { 1 } else { count.min(directories.len()) };
-        let mut series = Series::new([], series::pages(source, &directories[..used], count)?)?;
+        let mut series = Series::of_pages([], series::pages(source, &directories[..used], count)?)?;
         series.colour_is_guessed = format.planar && about["axes"].is_null();
         (series.axes, series.is_array) = (axes, true);
         series.voxel = about.get("spacing").and_then(|_| {

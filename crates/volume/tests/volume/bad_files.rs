@@ -1,7 +1,7 @@
 use std::fs;
 
 use veri_testkit::Stack;
-use veri_volume::{Error, Selection, Tiff};
+use veri_volume::{Error, ImageFile, Selection};
 
 use crate::{draw, file};
 
@@ -13,10 +13,10 @@ fn a_file_cut_anywhere_is_truncated_or_reads_the_same() {
         ["plain", "tiles-lzw", "imagej-one-directory", "one-directory", "hyperstack", "ome-tzcyx"]
     {
         let bytes = fs::read(file(name)).unwrap();
-        let whole = Tiff::open(&file(name)).unwrap().inspect().unwrap();
+        let whole = ImageFile::open(&file(name)).unwrap().inspect().unwrap();
         for length in (0..bytes.len()).step_by(37) {
             fs::write(&cut, &bytes[..length]).unwrap();
-            match Tiff::open(&cut) {
+            match ImageFile::open(&cut) {
                 Ok(tiff) => assert_eq!(tiff.inspect().unwrap(), whole, "{name} at {length}"),
                 Err(error) => {
                     assert!(matches!(error, Error::Truncated(_)), "{name} at {length}: {error}")
@@ -32,7 +32,7 @@ fn fewer_pages_than_were_declared_is_truncation() {
     for description in ["ImageJ=1.54\nimages=9\nslices=9", r#"{"shape": [9, 8, 8]}"#] {
         for depth in [1, 4] {
             let stack = Stack::new([depth, 8, 8], |_, _, _| 1).described(description);
-            let opened = Tiff::open(&stack.save(folder.path().join("a.tif")));
+            let opened = ImageFile::open(&stack.save(folder.path().join("a.tif")));
             assert!(matches!(opened, Err(Error::Truncated(_))), "{description}, {depth}");
         }
     }
@@ -43,7 +43,7 @@ fn a_huge_plane_is_refused_from_its_header() {
     let folder = tempfile::tempdir().unwrap();
     let path =
         Stack::new([1, 8, 8], |_, _, _| 1).claiming(60_000).save(folder.path().join("a.tif"));
-    assert!(matches!(Tiff::open(&path), Err(Error::TooLarge(_))));
+    assert!(matches!(ImageFile::open(&path), Err(Error::TooLarge(_))));
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn damaged_bytes_never_panic() {
             bytes[random.usize(4..360)] = random.choice([0, 1, 2, 3, 16, 255, b'9']).unwrap();
         }
         fs::write(&damaged, bytes).unwrap();
-        let inspected = Tiff::open(&damaged).and_then(|tiff| tiff.inspect());
+        let inspected = ImageFile::open(&damaged).and_then(|tiff| tiff.inspect());
         refused +=
             usize::from(inspected.and_then(|_| draw(&damaged, &Selection::default())).is_err());
     }

@@ -1,18 +1,18 @@
 use veri_testkit::Stack;
-use veri_volume::{Number, Picture, Selection, Tiff, Voxel};
+use veri_volume::{ImageFile, Number, Picture, Selection, Voxel};
 
 use crate::{draw, file};
 
-fn value(z: usize, y: usize, x: usize) -> u16 {
+pub(crate) fn value(z: usize, y: usize, x: usize) -> u16 {
     ((z * 89 + y * 13 + x * x * 7) % 251) as u16
 }
 
-fn voxel() -> Option<Voxel> {
+pub(crate) fn voxel() -> Option<Voxel> {
     "2,0.5,0.5".parse().ok()
 }
 
 /// The views of the volume that the files hold, from a file that tifffile had no part in.
-fn expected(depth: usize) -> Vec<Picture> {
+pub(crate) fn expected(depth: usize) -> Vec<Picture> {
     let folder = tempfile::tempdir().unwrap();
     let path = Stack::new([depth, 20, 27], value).save(folder.path().join("a.tif"));
     draw(&path, &Selection { voxel: voxel(), ..Selection::default() }).unwrap()
@@ -44,7 +44,7 @@ fn every_encoding_gives_the_same_values_and_the_same_views() {
         ("float32", "QYX", "float32", -125),
         ("float64", "QYX", "float64", -125),
     ] {
-        let found = Tiff::open(&file(name)).unwrap().inspect().unwrap();
+        let found = ImageFile::open(&file(name)).unwrap().inspect().unwrap();
         assert_eq!(
             (&*found.axes, &*found.shape, found.dtype),
             (axes, &[5, 20, 27][..], dtype),

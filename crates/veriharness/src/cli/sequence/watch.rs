@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::json;
 use veri_error::Result;
-use veri_error::phrase::nearby;
 use veri_runner::Kind;
-use veri_sequence::{Row, SequenceKind, WatchRun, WatchTimes, step};
+use veri_sequence::{Feed, SequenceKind, WatchRun, WatchTimes, layout_error, step};
 use veri_store::Event;
 
 use crate::exit::Exit;
@@ -44,26 +42,19 @@ pub(crate) async fn start(Arguments { task, settle, idle, options }: Arguments) 
     let mut ctrl_c = launch::listen_for_ctrl_c()?;
     let (recorder, prepared) = watch.queue(&project)?;
     let run = recorder.run();
-    let mut narrator = Narrator::new(run, Detail::Brief);
+    let (mut narrator, mut feed) = (Narrator::new(run, Detail::Brief), Feed::new(run)?);
     recorder.events().iter().take(1).for_each(|queued| drop(narrator.tell(queued)));
     recorder.observe(move |entry| match &entry.event {
         Event::Step { name, data, .. } if name == step::FRAME => {
-            Row::deserialize(data).iter().for_each(print)
+            feed.lines(data).iter().for_each(|line| terminal::json_line(&json!(line)))
         }
         event => narrator.tell(event).into_iter().for_each(note),
     });
     prepared.drive(&recorder, async { ctrl_c.recv().await.unwrap_or(()) }).await?;
+    layout_error(run)?.map_or(Ok(()), Err)?;
     let summary = crate::report::localised(run.summary()?);
     let account = SequenceKind.account(run, &summary)?;
     account.headline.iter().chain(&summary.reason).chain(&account.lines).for_each(note);
     note(format!("Record: veri jobs show {}", run.id()));
     Ok(summary.outcome.map_or(Exit::Infrastructure, Exit::from))
-}
-
-fn print(Row { subject, frame, file, staged, .. }: &Row) {
-    terminal::json_line(&json!({
-        "subject": subject, "frame": frame, "file": nearby(file), "stage": staged.stage,
-        "raw": staged.raw, "reasoning": staged.reasoning,
-        "error": staged.failure.as_ref().map(|failure| &failure.message),
-    }));
 }

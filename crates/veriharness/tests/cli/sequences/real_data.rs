@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use veri_volume::Tiff;
+use veri_sequence::Stages;
+use veri_sequence::scoring::{Predictions, Truth, score};
+use veri_volume::ImageFile;
 use veriharness::Digest;
 
 use crate::project::Project;
@@ -43,7 +45,7 @@ fn every_tiff_reads_as_tifffile_reads_it() {
             assert_close(&found[key], &expected[key], &format!("{name} {key}"));
         }
         let mut bytes = Vec::new();
-        Tiff::open(&path).unwrap().read_rows(|row| bytes.extend(row)).unwrap();
+        ImageFile::open(&path).unwrap().read_rows(|row| bytes.extend(row)).unwrap();
         if !expected["zmax_axis"].is_null() {
             bytes = maximum_along_z(&bytes, expected);
         }
@@ -85,5 +87,50 @@ fn the_recorded_runs_score_as_numpy_scores_them() {
         assert_close(&found, expected, name);
         assert_close(&found["baselines"]["commonest"]["accuracy"], &(133.0 / 233.0).into(), name);
         assert_close(&found["baselines"]["durations"]["accuracy"], &(206.0 / 233.0).into(), name);
+    }
+}
+
+#[expect(clippy::print_stdout, reason = "its figures are in the docs")]
+/// Prints the table of `docs/sequences.md`. `accuracy_viterbi` is what verification would give.
+#[test]
+fn the_fitted_order_leaves_the_recorded_runs_alone_and_mends_seeded_outliers() {
+    const SEEDS: u64 = 20;
+    let stages = Stages::default();
+    let truth = Truth::read(&data("sequences/ground_truth/59799c78.json"), &stages).unwrap();
+    let runs = std::fs::read_dir(data("sequences/predictions")).unwrap();
+    let mut runs: Vec<PathBuf> = runs.map(|file| file.unwrap().path()).collect();
+    runs.sort();
+    assert_eq!(runs.len(), 6);
+    for outliers in [0, 1, 3, 8] {
+        let (mut means, mut least_gain) = ([0.0; 3], f64::INFINITY);
+        for (index, run) in (0..).zip(&runs) {
+            for seed in 0..SEEDS {
+                let mut random = fastrand::Rng::with_seed(index * SEEDS + seed);
+                let mut answers = Predictions::read(run, &stages).unwrap();
+                for frames in answers.0.values_mut() {
+                    for frame in random.choose_multiple(frames.values_mut(), outliers) {
+                        frame.stage = frame.stage.map(|it| (it + random.usize(1..8)) % 8);
+                    }
+                }
+                let mut held = answers.clone();
+                for frames in held.0.values_mut() {
+                    frames.values_mut().fold(None, |reached, it| {
+                        it.stage = it.stage.max(reached);
+                        it.stage
+                    });
+                }
+                let [answers, held] = [answers, held].map(|it| score(&it, &truth, &truth, &stages));
+                let each =
+                    [answers.accuracy, held.accuracy, answers.accuracy_viterbi].map(Option::unwrap);
+                (0..3).for_each(|at| means[at] += 100.0 * each[at] / (6 * SEEDS) as f64);
+                least_gain = least_gain.min(233.0 * (each[2] - each[0]));
+                assert!(outliers > 0 || each == [each[0]; 3], "{}", run.display());
+            }
+        }
+        let [raw, held, fitted] = means;
+        println!(
+            "{outliers}: raw {raw:.1}, held {held:.1}, fitted {fitted:.1}; least gain {least_gain:.0} frames"
+        );
+        assert!(outliers == 0 || fitted > raw && raw > held, "{outliers}: {means:?}");
     }
 }

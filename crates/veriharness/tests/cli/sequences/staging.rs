@@ -156,20 +156,6 @@ fn subjects_are_asked_about_at_once() {
 }
 
 #[test]
-fn each_time_point_of_a_hyperstack_can_be_a_frame() {
-    let project = series(&[], "time = 'all'\n");
-    for name in ["a1", "a2"] {
-        frame(1, 0)
-            .described("ImageJ=1.54\nimages=4\nslices=2\nframes=2")
-            .save(project.path(format!("embryos/e1/{name}.tif")));
-    }
-    let server = by_frame(&["egg", "egg", "larva", "pupa"]);
-    let printed = run(&project, &server, &[]).exits(0).json();
-    assert_eq!(column(&project, &printed, "file"), ["a1.tif", "a1.tif", "a2.tif", "a2.tif"]);
-    assert_eq!(column(&project, &printed, "timepoint"), ["0", "1", "2", "3"]);
-}
-
-#[test]
 fn the_cache_follows_a_files_content() {
     let (project, server) = (series(&[1], ""), by_frame(&["egg"]));
     run(&project, &server, &[]).exits(0);

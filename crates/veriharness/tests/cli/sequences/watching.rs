@@ -76,3 +76,40 @@ fn a_last_frame_that_grows_after_it_was_staged_is_staged_again() {
         (2, 2)
     );
 }
+
+#[test]
+fn a_watch_outlasts_a_stray_file_and_ends_when_later_files_show_its_layout_to_be_wrong() {
+    let (project, server) = (series(&[3], ""), ModelServer::answering(|_| says("egg")));
+    frame(1, 9).save(project.path("embryos/e1/overview.tif"));
+    for time in 0..2 {
+        frame(2, time).save(project.path(format!("embryos/mon/fish1_t{time}.tif")));
+    }
+    let mut child = command(&project, &server, &WATCH).spawn().unwrap();
+    server.wait_for(5);
+    frame(3, 0).save(project.path("embryos/mon/fish2_t0.tif"));
+    assert_eq!(child.wait().unwrap().code(), Some(2));
+
+    let ran = until_idle(&project, &server).exits(0).says("overview.tif has no time in its name");
+    let subjects = printed(&ran, "subject");
+    assert!(subjects.contains(&"mon/fish1".into()) && !subjects.contains(&"mon".into()));
+}
+
+#[test]
+fn a_watch_stages_the_time_points_of_an_ome_zarr_image_as_they_are_written() {
+    let (project, server) = (series(&[], ""), ModelServer::answering(|_| says("egg")));
+    project.write("task.toml", super::TASK.replace("embryos/*/*.tif", "e1.zarr"));
+    super::layouts::write_zarr(&project, "e1.zarr", 0..1);
+    let mut child = command(&project, &server, &WATCH).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert!(lines.next().unwrap().unwrap().contains(r#""frame":0"#));
+    super::layouts::write_zarr(&project, "next.zarr", 1..2);
+    std::fs::rename(project.path("next.zarr/0/1.0.0.0"), project.path("e1.zarr/0/1.0.0.0"))
+        .unwrap();
+    let line: Value = serde_json::from_str(&lines.next().unwrap().unwrap()).unwrap();
+    assert_eq!(
+        (&line["subject"], &line["frame"], &line["stage"]),
+        (&"e1".into(), &1.into(), &"egg".into())
+    );
+    child.kill().unwrap();
+    child.wait().unwrap();
+}

@@ -105,15 +105,20 @@ fn ask_run(project: &Project) -> String {
 }
 
 fn sequence_run(project: &Project) -> String {
-    for number in 0..4 {
+    for number in 0..5 {
         let frame = Stack::new([4, 24, 32], |z, y, x| ((z + y + x * (5 + number)) % 97) as u16);
         frame.save(project.path(format!("frames/e1/t{number}.tif")));
     }
     let task = "kind = 'sequence'\nframes = 'frames/*/*.tif'\nstages = ['egg', 'larva']";
     project.write("task.toml", task);
     let says = |stage| Reply::tool("classify_stage", json!({"stage": stage, "reasoning": "So."}));
-    let server =
-        ModelServer::scripted([says("egg"), says("larva"), says("egg"), Reply::text("No.")]);
+    let server = ModelServer::scripted([
+        says("egg"),
+        says("larva"),
+        says("larva"),
+        says("egg"),
+        Reply::text("No."),
+    ]);
     id(&project.with_model(&server, &["run", "task.toml", "--using", "openai/m"]))
 }
 
@@ -145,10 +150,10 @@ fn code_a_wiki_an_answer_and_a_sequence_each_show_their_own_evidence() {
         tab.tab("Transcript").click("summary", "opening").sees(".folded", "report.md");
 
         tab.press("u").click(&link(&sequence), "").lists(".lane .stretch", &["egg", "larva", ""]);
-        tab.click_at(".lane input", "", 0.6).sees(".moment h3", "frame 2 larva");
+        tab.click_at(".lane input", "", 0.7).sees(".moment h3", "frame 3 larva");
         tab.reload().sees(".moment", "egg was overruled").fits_a_phone();
         tab.until("probe.matching('.moment img')[0].naturalWidth");
-        tab.click_at(".lane input", "", 0.6).press("ArrowRight").sees("h3", "frame 3 no answer");
+        tab.click_at(".lane input", "", 0.7).press("ArrowRight").sees("h3", "frame 4 no answer");
         tab.click(".strip button", "0 · egg").sees(".moment", "t0.tif");
     }
 }
