@@ -16,8 +16,16 @@ const BROWSERS: &[&str] = &[
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 ];
-const GET_CHROMIUM: &str =
-    "install Chromium (`sudo apt install chromium`), or name a working one in VERI_CHROMIUM";
+const GET_CHROMIUM: &str = "install Chromium (`sudo apt install chromium`; on Ubuntu, Google Chrome's .deb), or name a working one in VERI_CHROMIUM";
+
+/// A snap is a link to the program `snap`. Ubuntu's `chromium-browser` is a short script that starts one.
+fn is_snap(program: &Path) -> bool {
+    const LONGEST_SCRIPT: u64 = 16 * 1024;
+    let is_short = program.metadata().is_ok_and(|it| it.len() < LONGEST_SCRIPT);
+    program.canonicalize().is_ok_and(|real| real.ends_with("snap") || real.starts_with("/snap"))
+        || is_short
+            && std::fs::read_to_string(program).is_ok_and(|script| script.contains("/snap/bin/"))
+}
 
 /// A browser that stays warm, an OCR program, and a place to keep what was read from screenshots.
 pub struct Instruments {
@@ -38,7 +46,13 @@ impl Instruments {
             let found = match named {
                 Some(path) => sandbox.find(path).map_err(|_| format!("at {}", path.display())),
                 None => {
-                    usual.iter().find_map(|name| sandbox.find(name).ok()).ok_or("on PATH".into())
+                    let found = || usual.iter().filter_map(|name| sandbox.find(name).ok());
+                    found().find(|program| !is_snap(program)).ok_or_else(|| match found().next() {
+                        Some(_) => {
+                            "on PATH, but for a snap, which cannot start in the sandbox".into()
+                        }
+                        None => "on PATH".into(),
+                    })
                 }
             };
             found.map_err(|place| {
