@@ -17,8 +17,9 @@ pub struct Ruling {
 
 #[derive(Deserialize)]
 struct Form {
+    /// Not `reasoning`, since Claude refuses a request for that.
     #[serde(default)]
-    reasoning: String,
+    explanation: String,
     verdict: String,
 }
 
@@ -31,10 +32,10 @@ pub async fn judge(model: &Model, row: &Row, question: &str, reply: &str) -> Rul
         schema: Some(json!({
             "type": "object",
             "properties": {
-                "reasoning": {"type": "string"},
+                "explanation": {"type": "string"},
                 "verdict": {"type": "string", "enum": ["correct", "incorrect"]},
             },
-            "required": ["reasoning", "verdict"],
+            "required": ["explanation", "verdict"],
             "additionalProperties": false,
         })),
         ..Request::default()
@@ -55,10 +56,10 @@ pub async fn judge(model: &Model, row: &Row, question: &str, reply: &str) -> Rul
 fn read(text: &str) -> Option<(bool, String)> {
     let fenced = text.strip_prefix("```").and_then(|it| it.strip_suffix("```"));
     let text = fenced.map_or(text, |inside| inside.trim_start_matches("json"));
-    let Form { reasoning, verdict } = serde_json::from_str(text).ok()?;
+    let Form { explanation, verdict } = serde_json::from_str(text).ok()?;
     match verdict.trim().to_lowercase().as_str() {
-        "correct" => Some((true, reasoning)),
-        "incorrect" => Some((false, reasoning)),
+        "correct" => Some((true, explanation)),
+        "incorrect" => Some((false, explanation)),
         _ => None,
     }
 }

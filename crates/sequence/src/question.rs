@@ -110,10 +110,11 @@ impl<'a> Question<'a> {
         let schema = json!({
             "type": "object",
             "properties": {
-                "reasoning": {"type": "string", "description": "What you see that decides it, briefly."},
+                // Claude refuses a request for its reasoning.
+                "evidence": {"type": "string", "description": "What you see that decides it, briefly."},
                 "stage": {"type": "string", "enum": self.stages},
             },
-            "required": ["reasoning", "stage"],
+            "required": ["evidence", "stage"],
         });
         let description = "Gives the stage of the current frame.".into();
         Request {
@@ -134,7 +135,10 @@ pub(crate) fn answer(said: &Said, stages: &Stages) -> Result<Answer, Failure> {
     let why = match said.calls().collect::<Vec<_>>()[..] {
         [call] if call.name == TOOL => match call.arguments["stage"].as_str() {
             Some(stage) if stages.rank(stage).is_some() => {
-                let reasoning = call.arguments["reasoning"].as_str().unwrap_or_default().into();
+                // Replies that the first release stored have the second name.
+                let given =
+                    ["evidence", "reasoning"].iter().find_map(|it| call.arguments[it].as_str());
+                let reasoning = given.unwrap_or_default().into();
                 return Ok(Answer { stage: stage.into(), reasoning });
             }
             Some(other) => format!("answered {:?}, which is not a stage", quote(other.into())),

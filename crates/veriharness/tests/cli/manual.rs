@@ -109,7 +109,7 @@ fn model(request: &Request) -> Reply {
     let example = |path| fs::read_to_string(repository().join("examples").join(path)).unwrap();
     let has = |tool: &str| request.tools().iter().any(|it| it == tool);
     if has("classify_stage") {
-        Reply::tool("classify_stage", json!({"stage": "one_cell", "reasoning": "One ball."}))
+        Reply::tool("classify_stage", json!({"stage": "one_cell", "evidence": "One ball."}))
     } else if has("render") {
         let page = example("pages/.reference/pricing/answer.html");
         Reply::tool("write_file", json!({"path": "answer.html", "content": page}))

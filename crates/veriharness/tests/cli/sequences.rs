@@ -36,7 +36,7 @@ fn series(lengths: &[usize], more: &str) -> Project {
 }
 
 fn says(stage: &str) -> Reply {
-    Reply::tool("classify_stage", json!({"stage": stage, "reasoning": format!("I see {stage}")}))
+    Reply::tool("classify_stage", json!({"stage": stage, "evidence": format!("I see {stage}")}))
 }
 
 fn number(request: &Request) -> usize {

@@ -8,7 +8,7 @@ use crate::pages::REPAIRS;
 fn model(request: &Request) -> Reply {
     let text = request.text();
     if request.tools().iter().any(|it| it == "classify_stage") {
-        Reply::tool("classify_stage", json!({"stage": "egg", "reasoning": "So."}))
+        Reply::tool("classify_stage", json!({"stage": "egg", "evidence": "So."}))
     } else if text.contains("Sales in 2019?") {
         let claim =
             json!({"id": "a", "value": "1,200", "quote": {"file": "report.md", "text": "1,200"}});

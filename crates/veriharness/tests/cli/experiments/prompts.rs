@@ -28,7 +28,7 @@ fn an_unavailable_score_is_neither_right_nor_wrong_and_is_tried_again() {
 fn a_judge_without_a_verdict_scores_nothing_and_only_it_is_asked_again() {
     let project = with_rows(4, &format!("{ONE_TRIAL}[profiles]\njudge = 'openai/judge'"));
     project.write("task.toml", TASK.replace("exact", "judge"));
-    let verdict = |word: &str| Reply::json(json!({"reasoning": "So.", "verdict": word}));
+    let verdict = |word: &str| Reply::json(json!({"explanation": "So.", "verdict": word}));
     let server = ModelServer::answering(move |request| match request.model() {
         "model" => right(request),
         _ if request.text().contains("q0") => verdict("correct"),

@@ -111,7 +111,7 @@ fn sequence_run(project: &Project) -> String {
     }
     let task = "kind = 'sequence'\nframes = 'frames/*/*.tif'\nstages = ['egg', 'larva']";
     project.write("task.toml", task);
-    let says = |stage| Reply::tool("classify_stage", json!({"stage": stage, "reasoning": "So."}));
+    let says = |stage| Reply::tool("classify_stage", json!({"stage": stage, "evidence": "So."}));
     let server =
         ModelServer::scripted([says("egg"), says("larva"), says("egg"), Reply::text("No.")]);
     id(&project.with_model(&server, &["run", "task.toml", "--using", "openai/m"]))
