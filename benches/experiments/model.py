@@ -21,8 +21,20 @@ def message(request: Any) -> dict[str, Any]:
     function = {"name": "write_file", "arguments": json.dumps({"path": "notes", "content": "."})}
     if request["model"] == f"looker-{turn}":
         function = {"name": "propose_finish", "arguments": "{}"}
-    call = {"id": f"call_{turn}", "type": "function", "function": function}
+    call = {"index": 0, "id": f"call_{turn}", "type": "function", "function": function}
     return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
+def stream(whole: dict[str, Any]) -> str:
+    """The reply in the events that OpenAI sends: the role, the words, the end and the counts."""
+    deltas = [{"role": "assistant", "content": ""}, whole["choices"][0]["message"], {}]
+    chunk = whole | {"object": "chat.completion.chunk", "usage": None}
+    events = [
+        chunk | {"choices": [{"index": 0, "delta": it, "finish_reason": None if it else "stop"}]}
+        for it in deltas
+    ]
+    events.append(chunk | {"choices": [], "usage": whole["usage"]})
+    return "".join(f"data: {it}\n\n" for it in [*map(json.dumps, events), "[DONE]"])
 
 
 class Connection(asyncio.Protocol):
@@ -38,11 +50,14 @@ class Connection(asyncio.Protocol):
         if not found or length and len(rest) < int(length[1]):
             return
         self.buffer = b""
-        body = json.dumps(self.answer(json.loads(rest)) if length else Connection.calls).encode()
-        reply = (
-            b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n"
-            b"content-length: %d\r\n\r\n%s" % (len(body), body)
-        )
+        request = json.loads(rest) if length else {}
+        if request.get("stream"):
+            kind, body = b"text/event-stream", stream(self.answer(request)).encode()
+        else:
+            answer = self.answer(request) if length else Connection.calls
+            kind, body = b"application/json", json.dumps(answer).encode()
+        form = b"HTTP/1.1 200 OK\r\ncontent-type: %s\r\ncontent-length: %d\r\n\r\n%s"
+        reply = form % (kind, len(body), body)
         asyncio.get_running_loop().call_later(LATENCY if length else 0, self.transport.write, reply)
 
     def answer(self, request: Any) -> dict[str, Any]:

@@ -12,8 +12,10 @@ mod home;
 mod journal;
 mod kind;
 mod mcp;
+mod model;
 mod process;
 mod relay;
+mod renewal;
 mod scratch;
 mod setup;
 mod spec;
@@ -31,9 +33,11 @@ use self::adapter::{HANDSHAKE_TIME, Turn, TurnError};
 use self::home::Home;
 use self::journal::{History, Journal};
 use self::mcp::ToolServer;
+use self::renewal::Renewer;
 use crate::{Agent, AgentError, Epoch};
 
 pub use self::kind::Kind;
+pub use self::model::CliModels;
 pub use self::spec::{AgentSpec, Feature, McpServer, Subagent, Tool};
 
 const PROBE: Limits = Limits { time: HANDSHAKE_TIME, output_bytes: 16 * 1024 };
@@ -73,11 +77,7 @@ impl Status {
         if setup.saves_by_renaming {
             setup.shared.clear();
         }
-        let scratch = tempfile::tempdir().map_err(AgentError::failed)?;
-        let workspace = scratch.path().join("work");
-        std::fs::create_dir(&workspace).map_err(AgentError::failed)?;
-        let sandbox = sandbox.clone().with_workspace(workspace);
-        let home = Home::open(&sandbox, program, scratch.path().join("agent"), &setup)?;
+        let (_folder, home) = Home::temporary(sandbox, program, &setup)?;
         (self.login, self.caveat) = kind.adapter().probe(&home, &setup).await?;
         self.model = setup.model;
         match self.login {
@@ -139,6 +139,8 @@ impl CliAgent {
         history: &History,
         journal: &Arc<Journal>,
     ) -> Result<(), AgentError> {
+        let renewer = Renewer::new(self.kind, &self.spec, &epoch.sandbox)?;
+        renewer.renew_if_due().await;
         // Read again for each epoch: the user's own CLI may have renewed the login since the last.
         let setup = self.kind.adapter().setup(&epoch.sandbox, &self.spec)?;
         setup.keep_secrets(&epoch.recorder);
@@ -161,7 +163,7 @@ impl CliAgent {
             degraded: self.status.caveat.is_some(),
         };
         loop {
-            let taken = self.kind.adapter().take_turn(&turn).await;
+            let taken = renewer.during(self.kind.adapter().take_turn(&turn)).await;
             if let (Some(cap), None) = (home.exceeded.get(), journal.ending()) {
                 return journal.end(Ending::OverCap { reason: format!("{} {cap}", self.kind) });
             }

@@ -19,6 +19,7 @@ use tokio::io::AsyncWriteExt;
 use veri_error::{Error, IoContext, Result};
 use veri_kernel::Digest;
 
+use crate::bucket_keys::{BucketKeys, odd_character, variable};
 use crate::network::{NETWORK, root_cause};
 
 /// How long the first request may take. A wrong address must not keep the user waiting.
@@ -53,10 +54,6 @@ pub(crate) struct Listed {
     pub(crate) written: SystemTime,
 }
 
-fn variable(names: &[&str]) -> Option<String> {
-    names.iter().flat_map(std::env::var).find(|value| !value.is_empty())
-}
-
 pub(crate) fn blob_key(digest: Digest) -> String {
     format!("blobs/{digest}")
 }
@@ -64,7 +61,7 @@ pub(crate) fn blob_key(digest: Digest) -> String {
 impl Bucket {
     /// Finds out at once whether the server answers, takes the key and has the bucket.
     pub async fn open(url: &str) -> Result<Self> {
-        let bucket = Self::at(url)?;
+        let bucket = Self::at(url).await?;
         let first = async { bucket.client.list(Some(&bucket.key("probe"))).next().await };
         let unreachable = |cause: String| {
             Error::infrastructure(format!("cannot reach the store at {}: {cause}", bucket.server))
@@ -94,7 +91,7 @@ impl Bucket {
         })
     }
 
-    fn at(url: &str) -> Result<Self> {
+    async fn at(url: &str) -> Result<Self> {
         let bad = || {
             Error::bad_input(format!("{url:?} is not a bucket's address"))
                 .help("write s3://BUCKET/PREFIX")
@@ -106,14 +103,8 @@ impl Bucket {
             return Err(bad());
         }
         let prefix = Key::parse(prefix).map_err(|_| bad())?;
-        // Without a key of its own, the client would ask the machine's metadata service for one.
-        let key = variable(&["AWS_ACCESS_KEY_ID"]).zip(variable(&["AWS_SECRET_ACCESS_KEY"]));
-        let (id, secret) = key.ok_or_else(|| {
-            Error::bad_input(format!("there are no credentials for {url}")).help(
-                "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; \
-                 `aws configure export-credentials --format env` prints those of a profile",
-            )
-        })?;
+        // Without keys of its own, the client would ask the machine's metadata service for some.
+        let keys = BucketKeys::from_environment(url).await?;
         let region = variable(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or("us-east-1".into());
         let server = variable(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"])
             .unwrap_or_else(|| format!("https://s3.{region}.amazonaws.com"));
@@ -122,16 +113,12 @@ impl Bucket {
             let problem = format!("{server:?} is not the address of a server");
             return Err(Error::bad_input(problem).help("set AWS_ENDPOINT_URL to https://HOST:PORT"));
         }
-        let token = variable(&["AWS_SESSION_TOKEN"]);
-        if !token.iter().chain([&id, &region]).all(|it| it.chars().all(|c| c.is_ascii_graphic())) {
-            let problem = "an AWS variable has a space, a line break or another odd character";
-            return Err(
-                Error::bad_input(problem).help("set the key, the token and the region again")
-            );
+        if !region.chars().all(|c| c.is_ascii_graphic()) {
+            return Err(odd_character());
         }
         let is_plain = server.starts_with("http://");
         let options = ClientOptions::new().with_timeout(ONE_REQUEST).with_allow_http(is_plain);
-        let builder = AmazonS3Builder::new()
+        let client = AmazonS3Builder::new()
             .with_client_options(options.with_no_system_certificates(is_plain))
             .with_http_connector(SpawnedReqwestConnector::new(NETWORK.handle().clone()))
             // Its own retries leave out a conditional write whose answer was lost.
@@ -139,9 +126,8 @@ impl Bucket {
             .with_endpoint(&server)
             .with_region(region)
             .with_bucket_name(name)
-            .with_access_key_id(id)
-            .with_secret_access_key(secret);
-        let client = token.into_iter().fold(builder, AmazonS3Builder::with_token).build();
+            .with_credentials(Arc::new(keys))
+            .build();
         let client = Arc::new(client.map_err(Error::infrastructure)?);
         Ok(Self { client, prefix, url: format!("s3://{path}"), server })
     }

@@ -12,7 +12,8 @@ pub(crate) fn withhold_from_agents() {
 
 /// Whether this environment variable is for the bucket or for Temporal.
 pub(crate) fn is_cluster_key(name: &str) -> bool {
-    const BUCKET_VARIABLES: [&str; 5] = [
+    const BUCKET_VARIABLES: [&str; 6] = [
+        crate::bucket_keys::COMMAND,
         "AWS_ACCESS_KEY_ID",
         "AWS_SECRET_ACCESS_KEY",
         "AWS_SESSION_TOKEN",

@@ -11,6 +11,7 @@ extern crate futures_util as futures;
 mod activity;
 mod batch_lease;
 mod bucket;
+mod bucket_keys;
 mod case_bundle;
 mod credentials;
 mod input_bundle;

@@ -118,7 +118,8 @@ fn missing_keys(models: &Models) -> Option<String> {
             other => format!("{provider} ({other})"),
         })
     };
-    let lacking: Vec<String> = Provider::ALL.iter().filter_map(lack).collect();
+    let lacking: Vec<String> =
+        Provider::ALL.iter().filter(|it| !it.is_cli()).filter_map(lack).collect();
     let list = lacking.join(", ");
     (!lacking.is_empty())
         .then(|| format!("this worker has no key for {list}, and leaves their models to others"))
@@ -134,12 +135,20 @@ impl OpenCases {
             return Err(Error::infrastructure(why));
         }
         let key = Digest::of(format!("{} {}", input.kind.name(), setup.options));
+        profiles.check_ready().await?;
+        if let (false, Some(model)) = (setup.is_run(), profiles.agent()) {
+            model.check_ready().await?;
+        }
         if !setup.is_run() || lock(working_agents).contains(&key) {
             return Ok(());
         }
         // What is wrong with the case itself is wrong on every worker, and becomes its result.
         let context = settings.context(scratch, &profiles, notifier, self.machine.registry);
-        if let Ok(Work::Gated(work)) = input.kind.open(input, context).await {
+        let work = input.kind.open(input, context).await;
+        if let Some(check) = work.as_ref().ok().map(|it| it.check_models(&profiles)) {
+            check.await?;
+        }
+        if let Ok(Work::Gated(work)) = work {
             let (sandbox, files) = (settings.sandboxes(scratch).await?.agent, work.files());
             agent::choose(&settings.options, &sandbox, &files, &profiles).await?;
         }

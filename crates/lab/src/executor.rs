@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use veri_error::{Error, Result};
 use veri_kernel::Digest;
-use veri_models::{Profile, Profiles};
+use veri_models::{ModelError, Profile, Profiles};
 use veri_prompt::{Evaluation, Question, Ruling};
 use veri_runner::{Input, Plan, Prepared, Score, Scoring, one_line, real_path};
 use veri_store::{Outcome, Recorder, Run, Snapshot, Store, Usage};
@@ -118,6 +118,8 @@ impl Executor {
             Err(error) => {
                 if let Some(usage) = error.usage() {
                     add_usage(slot, &mut state, usage);
+                }
+                if let ModelError::Unusable { .. } = error {
                     *state.unusable.get_or_insert(0) += 1;
                 }
                 return fail(slot, state, error).await;

@@ -339,6 +339,9 @@ impl<'a> Planner<'a> {
         let context =
             settings.context(store, profiles, &self.project.notifier, self.project.registry);
         let work = input.kind.open(input, context).await?;
+        if !self.is_remote {
+            work.check_models(profiles).await?;
+        }
         let shared_options =
             Options { gate: None, policy: None, epochs: None, ..settings.options.clone() };
         let shared_options = hash(&in_force(&shared_options)?);

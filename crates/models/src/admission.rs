@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::chat::items;
+use crate::wire::items;
 use crate::{Capability, Question};
 
 macro_rules! pattern {

@@ -4,7 +4,7 @@ use veri_store::{CallInput, CallResult, Caller, Event, ModelCall, Recorder, Stor
 
 use crate::{
     BadImage, Content, Contract, Fitted, Image, Message, Model, ModelError, Part, Profile,
-    Question, Request, admission, boxes, schema,
+    Question, Request, admission, boxes, price, progress, schema,
 };
 
 const SYSTEM: &str = include_str!("../prompts/isolated_v1.md");
@@ -103,10 +103,17 @@ impl Consultant {
         let request = self.identity(&prepared);
         let earlier = occasion.and_then(|occasion| recall(occasion, &request));
         let mut exchange = Exchange::default();
-        let outcome = match (&earlier, &question.contract) {
-            (Some((_, value)), _) => Ok(Ok(value.clone())),
-            (None, Contract::Image) => self.paint(&prepared, &mut exchange).await,
-            (None, _) => self.converse(&prepared, &mut exchange).await,
+        let work = async {
+            match (&earlier, &question.contract) {
+                (Some((_, value)), _) => Ok(Ok(value.clone())),
+                (None, Contract::Image) => self.paint(&prepared, &mut exchange).await,
+                (None, _) => self.converse(&prepared, &mut exchange).await,
+            }
+        };
+        // An agent CLI's tool call comes on a task of its own, which does not know its run.
+        let outcome = match occasion {
+            Some(it) => progress::recording(it.recorder, progress::current_budget(), work).await,
+            None => work.await,
         };
         let reused = earlier.map(|(id, _)| id);
         if let Some(Occasion { recorder, caller, snapshot }) = occasion {
@@ -139,8 +146,10 @@ impl Consultant {
     }
 
     fn prepare<'a>(&self, question: &'a Question) -> Result<Prepared<'a>, BadImage> {
+        let count =
+            question.inputs.iter().filter(|it| matches!(it.content, Content::Image(_))).count();
         let fitted = question.inputs.iter().map(|input| match &input.content {
-            Content::Image(image) => self.model.fit(image).map(Some),
+            Content::Image(image) => self.model.fit_among(image, count).map(Some),
             Content::Text(_) => Ok(None),
         });
         Ok(Prepared {
@@ -205,11 +214,7 @@ impl Consultant {
 
 impl Exchange {
     fn pay(&mut self, usage: Option<Usage>) {
-        self.usage = self.usage.into_iter().chain(usage).reduce(|a, b| Usage {
-            input_tokens: a.input_tokens + b.input_tokens,
-            output_tokens: a.output_tokens + b.output_tokens,
-            cost_usd: a.cost_usd.zip(b.cost_usd).map(|(a, b)| a + b),
-        });
+        self.usage = price::total(self.usage, usage);
     }
 }
 

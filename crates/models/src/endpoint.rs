@@ -2,15 +2,9 @@
 
 use reqwest::Url;
 
-use crate::{BadSetup, ModelSpec, Provider};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Api {
-    Anthropic,
-    Chat,
-    Gemini,
-    Responses,
-}
+use crate::support::Support;
+use crate::wire::Api;
+use crate::{BadSetup, ModelSpec, Provider, Sampling};
 
 pub(crate) type Variables = dyn Fn(&str) -> Option<String> + Send + Sync;
 
@@ -20,27 +14,47 @@ pub(crate) struct Endpoint {
     pub base: Url,
     pub key: String,
     pub key_variable: &'static str,
+    /// The Responses API was chosen for the model's sake, at a gateway that may not have it.
+    pub may_lack_responses: bool,
+    /// Tokens, from the variable by which Ollama's server is given its context.
+    pub ollama_context: Option<u64>,
 }
 
 const OLLAMA_PORT: u16 = 11434;
 
+const API_CHOICE: &str = "VERI_OPENAI_API";
+
+/// The variable for a provider's address, its default, and the variables for its key.
+pub(crate) fn variables(
+    provider: Provider,
+) -> (&'static str, &'static str, &'static [&'static str]) {
+    match provider {
+        Provider::Anthropic | Provider::Claude => {
+            ("ANTHROPIC_BASE_URL", "https://api.anthropic.com", &["ANTHROPIC_API_KEY"])
+        }
+        Provider::Google => (
+            "GOOGLE_GEMINI_BASE_URL",
+            "https://generativelanguage.googleapis.com",
+            &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+        ),
+        Provider::Ollama => ("OLLAMA_HOST", "127.0.0.1", &["OLLAMA_API_KEY"]),
+        Provider::OpenAi | Provider::Codex => {
+            ("OPENAI_BASE_URL", "https://api.openai.com", &["OPENAI_API_KEY"])
+        }
+        Provider::OpenRouter => {
+            ("OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1", &["OPENROUTER_API_KEY"])
+        }
+    }
+}
+
 impl Endpoint {
-    pub(crate) fn of(model: &ModelSpec, variable: &Variables) -> Result<Self, BadSetup> {
-        let (address, default, keys): (_, _, &[&'static str]) = match model.provider {
-            Provider::Anthropic => {
-                ("ANTHROPIC_BASE_URL", "https://api.anthropic.com", &["ANTHROPIC_API_KEY"])
-            }
-            Provider::Google => (
-                "GOOGLE_GEMINI_BASE_URL",
-                "https://generativelanguage.googleapis.com",
-                &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-            ),
-            Provider::Ollama => ("OLLAMA_HOST", "127.0.0.1", &["OLLAMA_API_KEY"]),
-            Provider::OpenAi => ("OPENAI_BASE_URL", "https://api.openai.com", &["OPENAI_API_KEY"]),
-            Provider::OpenRouter => {
-                ("OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1", &["OPENROUTER_API_KEY"])
-            }
-        };
+    pub(crate) fn of(
+        model: &ModelSpec,
+        support: &Support,
+        sampling: Sampling,
+        variable: &Variables,
+    ) -> Result<Self, BadSetup> {
+        let (address, default, keys) = variables(model.provider);
         let base = base_url(model.provider, &variable(address).unwrap_or_else(|| default.into()))
             .ok_or(BadSetup::BadVariable {
             variable: address,
@@ -56,13 +70,43 @@ impl Endpoint {
             let expected = "one word of plain ASCII; look for a space or a curly quote in it";
             return Err(BadSetup::BadVariable { variable: key_variable, expected });
         }
-        let api = match model.provider {
-            Provider::Anthropic => Api::Anthropic,
-            Provider::Google => Api::Gemini,
-            Provider::Ollama | Provider::OpenRouter => Api::Chat,
-            Provider::OpenAi => openai_api(&base, variable)?,
+        let choice = variable(API_CHOICE);
+        let api = match (model.provider, choice.as_deref()) {
+            (Provider::Anthropic | Provider::Claude, _) => Api::Anthropic,
+            (Provider::Google, _) => Api::Gemini,
+            (Provider::Ollama | Provider::OpenRouter, _) | (_, Some("chat")) => Api::Chat,
+            (_, Some("responses")) => Api::Responses,
+            (_, Some(_)) => {
+                return Err(BadSetup::BadVariable {
+                    variable: API_CHOICE,
+                    expected: "chat or responses",
+                });
+            }
+            (_, None) if base.host_str() == Some("api.openai.com") => Api::Responses,
+            // Only chat completions take a seed, and only they can be relied on at other servers.
+            (_, None) if sampling.seed.is_none() && (support.responses || is_openais(&base)) => {
+                Api::Responses
+            }
+            (_, None) => Api::Chat,
         };
-        Ok(Self { api, base, key, key_variable })
+        let may_lack_responses = choice.is_none() && base.host_str() != Some("api.openai.com");
+        let ollama_context =
+            variable("OLLAMA_CONTEXT_LENGTH").and_then(|it| it.parse().ok()).filter(|it| *it > 0);
+        Ok(Self { api, base, key, key_variable, may_lack_responses, ollama_context })
+    }
+
+    /// The address of `path` within the API, with any query that the user gave.
+    pub(crate) fn url(&self, path: &str) -> Url {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}{path}", self.base.path()));
+        url
+    }
+
+    /// As [`url`](Self::url), for a path beside the API's version.
+    pub(crate) fn beside(&self, path: &str) -> Url {
+        let (mut url, api) = (self.base.clone(), self.base.path());
+        url.set_path(&format!("{}{path}", api.strip_suffix("v1/").unwrap_or(api)));
+        url
     }
 
     /// The address as it may be shown: without a password or a query.
@@ -75,16 +119,10 @@ impl Endpoint {
     }
 }
 
-/// OpenAI's newer models combine tools and reasoning only in the Responses API, while compatible
-/// servers can be relied on only for chat completions.
-fn openai_api(base: &Url, variable: &Variables) -> Result<Api, BadSetup> {
-    const CHOICE: &str = "VERI_OPENAI_API";
-    match variable(CHOICE).as_deref() {
-        None if base.host_str() == Some("api.openai.com") => Ok(Api::Responses),
-        None | Some("chat") => Ok(Api::Chat),
-        Some("responses") => Ok(Api::Responses),
-        Some(_) => Err(BadSetup::BadVariable { variable: CHOICE, expected: "chat or responses" }),
-    }
+/// OpenAI's regional addresses and Azure's, where a deployment's name need not tell its model.
+fn is_openais(base: &Url) -> bool {
+    let hosts = [".api.openai.com", ".openai.azure.com"];
+    base.host_str().is_some_and(|host| hosts.iter().any(|it| host.ends_with(it)))
 }
 
 /// Reads an address as the provider's own SDK does, and forgives a version left out or put in.
@@ -126,9 +164,23 @@ mod tests {
     }
 
     #[test]
-    fn openai_itself_is_spoken_to_in_the_responses_api() {
-        let key = |name: &str| (name == "OPENAI_API_KEY").then(|| "k".to_owned());
-        let endpoint = Endpoint::of(&"openai/m".parse().unwrap(), &key).unwrap();
-        assert_eq!(endpoint.api, Api::Responses);
+    fn the_responses_api_is_used_at_openai_and_for_a_model_that_needs_it() {
+        for (address, name, api) in [
+            ("https://api.openai.com/v1", "m", Api::Responses),
+            ("https://eu.api.openai.com/v1", "m", Api::Responses),
+            ("https://mine.openai.azure.com/openai/v1", "deployment", Api::Responses),
+            ("https://gateway.example/v1", "azure/gpt-6-sol", Api::Responses),
+            ("https://gateway.example/v1", "gpt-oss-120b", Api::Chat),
+        ] {
+            let variable = move |name: &str| match name {
+                "OPENAI_API_KEY" => Some("k".to_owned()),
+                "OPENAI_BASE_URL" => Some(address.to_owned()),
+                _ => None,
+            };
+            let model = format!("openai/{name}").parse().unwrap();
+            let endpoint =
+                Endpoint::of(&model, &Support::of(&model), Sampling::default(), &variable);
+            assert_eq!(endpoint.unwrap().api, api, "{name} at {address}");
+        }
     }
 }

@@ -5,9 +5,8 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use image::imageops::FilterType;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
+use serde::Deserialize;
 use veri_kernel::Digest;
-
-use crate::{ModelSpec, Provider};
 
 /// Pixels. A 4K-wide page 25,000 pixels tall fits, and its decoded form stays under 400 MB.
 const MOST_PIXELS: u64 = 100_000_000;
@@ -78,8 +77,12 @@ impl Image {
         self.format.extensions_str()[0]
     }
 
-    pub(crate) fn base64(&self) -> String {
+    pub fn base64(&self) -> String {
         BASE64_STANDARD.encode(&self.bytes)
+    }
+
+    pub fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type(), self.base64())
     }
 
     fn encode(pixels: &DynamicImage, format: ImageFormat) -> Result<Self, BadImage> {
@@ -127,9 +130,9 @@ pub struct Fitted {
 
 impl Fitted {
     /// An image that already fits keeps its very bytes.
-    pub(crate) fn new(image: &Image, model: &ModelSpec) -> Result<Self, BadImage> {
+    pub(crate) fn new(image: &Image, limit: ImageLimit) -> Result<Self, BadImage> {
         let (width, height) = (f64::from(image.size.0), f64::from(image.size.1));
-        let mut scale = Limit::of(model).scale(width, height);
+        let mut scale = limit.scale(width, height);
         if scale == 1.0 && image.upright && image.bytes.len() <= MOST_BYTES {
             return Ok(Self { sent: image.clone(), original: image.size });
         }
@@ -173,40 +176,46 @@ impl Fitted {
 
 /// The size, in pixels, past which a provider documents that it shrinks an image itself. We shrink it
 /// first, because then we know the scale that a box is given in.
-struct Limit {
-    long_side: f64,
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ImageLimit {
+    pub side: f64,
     short_side: f64,
     /// The side of a square patch, and how many may cover the image.
-    patches: (f64, f64),
+    patch: f64,
+    patches: f64,
+    /// The longest side that is not rejected in a request with more than `MANY_IMAGES`.
+    side_among_many: f64,
 }
 
-impl Limit {
-    fn of(model: &ModelSpec) -> Self {
-        let name = model.name.rsplit('/').next().unwrap_or_default();
-        let sides =
-            |long_side| Self { long_side, short_side: long_side, patches: (1.0, f64::INFINITY) };
-        let is_openais = ["gpt-", "o1", "o3", "o4"].iter().any(|start| name.starts_with(start));
-        match model.provider {
-            _ if name.contains("claude") && claude_version(name) >= (4, 7) => {
-                Self { patches: (28.0, 4784.0), ..sides(2576.0) }
-            }
-            provider if name.contains("claude") || provider == Provider::Anthropic => {
-                Self { patches: (1.0, 1_150_000.0), ..sides(1568.0) }
-            }
-            _ if is_openais && is_tiled(name) => Self { short_side: 768.0, ..sides(2048.0) },
-            _ if is_openais => Self { patches: (32.0, 1536.0), ..sides(2048.0) },
-            Provider::Google => sides(3072.0),
-            _ => sides(2048.0),
+const MANY_IMAGES: usize = 20;
+
+impl Default for ImageLimit {
+    fn default() -> Self {
+        let any = f64::INFINITY;
+        Self { side: 2048.0, short_side: any, patch: 1.0, patches: any, side_among_many: any }
+    }
+}
+
+impl ImageLimit {
+    /// The limit on each of `count` images in one request.
+    pub(crate) fn among(self, count: usize) -> Self {
+        Self {
+            side: if count > MANY_IMAGES { self.side.min(self.side_among_many) } else { self.side },
+            ..self
         }
+    }
+
+    pub(crate) fn admits(&self, image: &Image) -> bool {
+        f64::from(image.size.0.max(image.size.1)) <= self.side
     }
 
     /// The largest factor, up to 1, at which an image is within it.
     fn scale(&self, width: f64, height: f64) -> f64 {
-        let (patch, most) = self.patches;
+        let (patch, most) = (self.patch, self.patches);
         let count = |scale: f64| (width * scale / patch).ceil() * (height * scale / patch).ceil();
         let by_area = (most * patch * patch / (width * height)).sqrt();
-        let by_sides =
-            (self.long_side / width.max(height)).min(self.short_side / width.min(height));
+        let by_sides = (self.side / width.max(height)).min(self.short_side / width.min(height));
         // Patches that are only partly covered count too.
         let mut smaller =
             std::iter::successors(Some(by_area.min(by_sides).min(1.0)), |it| Some(it * 0.999));
@@ -214,27 +223,30 @@ impl Limit {
     }
 }
 
-/// Whether one of OpenAI's models sees an image as 512 px tiles. The others see 32 px patches.
-fn is_tiled(name: &str) -> bool {
-    let small = name.contains("mini") || name.contains("nano");
-    name.starts_with("gpt-4o")
-        || !small
-            && (name == "gpt-5"
-                || ["gpt-4", "gpt-5-", "o1", "o3"].iter().any(|it| name.starts_with(it)))
-}
-
-/// `(4, 5)` for `claude-sonnet-4-5-20250929`. A date is too large to be read as a version.
-fn claude_version(name: &str) -> (u8, u8) {
-    let mut numbers = name.split(['-', '.']).filter_map(|part| part.parse().ok());
-    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn limit(model: &str) -> ImageLimit {
+        crate::support::Support::of(&model.parse().unwrap()).images.unwrap()
+    }
+
+    #[test]
+    fn current_models_get_a_full_hd_screenshot_whole() {
+        for model in [
+            "openai/gpt-5.4",
+            "openai/gpt-6-sol",
+            "anthropic/claude-sonnet-5-6",
+            "google/gemini-3.8-flash",
+            "claude",
+            "codex",
+        ] {
+            assert_eq!(limit(model).scale(1920.0, 1080.0), 1.0, "{model}");
+        }
+    }
+
     fn fit(pixels: &DynamicImage, model: &str) -> Fitted {
-        Fitted::new(&Image::from_pixels(pixels).unwrap(), &model.parse().unwrap()).unwrap()
+        Fitted::new(&Image::from_pixels(pixels).unwrap(), limit(model)).unwrap()
     }
 
     #[test]
@@ -242,7 +254,7 @@ mod tests {
         let tall = DynamicImage::new_luma8(400, 4000);
         for (model, size) in [
             ("openai/m", (204, 2048)),
-            ("google/m", (307, 3072)),
+            ("google/gemini-3.8-flash", (307, 3072)),
             ("anthropic/claude-sonnet-4-20250514", (156, 1568)),
             ("openrouter/anthropic/claude-opus-4.7", (257, 2576)),
         ] {
@@ -257,7 +269,7 @@ mod tests {
             ("openrouter/openai/gpt-4.1-mini", 39.0 * 32.0),
             ("anthropic/claude-opus-4-7", 69.0 * 28.0),
         ] {
-            let fitted = 2400.0 * Limit::of(&model.parse().unwrap()).scale(2400.0, 2400.0);
+            let fitted = 2400.0 * limit(model).scale(2400.0, 2400.0);
             assert!((side - 3.0..=side).contains(&fitted), "{model}: {fitted}");
         }
     }

@@ -1,12 +1,14 @@
-//! Generating and editing images, which the client library does not offer.
+//! Generating and editing images.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use reqwest::multipart::{self, Form};
 use serde_json::{Value, json};
 use veri_store::Usage;
 
-use crate::chat::items;
-use crate::{Fitted, Flaw, Image, Message, Model, ModelError, Part, Provider, Request, price};
+use crate::api::{ApiModel, Received};
+use crate::model::Route;
+use crate::wire::{Api, Output, items};
+use crate::{Fitted, Flaw, Image, Message, Model, ModelError, Part, Provider, Rejection, Request};
 
 impl Model {
     /// Makes an image from `prompt`, or edits the first of `images` if there are any.
@@ -15,49 +17,38 @@ impl Model {
         prompt: &str,
         images: &[&Fitted],
     ) -> Result<(Image, Usage), ModelError> {
-        let body = match self.spec().provider {
-            Provider::OpenAi => self.persist(|| self.images_api(prompt, images)).await?,
-            Provider::Google => {
-                let extra = json!({"generationConfig": {"responseModalities": ["TEXT", "IMAGE"]}});
-                self.paint_in_chat(prompt, images, extra).await?
+        let (api, Received { whole, usage, .. }) = match (&self.0.route, self.spec().provider) {
+            (Route::Api(api), Provider::OpenAi) => {
+                (api, api.persist(|| api.images_api(prompt, images)).await?)
             }
-            Provider::OpenRouter => {
-                self.paint_in_chat(prompt, images, json!({"modalities": ["image", "text"]})).await?
+            (Route::Api(api), Provider::Google | Provider::OpenRouter) => {
+                let images = images.iter().map(|image| Part::Image((*image).clone()));
+                let parts = images.chain([Part::Text(prompt.into())]).collect();
+                let request =
+                    Request { messages: vec![Message::User(parts)], ..Request::default() };
+                (api, api.receive(&request, Output::Picture).await?)
             }
-            provider @ (Provider::Anthropic | Provider::Ollama) => {
+            (_, provider) => {
                 let message = format!(
                     "{provider} makes no images; the profile `image` must name a model of openai, \
                      google or openrouter that does"
                 );
-                return Err(ModelError::BadRequest { model: self.spec().clone(), message });
+                return Err(ModelError::rejected(self.spec(), Rejection::Other, message));
             }
         };
-        let unusable = |flaw| self.unusable(flaw, &body);
-        let data = picture(&body).ok_or_else(|| unusable(Flaw::Empty))?;
+        let unusable = |flaw| api.unusable(flaw, usage);
+        let data = picture(&whole).ok_or_else(|| unusable(Flaw::Empty))?;
         let bytes = BASE64_STANDARD.decode(data).map_err(|error| error.to_string());
         let image = bytes.and_then(|bytes| Image::new(bytes).map_err(|error| error.to_string()));
-        Ok((image.map_err(Flaw::Unparsable).map_err(unusable)?, price::usage(&body, &self.0.tiers)))
+        Ok((image.map_err(Flaw::Unparsable).map_err(unusable)?, usage))
     }
+}
 
-    async fn paint_in_chat(
-        &self,
-        prompt: &str,
-        images: &[&Fitted],
-        extra: Value,
-    ) -> Result<Value, ModelError> {
-        let images = images.iter().map(|image| Part::Image((*image).clone()));
-        let parts = images.chain([Part::Text(prompt.into())]).collect();
-        let request = Request { messages: vec![Message::User(parts)], ..Request::default() };
-        Ok(self.exchange(&request, &self.options(&request).with_extra_body(extra)).await?.0)
-    }
-
-    async fn images_api(&self, prompt: &str, images: &[&Fitted]) -> Result<Value, ModelError> {
-        let (endpoint, name) = (&self.0.endpoint, &self.spec().name);
-        let transport = |error: reqwest::Error| self.triage().transport(&error);
-        let mut url = endpoint.base.clone();
-        let action = if images.is_empty() { "generations" } else { "edits" };
-        url.set_path(&format!("{}images/{action}", endpoint.base.path()));
-        let post = self.0.http.post(url).bearer_auth(&endpoint.key);
+impl ApiModel {
+    async fn images_api(&self, prompt: &str, images: &[&Fitted]) -> Result<Received, ModelError> {
+        let name = &self.spec.name;
+        let action = if images.is_empty() { "images/generations" } else { "images/edits" };
+        let post = self.http.post(self.endpoint.url(action)).bearer_auth(&self.endpoint.key);
         let post = if images.is_empty() {
             post.json(&json!({"model": name, "prompt": prompt}))
         } else {
@@ -66,18 +57,15 @@ impl Model {
             for (index, image) in images.iter().map(|image| image.sent()).enumerate() {
                 let file = multipart::Part::bytes(image.bytes().to_vec())
                     .file_name(format!("{index}.{}", image.extension()));
-                form = form.part("image[]", file.mime_str(image.media_type()).map_err(transport)?);
+                form = form.part(
+                    "image[]",
+                    file.mime_str(image.media_type()).expect("an image's media type is one"),
+                );
             }
             post.multipart(form)
         };
-        let response = post.send().await.map_err(transport)?;
-        let (status, headers) = (response.status(), response.headers().clone());
-        let text = response.text().await.map_err(transport)?;
-        if !status.is_success() {
-            return Err(self.triage().status(status.as_u16(), &headers, &text));
-        }
-        serde_json::from_str(&text)
-            .map_err(|error| self.unusable(Flaw::Unparsable(error.to_string()), &Value::Null))
+        let received = self.exchange(Api::Chat, post, &self.listed, 0, u64::MAX).await;
+        received.map_err(|(failure, usage)| self.failed(failure, usage, &Value::Null))
     }
 }
 

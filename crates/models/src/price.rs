@@ -1,13 +1,10 @@
-use std::collections::BTreeMap;
 use std::str::FromStr;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use veri_store::Usage;
 
-use crate::{BadSetup, ModelSpec, Provider};
+use crate::BadSetup;
 
 /// Dollars for a million tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +19,12 @@ pub struct Price {
     cache_write: Option<f64>,
 }
 
+impl Price {
+    pub(crate) fn new(input: f64, output: f64) -> Self {
+        Self { input, output, ..Self::default() }
+    }
+}
+
 impl FromStr for Price {
     type Err = BadSetup;
 
@@ -30,45 +33,29 @@ impl FromStr for Price {
             |text: &str| text.trim().parse().ok().filter(|n: &f64| n.is_finite() && *n >= 0.0);
         let both = text.split_once(',').and_then(|(a, b)| dollars(a).zip(dollars(b)));
         let (input, output) = both.ok_or_else(|| BadSetup::BadPrice(text.into()))?;
-        Ok(Self { input, output, ..Self::default() })
+        Ok(Self::new(input, output))
     }
 }
 
 /// Prices, each with the number of input tokens from which it applies, in rising order.
 pub(crate) type Tiers = Vec<(u64, Price)>;
 
-/// The list price. `scripts/update_prices.py` writes the table.
-pub(crate) fn listed(model: &ModelSpec) -> Tiers {
-    static TABLE: LazyLock<BTreeMap<String, Tiers>> = LazyLock::new(|| {
-        serde_json::from_str(include_str!("../prices.json")).expect("a test reads the table")
-    });
-    static RELEASE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"-(\d{4}-?\d\d-?\d\d|latest)$").expect("a fixed pattern"));
-    if model.provider == Provider::Ollama {
-        return vec![(0, Price::default())];
-    }
-    let name = model.to_string();
-    TABLE
-        .get(&name)
-        .or_else(|| TABLE.get(&*RELEASE.replace(&name, "")))
-        .cloned()
-        .unwrap_or_default()
-}
-
 /// What a reply used, from its body in any provider's format. A reported cost wins over `tiers`.
 pub(crate) fn usage(body: &Value, tiers: &Tiers) -> Usage {
-    let counts = body.get("usage").or(body.get("usageMetadata")).unwrap_or(&Value::Null);
-    let sum = |names: &[&str]| -> u64 {
-        names.iter().filter_map(|name| counts.pointer(&format!("/{name}"))?.as_u64()).sum()
+    // Ollama has its counts at the top.
+    let counts = body.get("usage").or(body.get("usageMetadata")).unwrap_or(body);
+    let sum = |names: &[&str]| {
+        let count = |name: &&str| name.split('/').fold(counts, |it, step| &it[step]).as_u64();
+        names.iter().filter_map(count).fold(0, u64::saturating_add)
     };
     // Anthropic alone counts cached tokens apart from the input.
-    let input_tokens = sum(&["prompt_tokens"]).max(sum(&[
+    let input_tokens = sum(&["prompt_tokens", "prompt_eval_count"]).max(sum(&[
         "input_tokens",
         "cache_read_input_tokens",
         "cache_creation_input_tokens",
         "promptTokenCount",
     ]));
-    let output_tokens = sum(&["completion_tokens"]).max(sum(&[
+    let output_tokens = sum(&["completion_tokens", "eval_count"]).max(sum(&[
         "output_tokens",
         "candidatesTokenCount",
         "thoughtsTokenCount",
@@ -84,15 +71,46 @@ pub(crate) fn usage(body: &Value, tiers: &Tiers) -> Usage {
         "input_tokens_details/cache_write_tokens",
         "cache_creation_input_tokens",
     ]);
-    let tier = tiers.iter().rfind(|(from, _)| input_tokens >= *from).filter(|_| counts.is_object());
-    let estimate = tier.map(|(_, price)| {
-        let millionths = input_tokens.saturating_sub(read + written) as f64 * price.input
+    let counted = Usage { input_tokens, output_tokens, cost_usd: counts["cost"].as_f64() };
+    if counted.cost_usd.is_some() || counted == Usage::default() {
+        return counted;
+    }
+    priced(counted, read, written, tiers)
+}
+
+/// `usage` at these prices, with so many of its input tokens `read` from the cache and `written` to it.
+pub(crate) fn priced(usage: Usage, read: u64, written: u64, tiers: &Tiers) -> Usage {
+    let tier = tiers.iter().rfind(|(from, _)| usage.input_tokens >= *from);
+    let cost_usd = tier.map(|(_, price)| {
+        let millionths = usage.input_tokens.saturating_sub(read).saturating_sub(written) as f64
+            * price.input
             + read as f64 * price.cache_read.unwrap_or(price.input)
             + written as f64 * price.cache_write.unwrap_or(price.input)
-            + output_tokens as f64 * price.output;
+            + usage.output_tokens as f64 * price.output;
         millionths / 1e6
     });
-    Usage { input_tokens, output_tokens, cost_usd: counts["cost"].as_f64().or(estimate) }
+    Usage { cost_usd, ..usage }
+}
+
+/// What the provider had `counted` when a reply broke off, completed by estimates of the tokens.
+pub(crate) fn completed(counted: Usage, input: u64, output: u64, tiers: &Tiers) -> Usage {
+    let more = Usage {
+        input_tokens: if counted.input_tokens == 0 { input } else { 0 },
+        output_tokens: output.saturating_sub(counted.output_tokens),
+        cost_usd: None,
+    };
+    sum(counted, priced(more, 0, 0, tiers))
+}
+
+/// The cost of both is unknown if that of either is.
+pub(crate) fn sum(mut one: Usage, other: Usage) -> Usage {
+    let is_unpriced = one.is_unpriced() || other.is_unpriced();
+    one += other;
+    Usage { cost_usd: one.cost_usd.filter(|_| !is_unpriced), ..one }
+}
+
+pub(crate) fn total(one: Option<Usage>, other: Option<Usage>) -> Option<Usage> {
+    one.into_iter().chain(other).reduce(sum)
 }
 
 #[cfg(test)]
@@ -100,19 +118,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-
-    #[test]
-    fn a_dated_release_has_its_familys_price_and_a_stranger_has_none() {
-        let price = |name: &str| listed(&name.parse().unwrap());
-        assert!(!price("anthropic/claude-haiku-4-5").is_empty());
-        assert_eq!(
-            price("anthropic/claude-haiku-4-5-20251001"),
-            price("anthropic/claude-haiku-4-5")
-        );
-        assert_eq!(price("openai/gpt-5-mini-2025-08-07"), price("openai/gpt-5-mini"));
-        assert_ne!(price("openai/gpt-5-mini"), price("openai/gpt-5"));
-        assert_eq!(price("openai/gpt-5-home-made"), []);
-    }
 
     #[test]
     fn every_format_is_charged_alike_for_the_same_tokens() {

@@ -27,12 +27,18 @@ pub struct Profiles {
 }
 
 impl Profiles {
-    /// `agent` is the agent's own model, where that is an API. It stands in for profiles not `set`.
+    /// `agent` is the agent's own model, where that can serve as one. It stands in for profiles not `set`.
     pub fn new(
         set: BTreeMap<Profile, Model>,
         agent: Option<Model>,
         budget: Budget,
     ) -> Result<Self, BadSetup> {
+        let mut for_images = [Profile::VisionPrimary, Profile::VisionIndependent].into_iter();
+        let is_blind =
+            |it: &Profile| set.get(it).is_some_and(|model| model.0.support.images.is_none());
+        if let Some(profile) = for_images.find(is_blind) {
+            return Err(BadSetup::NoImages(profile, set[&profile].spec().clone()));
+        }
         let unpriced = agent.iter().chain(set.values()).find(|model| !model.is_priced());
         match unpriced {
             Some(model) if budget.0.is_some() => Err(BadSetup::NoPrice(model.spec().clone())),
@@ -42,6 +48,14 @@ impl Profiles {
 
     pub fn agent(&self) -> Option<&Model> {
         self.agent.as_ref()
+    }
+
+    /// Fails if a CLI that is named for a profile is missing or not logged in.
+    pub async fn check_ready(&self) -> veri_error::Result<()> {
+        for model in self.set.values() {
+            model.check_ready().await?;
+        }
+        Ok(())
     }
 
     pub fn budget(&self) -> Budget {

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use veri_kernel::Digest;
 use veri_store::Usage;
 
 /// A whole reply: never empty, refused or cut off.
@@ -25,6 +26,10 @@ pub enum Piece {
     /// Providers want these two back unchanged, to carry a model's reasoning from turn to turn.
     Signature(String),
     Opaque(Value),
+    /// OpenAI's label for the text that follows: `commentary` or `final_answer`.
+    Phase(String),
+    /// The hash of this message and all before it. The thinking is valid while that holds.
+    Binding(Digest),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,13 +40,31 @@ pub struct ToolCall {
     pub arguments: Value,
 }
 
+impl Piece {
+    fn is_thinking(&self) -> bool {
+        matches!(self, Self::Reasoning(_) | Self::Signature(_) | Self::Opaque(_))
+    }
+}
+
 impl Said {
+    /// Without the commentary on the way, where a final answer follows it.
     pub fn text(&self) -> String {
-        let texts = self.0.iter().filter_map(|piece| match piece {
+        let is_final =
+            |piece: &Piece| matches!(piece, Piece::Phase(name) if name == "final_answer");
+        let answer = &self.0[self.0.iter().position(is_final).unwrap_or(0)..];
+        let texts = answer.iter().filter_map(|piece| match piece {
             Piece::Text(text) => Some(text.trim()),
             _ => None,
         });
         texts.collect::<Vec<_>>().join("\n\n")
+    }
+
+    pub(crate) fn has_thinking(&self) -> bool {
+        self.0.iter().any(Piece::is_thinking)
+    }
+
+    pub(crate) fn forget_thinking(&mut self) {
+        self.0.retain(|piece| !piece.is_thinking());
     }
 
     /// Roughly how much room it takes in a request.
@@ -51,6 +74,7 @@ impl Said {
             Piece::Call(ToolCall { arguments: json, .. }) | Piece::Opaque(json) => {
                 json.to_string().len()
             }
+            Piece::Phase(_) | Piece::Binding(_) => 0,
         });
         sizes.sum()
     }

@@ -43,11 +43,21 @@ pub(crate) use words;
 
 words!(Provider, "provider" {
     Anthropic = "anthropic",
+    /// Claude Code, with its own login.
+    Claude = "claude",
+    /// Codex, with its own login.
+    Codex = "codex",
     Google = "google",
     Ollama = "ollama",
     OpenAi = "openai",
     OpenRouter = "openrouter",
 });
+
+impl Provider {
+    pub fn is_cli(self) -> bool {
+        matches!(self, Self::Claude | Self::Codex)
+    }
+}
 
 words!(
     /// How hard a model thinks before it answers.
@@ -62,7 +72,7 @@ words!(
     }
 );
 
-/// `PROVIDER/MODEL`. The model's name may itself hold slashes.
+/// `PROVIDER/MODEL`. The model's name may itself hold slashes. A CLI's may be empty, for its default.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct ModelSpec {
@@ -75,14 +85,16 @@ impl FromStr for ModelSpec {
 
     fn from_str(text: &str) -> Result<Self, BadSetup> {
         let (provider, name) = text.trim().split_once('/').unwrap_or((text.trim(), ""));
-        let provider: Provider = provider.parse()?;
+        // The two ways to drive Codex as an agent are one as a model.
+        let provider: Provider =
+            if provider == "codex-exec" { Provider::Codex } else { provider.parse()? };
         // Google's API takes the name as a part of the address, and lists it after `models/`.
         let in_address = provider == Provider::Google;
         let name = name.strip_prefix("models/").filter(|_| in_address).unwrap_or(name);
         let is_odd = |c: char| c.is_control() || in_address && " /?#%\\".contains(c);
-        if name.is_empty() {
+        if name.is_empty() && !provider.is_cli() {
             Err(BadSetup::NoModel(provider))
-        } else if name.contains(is_odd) || name.contains("::") {
+        } else if name.contains(is_odd) || provider.is_cli() && name.starts_with('-') {
             Err(BadSetup::BadName(name.into()))
         } else {
             Ok(Self { provider, name: name.into() })
@@ -92,7 +104,8 @@ impl FromStr for ModelSpec {
 
 impl fmt::Display for ModelSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.provider, self.name)
+        let slash = if self.name.is_empty() { "" } else { "/" };
+        write!(f, "{}{slash}{}", self.provider, self.name)
     }
 }
 
@@ -123,7 +136,10 @@ mod tests {
     #[test]
     fn a_bad_spec_says_what_is_wrong() {
         let error = |text: &str| text.parse::<ModelSpec>().unwrap_err().to_string();
-        assert!(error("opnai/gpt").contains("anthropic, google, ollama, openai, openrouter"));
+        assert!(
+            error("opnai/gpt")
+                .contains("anthropic, claude, codex, google, ollama, openai, openrouter")
+        );
         assert!(error("openai").contains("openai/MODEL"));
         assert!(error("openai/").contains("openai/MODEL"));
         assert!(error("google/../files?x=").contains("cannot be a model's name"));

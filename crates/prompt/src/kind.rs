@@ -74,7 +74,7 @@ pub fn evaluation_of(input: &Input, known: Option<Arc<Dataset>>) -> Result<Evalu
 /// The model that answers, and the judge if the scorer needs one.
 pub fn models(evaluation: &Evaluation, profiles: &Profiles) -> Result<(Model, Option<Model>)> {
     let model = profiles.agent().cloned().ok_or_else(|| {
-        Error::bad_input("a prompt task needs a model API")
+        Error::bad_input("a prompt task needs a model API, claude or codex")
             .help("name one with `using` or --using, such as openai/MODEL")
     })?;
     let judge = || {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use veri_agents::cli::{AgentSpec, CliAgent, Kind};
 use veri_agents::{Agent, BuiltinAgent, CommandAgent, EPOCH_TIME};
 use veri_error::{Error, Result};
-use veri_models::{ModelSpec, Profiles, Provider};
+use veri_models::{ModelSpec, Profiles, Provider, Sampling};
 use veri_sandbox::Sandbox;
 
 use crate::models;
@@ -19,8 +19,11 @@ pub async fn choose(
     profiles: &Profiles,
 ) -> Result<Box<dyn Agent>> {
     let time = options.timeout.map_or(EPOCH_TIME, |seconds| Duration::from_secs(seconds.get()));
-    if profiles.agent().is_none() && (options.seed.is_some() || options.temperature.is_some()) {
-        return Err(Error::bad_input("only a model API can honour seed or temperature"));
+    let api = profiles.agent().filter(|model| !model.spec().provider.is_cli());
+    if api.is_none() && models::sampling(options) != Sampling::default() {
+        let message =
+            "only a model API can honour seed or temperature, max_output_tokens or context_tokens";
+        return Err(Error::bad_input(message));
     }
     let using = match (&options.using, &options.agent_command) {
         (Some(using), None) => using,
@@ -38,7 +41,7 @@ pub async fn choose(
             return Err(Error::bad_input("no agent is named").help(help));
         }
     };
-    if let Some(model) = profiles.agent() {
+    if let Some(model) = api {
         options.agent.refuse("the built-in agent")?;
         let agent = BuiltinAgent::new(model.clone(), profiles.budget());
         return Ok(Box::new(agent.with_time_limit(time)));
@@ -88,7 +91,8 @@ pub fn check_name(using: &str) -> Result<()> {
 }
 
 fn unknown(using: &str) -> Error {
-    let apis = Provider::ALL.iter().map(|provider| format!("{provider}/MODEL"));
+    let apis =
+        Provider::ALL.iter().filter(|it| !it.is_cli()).map(|provider| format!("{provider}/MODEL"));
     let names = Kind::ALL.map(|kind| kind.name().to_owned()).into_iter().chain(apis);
     let names = names.collect::<Vec<_>>().join(", ");
     Error::bad_input(format!("unknown agent {using:?}")).help(format!("use one of {names}"))

@@ -24,7 +24,7 @@ pub struct Context<'a> {
     /// The root of the project in which the run was started.
     pub project: &'a Path,
     pub store: &'a Store,
-    /// `profiles.agent()` is the model of `using`, where that is an API.
+    /// `profiles.agent()` is the model of `using`, where that is an API, `claude` or `codex`.
     pub profiles: &'a Profiles,
     pub notifier: &'a Notifier,
     pub registry: &'static Registry,
@@ -80,10 +80,11 @@ impl Context<'_> {
     pub fn model_api(&self, otherwise: &str) -> Result<Model> {
         self.profiles.agent().cloned().ok_or_else(|| {
             let message = match &self.options.using {
-                Some(using) => format!("this takes a model API, and {using:?} is not one"),
+                Some(using) => format!("this takes a model, and {using:?} cannot serve as one"),
                 None => "no model is named".into(),
             };
-            Error::bad_input(message).help(format!("pass --using PROVIDER/MODEL, or {otherwise}"))
+            Error::bad_input(message)
+                .help(format!("pass --using PROVIDER/MODEL, claude or codex, or {otherwise}"))
         })
     }
 

@@ -9,8 +9,11 @@ use crate::registry::Registry;
 use crate::settings_file::SettingsFile;
 
 /// The common options that every job honours. `no_sandbox` asks for less, which any job can give.
-const ALWAYS: &[&str] =
-    &["using", "effort", "temperature", "seed", "max_cost", "profiles", "prices", "no_sandbox"];
+#[rustfmt::skip]
+const ALWAYS: &[&str] = &[
+    "using", "effort", "temperature", "seed", "max_output_tokens", "context_tokens", "max_cost", "profiles",
+    "prices", "no_sandbox",
+];
 
 /// The options of a job that starts sandboxed processes.
 pub const SANDBOX_OPTIONS: &[&str] =

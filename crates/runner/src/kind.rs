@@ -9,6 +9,7 @@ use veri_error::phrase::count;
 use veri_error::{Error, Result};
 use veri_gate::Task;
 use veri_kernel::Digest;
+use veri_models::Profiles;
 use veri_store::{Entry, Event, Exhibit, Fork, Outcome, Recorder, Run, Snapshot, Summary};
 
 use crate::context::Context;
@@ -126,6 +127,24 @@ pub struct InPlace {
 pub enum Work {
     Gated(Box<dyn Gated>),
     Looped(Box<dyn Loop>),
+}
+
+impl Work {
+    /// Fails if a CLI that is to serve as a model is missing or not logged in.
+    pub fn check_models<'a>(
+        &self,
+        profiles: &'a Profiles,
+    ) -> impl Future<Output = Result<()>> + use<'a> {
+        // Work that was handed its candidate does not describe itself as the model.
+        let own = (profiles.agent())
+            .filter(|model| matches!(self, Self::Looped(work) if work.describe()["model"] == model.spec().to_string()));
+        async move {
+            if let Some(model) = own {
+                model.check_ready().await?;
+            }
+            profiles.check_ready().await
+        }
+    }
 }
 
 /// Work for an agent under the gate.

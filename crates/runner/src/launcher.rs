@@ -6,7 +6,7 @@ use serde_json::Value;
 use veri_agents::Agent;
 use veri_error::Result;
 use veri_gate::{EarlierAttempt, Gate, Task};
-use veri_models::Profiles;
+use veri_models::{Profiles, recording};
 use veri_sandbox::Sandbox;
 use veri_store::{
     Attempt, Event, Outcome, Recorder, Run, RunSpec, Snapshot, Store, StoreError, TaskRecord,
@@ -50,7 +50,7 @@ impl Launcher {
         agent: Box<dyn Agent>,
         stop: impl Future<Output = ()>,
     ) -> Result<(), StoreError> {
-        self.gate(recorder).run(agent, stop).await
+        recording(recorder, self.profiles.budget(), self.gate(recorder).run(agent, stop)).await
     }
 
     /// Examines a snapshot with no agent, as a run of its own. Bad input leaves no record, and nor

@@ -42,6 +42,12 @@ pub struct Options {
     /// The sampling seed of a model API. An experiment adds 1 for each trial
     #[arg(long, value_name = "N", help_heading = "Agent")]
     pub seed: Option<u32>,
+    /// The most tokens in one reply of a model API, thinking included [default: 64000, if it can]
+    #[arg(long, value_name = "N", help_heading = "Agent")]
+    pub max_output_tokens: Option<NonZeroU64>,
+    /// The size of a model API's context, to which the built-in agent trims and which Ollama is given
+    #[arg(long, value_name = "N", help_heading = "Agent")]
+    pub context_tokens: Option<NonZeroU64>,
     /// Stop the agent once it has spent this many US dollars
     #[arg(long, value_name = "USD", help_heading = "Agent")]
     pub max_cost: Option<f64>,
@@ -65,7 +71,7 @@ pub struct Options {
     pub out: Option<PathBuf>,
 
     /// Name the model of a profile: vision_primary (which also turns on judged claims),
-    /// vision_independent, judge or image
+    /// vision_independent, judge or image. claude and codex serve too, with your login
     #[arg(long = "profile", value_name = "NAME=PROVIDER/MODEL", help_heading = "Models")]
     #[arg(value_parser = pair::<Profile, ModelSpec>)]
     #[serde(serialize_with = "to_table", deserialize_with = "from_table")]

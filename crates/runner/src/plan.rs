@@ -265,7 +265,9 @@ impl Plan {
     ) -> Result<Prepared> {
         let (options, context) =
             (&self.settings.options, self.settings.context(store, &profiles, notifier, registry));
-        let parts = match self.input.kind.open(&self.input, context).await? {
+        let work = self.input.kind.open(&self.input, context).await?;
+        work.check_models(&profiles).await?;
+        let parts = match work {
             Work::Looped(work) => Parts::Looped(work),
             Work::Gated(work) => {
                 let (sandboxes, files) = (self.settings.sandboxes(store).await?, work.files());

@@ -5,7 +5,7 @@ use std::panic::AssertUnwindSafe;
 use futures_util::FutureExt;
 use veri_agents::Agent;
 use veri_error::{Error, Result};
-use veri_models::Profiles;
+use veri_models::{Profiles, recording};
 use veri_sandbox::Isolation;
 use veri_store::{Event, Outcome, Recorder, Status, StoreError, Summary};
 
@@ -44,7 +44,10 @@ impl Prepared {
     ) -> Result<(), StoreError> {
         match self.parts {
             Parts::Gated { launcher, agent } => launcher.run(recorder, agent, stop).await,
-            Parts::Looped(work) => drive_loop(&*work, recorder, stop).await,
+            Parts::Looped(work) => {
+                recording(recorder, self.profiles.budget(), drive_loop(&*work, recorder, stop))
+                    .await
+            }
         }
     }
 }

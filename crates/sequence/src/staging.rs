@@ -24,8 +24,10 @@ pub(crate) fn readers(
 ) -> Result<Readers> {
     let variant = variant(task, options)?;
     let model = profiles.agent().cloned().ok_or_else(|| {
-        Error::bad_input("a sequence is staged by a model API, and not by an agent")
-            .help("pass --using PROVIDER/MODEL, with a model that takes images and calls tools")
+        Error::bad_input(
+            "a sequence is staged by a model API, claude or codex, and not by any other agent",
+        )
+        .help("pass --using PROVIDER/MODEL, with a model that takes images and calls tools")
     })?;
     let verifies = options.gate.unwrap_or(true);
     let critic = || {

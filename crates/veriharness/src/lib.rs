@@ -35,7 +35,7 @@ pub mod verifiers {
 
 pub use async_trait::async_trait;
 pub use harness::Harness;
-pub use veri_agents::cli::{AgentSpec, CliAgent, Kind as CliKind};
+pub use veri_agents::cli::{AgentSpec, CliAgent, CliModels, Kind as CliKind};
 pub use veri_agents::{Agent, AgentError, BuiltinAgent, CommandAgent, Ending, Epoch};
 pub use veri_checkout::Change;
 pub use veri_error::{Error, ErrorKind, Result};

@@ -7,18 +7,15 @@
 use std::collections::HashMap;
 
 use veri_kernel::Digest;
-use veri_models::{Fitted, Image, Message, Model, Part, ToolResult};
+use veri_models::{BYTES_PER_TOKEN, Fitted, IMAGE_TOKENS, Image, Message, Model, Part, ToolResult};
 use veri_store::Blobs;
 
 use super::turn::{Picture, Turn};
 use crate::AgentError;
 
-/// Tokens. With the prompt and a long reply, this fits the 128,000 that hosted models offer at least.
-const FIRST_LIMIT: usize = 100_000;
-/// Markup and code take about three bytes a token, prose about four.
-const BYTES_PER_TOKEN: usize = 3;
-/// Tokens. A fitted screenshot takes from 1,000 to 5,000, by provider.
-const IMAGE_TOKENS: usize = 2_500;
+/// Tokens. A longer conversation costs more at each turn, and this fits the 128,000 that most
+/// models offer at least.
+const USUAL_LIMIT: u64 = 100_000;
 /// Images besides the first message's. At one more, all but the newest half are dropped.
 const MOST_IMAGES: usize = 8;
 /// Bytes. Output this short costs no more than the notice that would replace it.
@@ -42,11 +39,20 @@ pub(super) struct Context {
     fitted: HashMap<Digest, Fitted>,
 }
 
+/// The most tokens of conversation to show, beside a prompt and tools of `overhead` tokens. A quarter
+/// of the context is left for the reply, and for the error of the estimate.
+pub(super) async fn limit(model: &Model, overhead: u64) -> usize {
+    let room = model.context_tokens().await.map(|all| (all / 4 * 3).saturating_sub(overhead));
+    let usual = (!model.has_context_set()).then_some(USUAL_LIMIT);
+    usize::try_from(room.into_iter().chain(usual).min().unwrap_or(USUAL_LIMIT))
+        .unwrap_or(usize::MAX)
+}
+
 impl Context {
-    pub(super) fn new(turns: impl IntoIterator<Item = Turn>) -> Self {
+    pub(super) fn new(limit: usize, turns: impl IntoIterator<Item = Turn>) -> Self {
         let mut context = Self {
             turns: Vec::new(),
-            limit: FIRST_LIMIT,
+            limit,
             images_dropped: 0,
             whole_from: 1,
             shown_from: 1,

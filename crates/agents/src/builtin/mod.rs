@@ -12,7 +12,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use veri_models::{Budget, Flaw, Model, ModelError, Request, Tool, ToolCall};
-use veri_store::{Activity, Ending, Event, Recorder};
+use veri_store::{Activity, Ending, Event, Lack, Recorder};
 
 use self::context::Context;
 use self::tools::{SHELL, WorkspaceTools};
@@ -24,6 +24,14 @@ use crate::{Agent, AgentError, EPOCH_TIME, Epoch, Image, ToolOutput, Toolbox};
 const MOST_TURNS: usize = 500;
 /// Unusable replies in a row that the model is told about. One more ends the run.
 const MOST_FLAWS: usize = 2;
+/// Times that a tool call may fail in the same words with no success between, before the model is
+/// told so, and before the epoch ends.
+const REPEATS_TO_WARN: usize = 3;
+const MOST_REPEATS: usize = 5;
+
+const REPEATED: &str = "This very call has now failed in the same way several times. Do something \
+                        else, or give up: the run ends if you keep repeating it.";
+const NOT_SHOWN: &str = "The result is an image, and you take only text.";
 
 pub struct BuiltinAgent {
     model: Model,
@@ -57,14 +65,18 @@ impl Agent for BuiltinAgent {
 
     async fn work(&mut self, epoch: Epoch) -> Result<Ending, AgentError> {
         let own: Arc<dyn Toolbox> = Arc::new(WorkspaceTools::new(&epoch.sandbox));
+        let toolbox = vec![own, Arc::clone(&epoch.toolbox)];
         let context = match self.context.take() {
             Some(context) => context,
-            None => Context::new(epoch.recorder.transcript()?.into_iter().map(|(_, turn)| turn)),
+            None => {
+                let limit = context::limit(&self.model, opening(&epoch, &toolbox).tokens()).await;
+                Context::new(limit, epoch.recorder.transcript()?.into_iter().map(|(_, turn)| turn))
+            }
         };
         let mut session = Session {
             model: &self.model,
             budget: self.budget,
-            toolbox: vec![own, Arc::clone(&epoch.toolbox)],
+            toolbox,
             context,
             recorder: &epoch.recorder,
             epoch: &epoch,
@@ -76,6 +88,27 @@ impl Agent for BuiltinAgent {
             Ok(Ending::BudgetSpent { reason })
         })
     }
+}
+
+/// A request with no messages yet.
+fn opening(epoch: &Epoch, toolbox: &dyn Toolbox) -> Request {
+    let tools = toolbox.specs().into_iter().map(|spec| Tool {
+        name: spec.name,
+        description: spec.description,
+        schema: spec.schema,
+    });
+    Request {
+        system: Some(epoch.instructions.clone()).filter(|text| !text.is_empty()),
+        tools: tools.collect(),
+        cache: true,
+        ..Request::default()
+    }
+}
+
+fn failed(error: &ModelError) -> AgentError {
+    AgentError::Failed(
+        error.help().map_or_else(|| error.to_string(), |help| format!("{error}; {help}")),
+    )
 }
 
 /// One epoch's work.
@@ -107,6 +140,18 @@ impl Session<'_> {
                     return Ok(Ending::BudgetSpent { reason });
                 }
                 Step::Ask { .. } => {
+                    match turn::repeated_failure(self.context.turns()) {
+                        Some((tool, times)) if times >= MOST_REPEATS => {
+                            let reason = format!(
+                                "the model made the same failing call of {tool} {times} times"
+                            );
+                            return Ok(Ending::BudgetSpent { reason });
+                        }
+                        Some((_, times)) if times >= REPEATS_TO_WARN => {
+                            self.add(Turn::Note { text: REPEATED.into() })?;
+                        }
+                        _ => {}
+                    }
                     if let Err(reason) = self.budget.check(self.recorder) {
                         return Ok(Ending::BudgetSpent { reason });
                     }
@@ -122,18 +167,8 @@ impl Session<'_> {
     }
 
     async fn ask(&mut self) -> Result<Result<(), ModelError>, AgentError> {
-        let tools = self.toolbox.specs().into_iter().map(|spec| Tool {
-            name: spec.name,
-            description: spec.description,
-            schema: spec.schema,
-        });
-        let request = Request {
-            system: Some(self.epoch.instructions.clone()).filter(|text| !text.is_empty()),
-            messages: self.context.messages(self.model, self.recorder.blobs())?,
-            tools: tools.collect(),
-            cache: true,
-            ..Request::default()
-        };
+        let messages = self.context.messages(self.model, self.recorder.blobs())?;
+        let request = Request { messages, ..opening(self.epoch, &self.toolbox) };
         let reply = match self.model.call(&request).await {
             Ok(reply) => reply,
             Err(error) => return Ok(Err(error)),
@@ -153,6 +188,12 @@ impl Session<'_> {
             self.recorder.activity(Activity::Usage(usage))?;
         }
         let note = match error {
+            // Its broken tries have spent the budget, which ends the epoch before the next call.
+            ModelError::Unavailable { usage: Some(_), .. }
+                if self.budget.check(self.recorder).is_err() =>
+            {
+                None
+            }
             ModelError::TooLong { .. } if self.context.shrink() => None,
             ModelError::Unusable { flaw, .. } if *flaws < MOST_FLAWS => Some(match flaw {
                 Flaw::Empty => "Your last reply was empty. Go on, or call propose_finish.",
@@ -161,9 +202,9 @@ impl Session<'_> {
                      Work in smaller pieces."
                 }
                 Flaw::Unparsable(_) => "Your last reply could not be read. Try again.",
-                Flaw::Refused(_) => return Err(AgentError::failed(error)),
+                Flaw::Refused(_) => return Err(failed(error)),
             }),
-            _ => return Err(AgentError::failed(error)),
+            _ => return Err(failed(error)),
         };
         self.recorder.activity(Activity::Error { message: error.to_string() })?;
         let Some(note) = note else { return Ok(()) };
@@ -177,7 +218,7 @@ impl Session<'_> {
             let (id, name, input) = (id.clone(), name.clone(), arguments.clone());
             self.recorder.activity(Activity::ToolCall { id, name, input })?;
         }
-        let ToolOutput { text, images, is_error, ending } = match arguments {
+        let mut output = match arguments {
             // The other tools can safely be called twice.
             _ if had_begun && name == SHELL => ToolOutput::error(
                 "The run was interrupted during this command. It may have done all, some or none \
@@ -189,6 +230,16 @@ impl Session<'_> {
                 other.as_str().map_or_else(|| other.to_string(), str::to_owned)
             )),
         };
+        // A model that takes only text can still do the rest of a task.
+        if !output.images.is_empty() && !self.model.takes_images().await {
+            let message = format!("{} was not shown an image", self.model.spec());
+            self.recorder.activity(Activity::Notice { message, lack: Some(Lack::Images) })?;
+            output = ToolOutput {
+                ending: output.ending,
+                ..ToolOutput::error(format!("{}\n{NOT_SHOWN}", output.text))
+            };
+        }
+        let ToolOutput { text, images, is_error, ending } = output;
         let pictures = self.keep(&images)?;
         self.add(Turn::Result {
             call: id.clone(),

@@ -89,3 +89,29 @@ impl Step {
         endings.min_by_key(|ending| *ending == Ending::Finish).map_or(ask, Self::End)
     }
 }
+
+/// If `turns` end with failed tool calls: the tool of the one that has failed most often in the same
+/// words since the last success, and how often. Calls that the model made at once count as one.
+pub(super) fn repeated_failure(turns: &[Turn]) -> Option<(&str, usize)> {
+    let Some(Turn::Result { .. }) = turns.last() else { return None };
+    let ends_streak =
+        |turn: &Turn| matches!(turn, Turn::Message { .. } | Turn::Result { is_error: false, .. });
+    let streak = &turns[turns.iter().rposition(ends_streak)? + 1..];
+    let rounds: Vec<Vec<_>> = (streak.iter().enumerate())
+        .filter_map(|(at, turn)| {
+            let Turn::Model { said, .. } = turn else { return None };
+            let results = streak[at + 1..].iter().map_while(|turn| match turn {
+                Turn::Result { text, .. } => Some(text),
+                _ => None,
+            });
+            Some(
+                said.calls()
+                    .zip(results)
+                    .map(|(it, text)| (&it.name, &it.arguments, text))
+                    .collect(),
+            )
+        })
+        .collect();
+    let times = |failure| rounds.iter().filter(|round| round.contains(failure)).count();
+    rounds.last()?.iter().map(|failure| (failure.0.as_str(), times(failure))).max_by_key(|it| it.1)
+}

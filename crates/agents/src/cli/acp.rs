@@ -1,6 +1,7 @@
 //! Agents that speak the Agent Client Protocol. They differ only in how they are started.
 
 mod client;
+mod cursor;
 mod gemini;
 mod updates;
 
@@ -8,43 +9,12 @@ use async_trait::async_trait;
 use veri_sandbox::Sandbox;
 
 use super::adapter::{Adapter, Turn, TurnError};
-use super::setup::{Setup, user_folder};
+use super::setup::Setup;
 use super::{AgentSpec, Kind};
 use crate::AgentError;
 
+pub(super) use self::cursor::Cursor;
 pub(super) use self::gemini::Gemini;
-
-/// Written from Cursor's documentation. No test runs the real program.
-pub(super) struct Cursor;
-
-#[async_trait]
-impl Adapter for Cursor {
-    fn setup(&self, sandbox: &Sandbox, _: &AgentSpec) -> Result<Setup, AgentError> {
-        let mut setup = Setup::default();
-        setup.inherit(
-            sandbox,
-            &["CURSOR_API_KEY", "CURSOR_AUTH_TOKEN", "CURSOR_API_ENDPOINT", "XDG_CONFIG_HOME"],
-        );
-        setup.login = setup.first_set(&["CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"]);
-        let login = user_folder(sandbox, "XDG_CONFIG_HOME", ".config").join("cursor/auth.json");
-        // On macOS it is in the keychain, where only Cursor can look.
-        if login.is_file() || cfg!(target_os = "macos") {
-            setup.login.get_or_insert("cursor-agent login".into());
-            setup.note_secrets(&super::setup::read_settings(&login)?);
-            setup.writable.push(login);
-        }
-        Ok(setup)
-    }
-
-    async fn take_turn(&self, turn: &Turn<'_>) -> Result<(), TurnError> {
-        let command = turn
-            .home
-            .command()
-            .mount(turn.home.folder(), turn.home.sandbox().home().join(".cursor"));
-        let model = turn.spec.model.iter().flat_map(|model| ["--model", model]);
-        client::take_turn(command.args(model).arg("acp"), Kind::Cursor, turn).await
-    }
-}
 
 /// The agent that the spec's `command` starts.
 pub(super) struct AnyAgent;

@@ -12,6 +12,7 @@ use super::AgentSpec;
 use super::home::Home;
 use super::journal::Journal;
 use super::mcp::{Launch, SERVER, ToolServer};
+use super::renewal::Renewal;
 use super::setup::Setup;
 use crate::{AgentError, Image};
 
@@ -30,6 +31,11 @@ pub(super) trait Adapter: Sync {
         setup: &Setup,
     ) -> Result<(Option<String>, Option<String>), AgentError> {
         Ok((setup.login.clone(), None))
+    }
+
+    /// How to renew the user's login, if it is about to expire.
+    fn due_renewal(&self, _sandbox: &Sandbox) -> Option<Renewal> {
+        None
     }
 
     /// Sends the message, and records what the agent does until it falls silent.
@@ -79,11 +85,15 @@ impl Turn<'_> {
         [(SERVER, self.tools.launch().clone())].into_iter().chain(asked_for).collect()
     }
 
-    /// The message, in a form that no CLI takes for one of its own commands.
     pub(super) fn text(&self) -> String {
-        let is_command = self.message.trim_start().starts_with(['/', '$', '!']);
-        format!("{}{}", if is_command { "Message:\n" } else { "" }, self.message)
+        as_plain_message(&self.message)
     }
+}
+
+/// The message, in a form that no CLI takes for one of its own commands.
+pub(super) fn as_plain_message(message: &str) -> String {
+    let is_command = message.trim_start().starts_with(['/', '$', '!']);
+    format!("{}{message}", if is_command { "Message:\n" } else { "" })
 }
 
 pub(super) enum TurnError {

@@ -1,6 +1,7 @@
 //! Claude Code, over its `stream-json` protocol.
 
 mod login;
+pub(super) mod model;
 mod stream;
 
 use async_trait::async_trait;
@@ -11,6 +12,7 @@ use veri_sandbox::{Command, Sandbox};
 use super::adapter::{Adapter, Turn, TurnError, text};
 use super::home::Home;
 use super::process::{Process, last_lines};
+use super::renewal::Renewal;
 use super::setup::Setup;
 use super::{AgentSpec, PROBE, Tool};
 use crate::AgentError;
@@ -58,6 +60,10 @@ impl Adapter for Claude {
             cloud => cloud,
         };
         Ok(((status["loggedIn"] == true).then(|| source.into()), None))
+    }
+
+    fn due_renewal(&self, sandbox: &Sandbox) -> Option<Renewal> {
+        login::due_renewal(sandbox)
     }
 
     async fn take_turn(&self, turn: &Turn<'_>) -> Result<(), TurnError> {

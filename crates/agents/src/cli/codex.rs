@@ -4,6 +4,7 @@ mod app_server;
 mod exec;
 mod items;
 mod login;
+pub(super) mod model;
 
 use async_trait::async_trait;
 use serde_json::{Map, Value, json};
@@ -12,6 +13,7 @@ use veri_sandbox::Sandbox;
 use super::adapter::{Adapter, Turn, TurnError};
 use super::home::Home;
 use super::process::last_lines;
+use super::renewal::Renewal;
 use super::setup::Setup;
 use super::{AgentSpec, PROBE};
 use crate::{AgentError, EPOCH_TIME};
@@ -51,6 +53,10 @@ impl Adapter for Codex {
         Ok((setup.login.clone(), caveat))
     }
 
+    fn due_renewal(&self, sandbox: &Sandbox) -> Option<Renewal> {
+        login::due_renewal(sandbox)
+    }
+
     async fn take_turn(&self, turn: &Turn<'_>) -> Result<(), TurnError> {
         configure(turn)?;
         match self {
@@ -58,6 +64,11 @@ impl Adapter for Codex {
             Self::Exec => exec::take_turn(turn).await,
         }
     }
+}
+
+/// Codex has OpenAI enforce the schema, which turns down one with optional fields.
+fn output_schema(turn: &Turn) -> Option<Value> {
+    turn.spec.output_schema.as_ref().map(veri_models::with_every_field_required)
 }
 
 /// Completes `config.toml`, from which both transports take all their settings.

@@ -81,7 +81,7 @@ impl Home {
         for (name, file) in &setup.shared {
             if setup.saves_by_renaming && home.is_confined() {
                 let copy = home.reserve(&format!("login/{name}"))?;
-                home.relays.push(Relay::start(file, copy.clone()).map_err(cannot)?);
+                home.relays.push(Relay::both_ways(file, copy.clone()).map_err(cannot)?);
                 home.mounts.extend(copy.parent().map(|folder| (folder.into(), folder.into())));
                 symlink(&copy, home.vacate(name).map_err(cannot)?).map_err(cannot)?;
                 home.logins.push(copy);
@@ -92,7 +92,32 @@ impl Home {
             home.logins.extend(file.canonicalize());
             home.shared.push((home.folder.join(name), file.clone()));
         }
+        for (name, file) in &setup.lent {
+            let copy = home.reserve(&format!("lent/{name}"))?;
+            home.relays.push(Relay::lending(file.clone(), copy.clone()).map_err(cannot)?);
+            symlink(&copy, home.vacate(name).map_err(cannot)?).map_err(cannot)?;
+            home.logins.extend(file.canonicalize());
+        }
         Ok(home)
+    }
+
+    /// A home and an empty workspace, which go when the returned folder is dropped.
+    pub(super) fn temporary(
+        sandbox: &Sandbox,
+        program: PathBuf,
+        setup: &Setup,
+    ) -> Result<(Scratch, Self), AgentError> {
+        let scratch = Scratch::new().map_err(cannot)?;
+        let workspace = scratch.path().join("work");
+        fs::create_dir(&workspace).map_err(cannot)?;
+        let sandbox = sandbox.clone().with_workspace(workspace);
+        let home = Self::open(&sandbox, program, scratch.path().join("agent"), setup)?;
+        Ok((scratch, home))
+    }
+
+    /// Makes a file in the CLI's own folder. That is stored, so it must hold no key.
+    pub(super) fn write_inside(&self, name: &str, contents: &str) -> Result<(), AgentError> {
+        fs::write(self.vacate(name).map_err(cannot)?, contents).map_err(cannot)
     }
 
     pub(super) fn sandbox(&self) -> &Sandbox {

@@ -28,7 +28,9 @@ pub(super) struct Setup {
     pub(super) home_variable: Option<&'static str>,
     /// The user's own files, by their place in the CLI's home. It may rewrite them, as a token refresh does.
     pub(super) shared: Vec<(String, PathBuf)>,
-    /// Whether it can rewrite them only by renaming another file into their place.
+    /// As `shared`, for a login that the CLI gets a copy of, without the means to renew it.
+    pub(super) lent: Vec<(&'static str, PathBuf)>,
+    /// Whether it can rewrite shared files only by renaming another file into their place.
     pub(super) saves_by_renaming: bool,
     /// Settings made for the run, by their place in the CLI's home.
     pub(super) files: Vec<(&'static str, String)>,
@@ -60,6 +62,12 @@ impl Setup {
         self.note_secrets(&serde_json::from_slice(&bytes).unwrap_or_default());
         self.shared.push((name.into(), file));
         true
+    }
+
+    pub(super) fn lend(&mut self, name: &'static str, file: PathBuf) {
+        let Ok(bytes) = fs::read(&file) else { return };
+        self.note_secrets(&serde_json::from_slice(&bytes).unwrap_or_default());
+        self.lent.push((name, file));
     }
 
     /// Shows what a cloud's SDK signs in with: the files that these variables name, and `in_home`.
@@ -96,12 +104,12 @@ impl Setup {
 
     /// The agent can read its own login, and might print it.
     pub(super) fn keep_secrets(&self, recorder: &Recorder) {
-        let variables = self
-            .variables
-            .iter()
-            .filter(|(name, value)| is_key(name, value))
-            .map(|(_, value)| value);
-        self.secrets.iter().chain(variables).for_each(|key| recorder.keep_secret(key));
+        self.keys().for_each(|key| recorder.keep_secret(key));
+    }
+
+    pub(super) fn keys(&self) -> impl Iterator<Item = &String> {
+        let variables = self.variables.iter().filter(|(name, value)| is_key(name, value));
+        self.secrets.iter().chain(variables.map(|(_, value)| value))
     }
 }
 

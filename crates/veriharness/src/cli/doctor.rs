@@ -1,5 +1,7 @@
 //! `veri doctor`: tries each part that a run needs, and says how to get those that do not work.
 
+mod calls;
+
 use serde::Serialize;
 use veri_error::phrase::word;
 use veri_error::{Error, Result};
@@ -11,6 +13,22 @@ use crate::exit::Exit;
 use crate::options::find_project;
 use crate::terminal::{BAD, GOOD, say, say_with};
 use crate::{Format, terminal};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  veri doctor\n  veri doctor --using claude\n  veri doctor --using openai/MODEL --effort low"
+)]
+pub(crate) struct Arguments {
+    /// Make a few tiny calls of this model, which cost about a cent: PROVIDER/MODEL, claude or codex
+    #[arg(long, value_name = "MODEL")]
+    using: Option<String>,
+    /// How hard the model thinks in those calls, such as low, medium or high
+    #[arg(long, value_name = "LEVEL", requires = "using")]
+    effort: Option<String>,
+    /// Try everything without isolation
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    no_sandbox: Option<bool>,
+}
 
 #[derive(Serialize)]
 struct Check {
@@ -28,11 +46,23 @@ impl Check {
             Err(Error { message, help, .. }) => Self { name, ok: false, detail: message, help },
         }
     }
+
+    fn print(&self, format: Format) {
+        let Self { name, ok, detail, help } = self;
+        if format != Format::Json {
+            let (style, label) = if *ok { (GOOD, "ok     ") } else { (BAD, "FAILED ") };
+            say_with(style, label, format!("{name:8} {detail}"));
+            help.iter().for_each(|help| say(format!("{:16}help: {help}", "")));
+        }
+    }
 }
 
-pub(crate) async fn examine(format: Format) -> Result<Exit> {
+pub(crate) async fn examine(arguments: Arguments, format: Format) -> Result<Exit> {
     let project = find_project()?;
-    let options = project.options(&Options::default(), &Options::default())?;
+    let Arguments { using, effort, no_sandbox } = arguments;
+    using.as_deref().map(agent::check_name).transpose()?;
+    let flags = Options { using, effort, no_sandbox, ..Options::default() };
+    let options = project.options(&flags, &Options::default())?;
     let root = project.store.root();
     let store = writable(root).map(|()| root.display().to_string()).map_err(|cause| {
         Error::infrastructure(cause).help("set VERI_STORE to a folder that you can write")
@@ -45,7 +75,7 @@ pub(crate) async fn examine(format: Format) -> Result<Exit> {
     };
     let page: veri_page::Settings = options.group()?;
     let instruments = page.instruments(&usable, None);
-    let checks = [
+    let mut checks = vec![
         Check::new("sandbox", sandbox.map(|sandbox| word(sandbox.isolation()))),
         Check::new("browser", instruments.chromium_version().await),
         Check::new("ocr", ocr(&instruments, page.lang.as_deref().unwrap_or("eng")).await),
@@ -53,15 +83,17 @@ pub(crate) async fn examine(format: Format) -> Result<Exit> {
         Check::new("agent", default_agent(&options, &usable).await),
     ];
 
+    let is_ready = checks.last().is_some_and(|agent| agent.ok);
+    checks.iter().for_each(|check| check.print(format));
+    let mut usage = None;
+    // A model that only the settings name is not called: that would be a bill that nobody asked for.
+    if flags.using.is_some() && is_ready {
+        usage = calls::make(&options, format, &mut checks).await?;
+    }
+
     let ok = checks.iter().all(|check| check.ok);
     if format == Format::Json {
-        terminal::json(&serde_json::json!({"ok": ok, "checks": checks}));
-    } else {
-        for Check { name, ok, detail, help } in checks {
-            let (style, label) = if ok { (GOOD, "ok     ") } else { (BAD, "FAILED ") };
-            say_with(style, label, format!("{name:8} {detail}"));
-            help.iter().for_each(|help| say(format!("{:16}help: {help}", "")));
-        }
+        terminal::json(&serde_json::json!({"ok": ok, "checks": checks, "usage": usage}));
     }
     Ok(if ok { Exit::Success } else { Exit::Infrastructure })
 }

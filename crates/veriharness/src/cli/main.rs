@@ -122,9 +122,8 @@ enum Command {
         #[command(subcommand)]
         command: Option<agents::Command>,
     },
-    /// Say what is missing on this machine, and how to install it
-    #[command(after_help = "Example:\n  veri doctor")]
-    Doctor,
+    /// Say what is missing on this machine and how to install it, and try a model
+    Doctor(doctor::Arguments),
     /// Write a folder with an example of each job
     Examples(examples::Arguments),
     /// Print a script that completes veri's commands and flags in a shell
@@ -171,7 +170,7 @@ async fn dispatch(command: Command, format: Format) -> Result<Exit> {
             None => view::open(arguments.location.project()?.store, arguments, format).await,
         },
         Command::Agents { command } => interruptible(agents::dispatch(command, format)).await,
-        Command::Doctor => interruptible(doctor::examine(format)).await,
+        Command::Doctor(arguments) => interruptible(doctor::examine(arguments, format)).await,
         Command::Examples(arguments) => examples::write(arguments, format),
         Command::Completions(shell) => Ok(completions::print(shell, Arguments::command(), format)),
     }
@@ -197,6 +196,7 @@ fn main() -> ExitCode {
     if let Ok(program) = std::env::current_exe() {
         veri_checkout::set_recovery_program(program, apply::RECOVER);
     }
+    veri_models::print_progress_with(terminal::model_progress);
     let format = if arguments.json { Format::Json } else { Format::Text };
     let result =
         tokio::runtime::Runtime::new().map_err(Error::infrastructure).and_then(|runtime| {

@@ -51,12 +51,15 @@ impl clap::Args for OptionFlags {
 /// The options of a command that calls a model and has no agent.
 #[derive(clap::Args)]
 pub(crate) struct ModelFlags {
-    /// The model that proposes, such as anthropic/MODEL, openai/MODEL or ollama/MODEL
+    /// The model that proposes, such as anthropic/MODEL or ollama/MODEL; or claude or codex, with your login
     #[arg(long, value_name = "PROVIDER/MODEL")]
     using: Option<String>,
     /// How hard the model thinks, such as low, medium or high
     #[arg(long, value_name = "LEVEL")]
     effort: Option<String>,
+    /// Run claude or codex without isolation, as on macOS
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    no_sandbox: Option<bool>,
     /// Name an advisory judge
     #[arg(long = "profile", value_name = "judge=PROVIDER/MODEL", value_parser = pair::<Profile, ModelSpec>)]
     profiles: Vec<Assignment>,
@@ -67,6 +70,7 @@ impl ModelFlags {
         Options {
             using: self.using,
             effort: self.effort,
+            no_sandbox: self.no_sandbox,
             profiles: self.profiles,
             ..Options::default()
         }

@@ -141,7 +141,9 @@ async fn eval(arguments: Eval, format: Format) -> Result<Exit> {
     let options = arguments.models.options();
     let profiles = models::open(&options)?;
     if options.using.is_some() && profiles.agent().is_none() {
-        return Err(Error::bad_input("--using takes a model API here, such as openai/MODEL"));
+        return Err(Error::bad_input(
+            "--using takes a model API here, such as openai/MODEL, or claude or codex",
+        ));
     }
     let live = Live {
         proposer: profiles.agent().cloned().map(Proposer),

@@ -5,8 +5,9 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
@@ -53,6 +54,21 @@ pub(crate) fn confirm(question: &str) -> Option<bool> {
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).ok().filter(|bytes| *bytes > 0)?;
     Some(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// A note about a model call. Of the many calls that an experiment has under way, one speaks for all.
+pub(crate) fn model_progress(text: &str) {
+    const LEAST_BETWEEN: Duration = Duration::from_secs(5);
+    static LAST: Mutex<Option<Instant>> = Mutex::new(None);
+    if let Ok(mut last) = LAST.lock()
+        && last.is_none_or(|it| it.elapsed() >= LEAST_BETWEEN)
+    {
+        *last = Some(Instant::now());
+        if std::io::stderr().is_terminal() {
+            status("");
+        }
+        note(text);
+    }
 }
 
 /// Redraws the last line of a terminal.

@@ -137,6 +137,27 @@ async fn converse(
     Ok(turn.journal.end(ending)?)
 }
 
+/// Cursor's `authenticate` opens a browser unless it finds a saved login, so it is sent only when
+/// Cursor asks for it, and never in place of a key.
+async fn signed_in<T, F: Future<Output = Result<T, Error>>>(
+    agent: &ConnectionTo<Agent>,
+    kind: Kind,
+    turn: &Turn<'_>,
+    request: impl Fn() -> F,
+) -> Result<T, Error> {
+    match request().await {
+        Err(error)
+            if error.code == ErrorCode::AUTH_REQUIRED
+                && kind == Kind::Cursor
+                && !super::cursor::has_key(turn.home.sandbox()) =>
+        {
+            agent.send_request(AuthenticateRequest::new("cursor_login")).block_task().await?;
+            request().await
+        }
+        answer => answer,
+    }
+}
+
 /// Opens the conversation, and gives the prompt to send in it.
 async fn open(
     agent: &ConnectionTo<Agent>,
@@ -150,13 +171,6 @@ async fn open(
         .await
         .map_err(failed)?;
     turn.journal.keep(serde_json::json!({"agentInfo": hello.agent_info}))?;
-    if kind == Kind::Cursor {
-        agent
-            .send_request(AuthenticateRequest::new("cursor_login"))
-            .block_task()
-            .await
-            .map_err(failed)?;
-    }
 
     let folder = turn.home.sandbox().working_folder();
     let servers = turn.servers().into_iter().map(|(name, launch)| {
@@ -172,16 +186,15 @@ async fn open(
         }
         Some(id) => {
             let load = LoadSessionRequest::new(id.to_owned(), folder).mcp_servers(servers);
-            agent
-                .send_request(load)
-                .block_task()
+            signed_in(agent, kind, turn, || agent.send_request(load.clone()).block_task())
                 .await
                 .map_err(|error| TurnError::Lost(explain(&error, kind)))?;
             id.to_owned().into()
         }
         None => {
             let new = NewSessionRequest::new(folder).mcp_servers(servers);
-            agent.send_request(new).block_task().await.map_err(failed)?.session_id
+            let start = || agent.send_request(new.clone()).block_task();
+            signed_in(agent, kind, turn, start).await.map_err(failed)?.session_id
         }
     };
     turn.journal.conversation(&session.to_string(), turn.spec.model.as_deref())?;

@@ -5,10 +5,14 @@ use veri_sandbox::Sandbox;
 
 use crate::AgentError;
 use crate::cli::adapter::text;
+use crate::cli::renewal::{Renewal, expires_soon};
 use crate::cli::setup::{Setup, only, read_settings, user_folder};
 
 pub(super) const SETTINGS: &str = "settings.json";
 const HOME: &str = "CLAUDE_CONFIG_DIR";
+/// Names the folder of the login and of its lock, where that is not the home.
+const LOGIN_FOLDER: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
+const LOGIN: &str = ".credentials.json";
 
 /// Not all of `CLAUDE_CODE_*`: the others describe a Claude Code that may be running the harness.
 #[rustfmt::skip]
@@ -59,16 +63,43 @@ pub(super) fn read(sandbox: &Sandbox) -> Result<Setup, AgentError> {
 
     // The macOS keychain files a login under the folder's path, so there the folder stays the user's.
     if cfg!(target_os = "macos") {
-        setup.inherit(sandbox, &[HOME]);
+        setup.inherit(sandbox, &[HOME, LOGIN_FOLDER]);
         return Ok(setup);
     }
     setup.home_variable = Some(HOME);
-    setup.share(".credentials.json", folder.join(".credentials.json"));
+    setup.lend(LOGIN, login_folder(sandbox).join(LOGIN));
     let account =
         only(&read_settings(&user_folder(sandbox, HOME, "").join(".claude.json"))?, &ACCOUNT);
     setup.note_secrets(&account);
     setup.files.push((".claude.json", account.to_string()));
     Ok(setup)
+}
+
+fn login_folder(sandbox: &Sandbox) -> PathBuf {
+    sandbox
+        .user_variable(LOGIN_FOLDER)
+        .map_or_else(|| user_folder(sandbox, HOME, ".claude"), PathBuf::from)
+}
+
+/// `auth status` renews the login in the user's own folder, under the lock that their other Claude
+/// Code processes take. No agent runs in that process.
+pub(super) fn due_renewal(sandbox: &Sandbox) -> Option<Renewal> {
+    let folder = login_folder(sandbox).canonicalize().ok()?;
+    let login = &read_settings(&folder.join(LOGIN)).ok()?["claudeAiOauth"];
+    let is_due = expires_soon(login["expiresAt"].as_u64()? / 1000)
+        && !text(&login["refreshToken"]).is_empty();
+    let mut setup = is_due.then(|| read(sandbox).ok()).flatten()?;
+    let in_its_place = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+    if setup.lent.is_empty() || setup.first_set(&in_its_place).is_some() {
+        return None;
+    }
+    setup.lent.clear();
+    setup
+        .readable
+        .extend(folder.join(LOGIN).canonicalize().ok().filter(|it| !it.starts_with(&folder)));
+    setup.writable.push(folder.clone());
+    setup.variables.insert(LOGIN_FOLDER.into(), folder.to_str()?.into());
+    Some(Renewal { folder, setup, arguments: &["--setting-sources", "", "auth", "status"] })
 }
 
 /// The files that a helper's command line names, such as its script.

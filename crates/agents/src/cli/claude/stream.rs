@@ -117,7 +117,7 @@ fn conclude(result: &Value, turn: &Turn) -> Result<(), TurnError> {
     }
 }
 
-fn failure(result: &Value) -> String {
+pub(super) fn failure(result: &Value) -> String {
     let mut words = [&result["result"]].into_iter().chain(list(&result["errors"])).map(text);
     let why = words.find(|words| !words.is_empty()).unwrap_or(text(&result["subtype"]));
     match result["api_error_status"].as_u64() {

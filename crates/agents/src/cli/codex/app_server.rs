@@ -81,7 +81,7 @@ impl Client<'_> {
             image_files(turn)?.into_iter().map(|path| json!({"type": "localImage", "path": path})),
         );
         let start =
-            json!({"threadId": thread, "input": input, "outputSchema": turn.spec.output_schema});
+            json!({"threadId": thread, "input": input, "outputSchema": super::output_schema(turn)});
         self.request("turn/start", start).await?.map_err(TurnError::failed)?;
         self.thread = Some(thread.into());
         Ok(())

@@ -11,7 +11,7 @@ use crate::cli::process::Process;
 pub(super) async fn take_turn(turn: &Turn<'_>) -> Result<(), TurnError> {
     let mut command = turn.home.command().arg("exec").args(turn.conversation.map(|_| "resume"));
     command = command.args(["--json", "--skip-git-repo-check"]);
-    if let Some(schema) = &turn.spec.output_schema {
+    if let Some(schema) = super::output_schema(turn) {
         command =
             command.arg("--output-schema").arg(turn.home.write("schema.json", schema.to_string())?);
     }

@@ -1,8 +1,10 @@
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use serde_json::{Value, json};
 use veri_sandbox::Sandbox;
 
 use crate::AgentError;
 use crate::cli::adapter::text;
+use crate::cli::renewal::{Renewal, expires_soon};
 use crate::cli::setup::{Setup, only, read_settings, user_folder};
 
 pub(super) const CONFIG: &str = "config.toml";
@@ -93,6 +95,18 @@ pub(super) fn read(sandbox: &Sandbox) -> Result<Setup, AgentError> {
     config["features"] = off.into_iter().map(|feature| (feature, false)).collect();
     setup.files.push((CONFIG, toml::to_string(&config).map_err(AgentError::failed)?));
     Ok(setup)
+}
+
+/// Codex takes no lock when it renews a login, so processes that start together would each spend the
+/// same refresh token. Fetching its list of models renews the login too.
+pub(super) fn due_renewal(sandbox: &Sandbox) -> Option<Renewal> {
+    let folder = user_folder(sandbox, HOME, ".codex");
+    let login = read_settings(&folder.join("auth.json")).ok()?;
+    let claims = login["tokens"]["access_token"].as_str()?.split('.').nth(1)?;
+    let claims: Value =
+        serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(claims).ok()?).ok()?;
+    let setup = expires_soon(claims["exp"].as_u64()?).then(|| read(sandbox).ok()).flatten()?;
+    (!setup.shared.is_empty()).then_some(Renewal { folder, setup, arguments: &["debug", "models"] })
 }
 
 /// The app server ignores a key in the environment unless a provider names it.

@@ -1,0 +1,167 @@
+//! An agent CLI as a model: each call is a new conversation of one message, with no tools.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tokio::sync::Semaphore;
+use veri_store::Usage;
+
+use crate::api::CallLimits;
+use crate::support::Support;
+use crate::tuning::Tuning;
+use crate::wire::{self, strict};
+use crate::{
+    Effort, Flaw, Message, Meter, ModelError, ModelSpec, Part, Piece, Price, Provider, Rejection,
+    Reply, Request, Said, price, progress, schema,
+};
+
+/// Each process takes some hundred megabytes, and a subscription is not made for many calls at once.
+static PROCESSES: Semaphore = Semaphore::const_new(4);
+/// A CLI that is given no instructions uses its own, which are a coding agent's.
+const PLAIN_SYSTEM: &str = "Answer the user's message.";
+
+/// Runs the agent CLIs that can serve as models.
+#[async_trait]
+pub trait Clis: Send + Sync {
+    /// Fails if the CLI is missing or not logged in. It calls no model.
+    async fn check(&self, provider: Provider) -> veri_error::Result<()>;
+
+    /// The CLI does its own retries.
+    async fn reply(&self, call: &CliCall<'_>) -> Result<CliReply, ModelError>;
+}
+
+pub struct CliCall<'a> {
+    /// An empty name leaves the choice to the CLI.
+    pub model: &'a ModelSpec,
+    pub effort: Option<Effort>,
+    pub system: String,
+    pub parts: Vec<Part>,
+    pub schema: Option<Value>,
+    /// How long the CLI may print nothing.
+    pub silence: Duration,
+    /// Tokens after which the reply is cut off.
+    pub most_tokens: u64,
+    /// To be fed as the reply arrives.
+    pub meter: &'a Meter,
+}
+
+impl CliCall<'_> {
+    /// Tells the user why the CLI waits.
+    pub fn tell(&self, why: &str) {
+        progress::tell(&format!("{} {why}", self.model));
+    }
+}
+
+pub struct CliReply {
+    /// The reply, or what is wrong with it.
+    pub text: Result<String, Flaw>,
+    /// A cost is the CLI's own estimate.
+    pub usage: Usage,
+    /// How many of the input tokens came from the provider's cache.
+    pub cached_tokens: u64,
+    pub served_by: String,
+}
+
+pub(crate) struct CliModel {
+    pub spec: ModelSpec,
+    pub clis: Arc<dyn Clis>,
+    pub limits: CallLimits,
+    pub tuning: Tuning,
+    /// The user's.
+    pub price: Option<Price>,
+}
+
+impl CliModel {
+    pub(crate) async fn reply(
+        &self,
+        request: &Request,
+        support: &Support,
+    ) -> Result<Reply, ModelError> {
+        let request = request.within(&self.spec, support)?;
+        let mut system = vec![request.system.clone().unwrap_or_else(|| PLAIN_SYSTEM.into())];
+        // The one call that a model must make is the same as an answer in that tool's schema.
+        let tool = match &request.tools[..] {
+            [] => None,
+            [tool] if request.must_call => Some(tool),
+            _ => {
+                let message = "a CLI that serves as a model is given no tools".to_owned();
+                return Err(ModelError::rejected(&self.spec, Rejection::Tools, message));
+            }
+        };
+        system.extend(tool.map(|tool| {
+            (include_str!("../prompts/cli_tool_v1.md").replace("{{NAME}}", &tool.name))
+                .replace("{{DESCRIPTION}}", &tool.description)
+                .replace("{{SCHEMA}}", &tool.schema.to_string())
+        }));
+        if request.messages.iter().any(|message| matches!(message, Message::Model(_))) {
+            system.push(include_str!("../prompts/cli_history_v1.md").into());
+        }
+        let schema = tool.map(|tool| &tool.schema).or(request.schema.as_ref());
+        let meter = Meter::default();
+        let call = CliCall {
+            model: &self.spec,
+            // Claude Code has no effort that turns thinking off.
+            effort: match (self.spec.provider, self.tuning.effort) {
+                (Provider::Claude, Some(Effort::None)) => Some(Effort::Low),
+                (_, effort) => effort,
+            },
+            system: system.join("\n\n"),
+            parts: one_message(&request.messages),
+            schema: match self.spec.provider {
+                Provider::Codex => schema.and_then(strict::for_openai),
+                _ => schema.filter(|it| it["type"] == "object").cloned(),
+            },
+            silence: self.limits.silence,
+            most_tokens: self.tuning.output,
+            meter: &meter,
+        };
+        let _slots = (PROCESSES.acquire().await, self.limits.slots.acquire().await);
+        let CliReply { text, usage, cached_tokens, served_by } =
+            match meter.watch(&self.spec, self.clis.reply(&call)).await {
+                Ok(reply) => reply,
+                Err(mut error) => {
+                    let lost = price::completed(
+                        Usage::default(),
+                        request.tokens(),
+                        meter.tokens(),
+                        &support.prices,
+                    );
+                    error.set_usage(error.usage().or((meter.tokens() > 0).then_some(lost)));
+                    return Err(error);
+                }
+            };
+        let listed =
+            || Support::of(&ModelSpec { name: served_by.clone(), ..self.spec.clone() }).prices;
+        let prices = self.price.map_or_else(listed, |price| vec![(0, price)]);
+        let usage = match usage.cost_usd {
+            _ if usage.output_tokens == 0 => {
+                price::completed(usage, request.tokens(), meter.tokens(), &prices)
+            }
+            Some(_) if self.price.is_none() => usage,
+            _ => price::priced(usage, cached_tokens, 0, &prices),
+        };
+        let text =
+            text.and_then(|text| if text.trim().is_empty() { Err(Flaw::Empty) } else { Ok(text) });
+        let text =
+            text.map_err(|flaw| ModelError::Unusable { model: self.spec.clone(), flaw, usage })?;
+        let piece = match tool.map(|tool| (tool, schema::json_in(&text))) {
+            Some((tool, Ok(arguments))) => wire::call("", &tool.name, &arguments),
+            _ => Piece::Text(text),
+        };
+        Ok(Reply { said: Said(vec![piece]), usage, served_by })
+    }
+}
+
+/// A CLI takes no earlier replies, so a conversation goes as the text of one message.
+fn one_message(messages: &[Message]) -> Vec<Part> {
+    let parts = messages.iter().flat_map(|message| match message {
+        Message::User(parts) => parts.clone(),
+        Message::Model(said) => {
+            vec![Part::Text(format!("[Your reply]\n{}\n\n[User]", said.text()))]
+        }
+        Message::Results(results) => results.iter().map(|it| Part::Text(it.text.clone())).collect(),
+    });
+    parts.filter(|part| !matches!(part, Part::Text(text) if text.trim().is_empty())).collect()
+}
