@@ -9,6 +9,9 @@ pub struct Reply {
     pub(crate) fault: Option<Fault>,
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) delay: Duration,
+    /// Between the events of a stream.
+    pub(crate) pace: Duration,
+    pub(crate) ending: Ending,
 }
 
 #[derive(Clone, Debug)]
@@ -58,7 +61,8 @@ impl Call {
 pub(crate) enum Stop {
     Done,
     CutOff,
-    Refused,
+    /// With the category that Anthropic gives.
+    Refused(&'static str),
 }
 
 #[derive(Clone, Debug)]
@@ -67,6 +71,21 @@ pub(crate) enum Fault {
     Raw { status: u16, content_type: String, body: String },
     HangUp,
     Hang,
+}
+
+/// What follows the words of a stream.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Ending {
+    #[default]
+    Proper,
+    Break,
+    Stall,
+    Error {
+        status: u16,
+        message: String,
+    },
+    /// The last of the words, again and again.
+    Never,
 }
 
 impl Reply {
@@ -104,7 +123,11 @@ impl Reply {
     }
 
     pub fn refusal(text: &str) -> Self {
-        Self::text(text).with(|message| message.stop = Stop::Refused)
+        Self::text(text).with(|message| message.stop = Stop::Refused("general_harms"))
+    }
+
+    pub(crate) fn refusal_to_show_reasoning() -> Self {
+        Self::empty().with(|message| message.stop = Stop::Refused("reasoning_extraction"))
     }
 
     /// An HTTP error, with `message` in the provider's own envelope.
@@ -138,7 +161,7 @@ impl Reply {
         })
     }
 
-    /// Adds reasoning. Its signature is `signed:` and the same text, in base64.
+    /// Adds reasoning. Its signature is the base64 of a text that starts with `signed:` and the thought.
     pub fn thinking(self, thought: &str) -> Self {
         self.with(|message| message.thinking = Some(thought.to_owned()))
     }
@@ -165,6 +188,31 @@ impl Reply {
 
     pub fn after(self, delay: Duration) -> Self {
         Self { delay, ..self }
+    }
+
+    /// Waits this long before each event of the stream.
+    pub fn paced(self, pace: Duration) -> Self {
+        Self { pace, ..self }
+    }
+
+    /// Closes the connection after the words, before the stream's proper end.
+    pub fn then_break(self) -> Self {
+        Self { ending: Ending::Break, ..self }
+    }
+
+    /// Says nothing more after the words, until the client gives up.
+    pub fn then_stall(self) -> Self {
+        Self { ending: Ending::Stall, ..self }
+    }
+
+    /// Ends the stream with an error event after the words.
+    pub fn then_fail(self, status: u16, message: &str) -> Self {
+        Self { ending: Ending::Error { status, message: message.to_owned() }, ..self }
+    }
+
+    /// Repeats the last of the words until the client gives up.
+    pub fn endless(self) -> Self {
+        Self { ending: Ending::Never, ..self }
     }
 
     fn and_call(self, name: &str, arguments: String, freeform: bool) -> Self {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::Value;
 
-/// A provider's wire format. Ollama and OpenRouter speak `Chat`.
+/// A provider's wire format. OpenRouter speaks `Chat`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wire {
     Chat,
@@ -13,6 +13,7 @@ pub enum Wire {
     Images,
     Anthropic,
     Gemini,
+    Ollama,
 }
 
 impl Wire {
@@ -25,6 +26,7 @@ impl Wire {
             ("/v1/messages", Self::Anthropic),
             (":generateContent", Self::Gemini),
             (":streamGenerateContent", Self::Gemini),
+            ("/api/chat", Self::Ollama),
         ]
         .into_iter()
         .find_map(|(ending, wire)| path.ends_with(ending).then_some(wire))
@@ -69,7 +71,12 @@ impl Request {
     }
 
     pub fn streamed(&self) -> bool {
-        self.body["stream"] == true || self.path.ends_with(":streamGenerateContent")
+        let by_default = self.wire == Wire::Ollama || self.path.ends_with(":streamGenerateContent");
+        self.body["stream"].as_bool().unwrap_or(by_default)
+    }
+
+    pub(crate) fn is_to_openrouter(&self) -> bool {
+        self.path.starts_with("/api/v1/")
     }
 
     pub fn system(&self) -> String {
@@ -129,7 +136,7 @@ impl fmt::Debug for Request {
     }
 }
 
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
+pub(crate) fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
@@ -145,6 +152,11 @@ fn text_of(parts: &[Part]) -> String {
     texts.collect::<Vec<_>>().join("\n")
 }
 
+/// Empty if it is not base64.
+fn image_of(data: &str) -> Part {
+    Part::Image(BASE64_STANDARD.decode(data).unwrap_or_default())
+}
+
 /// Reads a message, a block or a list of either. The formats' shapes do not collide.
 fn parts_of(value: &Value) -> Vec<Part> {
     let at = |pointers: &[&str]| pointers.iter().find_map(|pointer| value.pointer(pointer));
@@ -158,8 +170,7 @@ fn parts_of(value: &Value) -> Vec<Part> {
     let image =
         ["/image_url/url", "/image_url", "/source/data", "/inline_data/data", "/inlineData/data"];
     if let Some(data) = at(&image).and_then(Value::as_str) {
-        let data = data.rsplit(',').next().unwrap_or(data);
-        return vec![Part::Image(BASE64_STANDARD.decode(data).expect("an image is base64"))];
+        return vec![image_of(data.split_once(',').map_or(data, |(_, data)| data))];
     }
     if let Some(response) = at(&["/functionResponse/response"]) {
         let text = response["content"].as_str().or(response["output"].as_str());
@@ -172,6 +183,7 @@ fn parts_of(value: &Value) -> Vec<Part> {
     }
     let inner = ["content", "parts", "output", "tool_calls"].iter().filter_map(|k| value.get(k));
     let mut parts: Vec<Part> = inner.flat_map(parts_of).collect();
+    parts.extend(items(&value["images"]).filter_map(Value::as_str).map(image_of));
     if value["role"] == "tool" || kind == "tool_result" || kind.ends_with("_call_output") {
         let text = text_of(&parts);
         parts.retain(|part| matches!(part, Part::Image(_)));

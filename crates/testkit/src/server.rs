@@ -1,16 +1,16 @@
 use std::collections::{BTreeMap, VecDeque};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::reply::Fault;
-use crate::wire::{self, Response};
-use crate::{Reply, Request, Wire};
+use crate::reply::{Ending, Fault};
+use crate::wire::{self, Events};
+use crate::{Reply, Request, Wire, http, rules};
 
 /// The key that [`ModelServer::env`] gives every provider.
 pub const KEY: &str = "sk-dummy-key-for-loopback-0123456789";
@@ -29,6 +29,7 @@ pub struct ModelServer {
 struct Shared {
     responder: Mutex<Responder>,
     requests: Mutex<Vec<Request>>,
+    objections: Mutex<Vec<String>>,
     stopped: AtomicBool,
 }
 
@@ -56,6 +57,7 @@ impl ModelServer {
         let shared = Arc::new(Shared {
             responder: Mutex::new(Box::new(responder)),
             requests: Mutex::default(),
+            objections: Mutex::default(),
             stopped: AtomicBool::new(false),
         });
         let state = Arc::clone(&shared);
@@ -98,6 +100,11 @@ impl ModelServer {
         self.requests().into_iter().filter(|request| request.model() == model).collect()
     }
 
+    /// Each rule of a provider that a request has broken. Such a request uses up no reply.
+    pub fn objections(&self) -> Vec<String> {
+        self.shared.objections.lock().expect("no thread panicked").clone()
+    }
+
     /// Blocks until `count` model calls have arrived.
     pub fn wait_for(&self, count: usize) {
         let start = Instant::now();
@@ -121,69 +128,111 @@ fn unscripted() -> Reply {
 }
 
 impl Shared {
-    fn serve(&self, mut stream: &TcpStream) -> io::Result<()> {
-        let (path, headers, bytes) = read(stream)?;
+    fn serve(&self, stream: &TcpStream) -> io::Result<()> {
+        let (path, headers, bytes) = http::read(stream)?;
         let Some(wire) = Wire::of(&path) else { return write(stream, &aside(&path), &[]) };
         let body = serde_json::from_slice(&bytes).unwrap_or_default();
-        let request = Request { wire, path, headers, body, bytes, arrived: Instant::now() };
-        let (reply, number) = {
-            let mut responder = self.responder.lock().expect("the responder did not panic");
-            let mut requests = self.requests.lock().expect("no thread panicked");
-            requests.push(request.clone());
-            (responder(&request), requests.len())
-        };
+        let mut request = Request { wire, path, headers, body, bytes, arrived: Instant::now() };
+        if let Err(objection) = rules::check(&request) {
+            self.object(&objection.message);
+            self.requests.lock().expect("no thread panicked").push(request);
+            let body = wire::error(wire, objection.status, &objection.message, objection.param);
+            return write(stream, &Response::json(objection.status, &body), &[]);
+        }
+        if rules::truncate(&mut request) {
+            self.object("the oldest messages were dropped without a word");
+        }
+        let (reply, number) = self.reply_to(&request);
         thread::sleep(reply.delay);
-        let response = match reply.fault {
-            None => wire::message(&request, &reply.message, number),
-            Some(Fault::Error { status, message }) => wire::error(wire, status, &message),
+        let response = match reply.fault.clone() {
+            None => {
+                let whole = wire::whole(&request, &reply.message, number);
+                if request.streamed() {
+                    return write_stream(stream, &request, &whole, &reply);
+                }
+                Response::json(200, &whole)
+            }
+            Some(Fault::Error { status, message }) => {
+                Response::json(status, &wire::error(wire, status, &message, None))
+            }
             Some(Fault::Raw { status, content_type, body }) => {
                 Response { status, content_type, body }
             }
             Some(Fault::HangUp) => return Ok(()),
-            Some(Fault::Hang) => return io::copy(&mut stream, &mut io::sink()).map(drop),
+            Some(Fault::Hang) => return http::wait_until_closed(stream),
         };
         write(stream, &response, &reply.headers)
     }
-}
 
-/// Answers what agent CLIs ask besides model calls.
-fn aside(path: &str) -> Response {
-    if path.ends_with("/count_tokens") {
-        Response::json(200, &json!({"input_tokens": 100}))
-    } else if path.ends_with(":countTokens") {
-        Response::json(200, &json!({"totalTokens": 100}))
-    } else {
-        wire::error(Wire::Chat, 404, &format!("no such path: {path}"))
-    }
-}
-
-fn read(stream: &TcpStream) -> io::Result<(String, BTreeMap<String, String>, Vec<u8>)> {
-    let mut reader = BufReader::new(stream);
-    let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") {
-        if reader.read_until(b'\n', &mut head)? == 0 {
-            return Err(io::ErrorKind::UnexpectedEof.into());
+    /// Gives the request's number too.
+    fn reply_to(&self, request: &Request) -> (Reply, usize) {
+        let mut responder = self.responder.lock().expect("the responder did not panic");
+        let mut requests = self.requests.lock().expect("no thread panicked");
+        requests.push(request.clone());
+        if rules::asks_for_reasoning(request) {
+            self.object("a schema asks for the model's reasoning");
+            return (Reply::refusal_to_show_reasoning(), requests.len());
         }
+        (responder(request), requests.len())
     }
-    let mut slots = [httparse::EMPTY_HEADER; 96];
-    let mut parsed = httparse::Request::new(&mut slots);
-    parsed.parse(&head).map_err(io::Error::other)?;
-    let headers: BTreeMap<String, String> = (parsed.headers.iter())
-        .map(|h| (h.name.to_lowercase(), String::from_utf8_lossy(h.value).into_owned()))
-        .collect();
-    let length = headers.get("content-length").and_then(|length| length.parse().ok());
-    let mut bytes = vec![0; length.unwrap_or(0)];
-    reader.read_exact(&mut bytes)?;
-    let path = parsed.path.and_then(|path| path.split('?').next()).unwrap_or_default();
-    Ok((path.to_owned(), headers, bytes))
+
+    fn object(&self, why: &str) {
+        self.objections.lock().expect("no thread panicked").push(why.to_owned());
+    }
+}
+
+struct Response {
+    status: u16,
+    content_type: String,
+    body: String,
+}
+
+impl Response {
+    fn json(status: u16, body: &Value) -> Self {
+        Self { status, content_type: "application/json".into(), body: body.to_string() }
+    }
+}
+
+/// Answers what clients ask besides model calls.
+fn aside(path: &str) -> Response {
+    let body = match path {
+        "/api/version" => json!({"version": "0.20.0"}),
+        "/api/show" => wire::about_an_ollama_model(),
+        _ if path.ends_with("/count_tokens") => json!({"input_tokens": 100}),
+        _ if path.ends_with(":countTokens") => json!({"totalTokens": 100}),
+        _ => {
+            let message = format!("no such path: {path}");
+            return Response::json(404, &wire::error(Wire::Chat, 404, &message, None));
+        }
+    };
+    Response::json(200, &body)
 }
 
 fn write(mut stream: &TcpStream, response: &Response, more: &[(String, String)]) -> io::Result<()> {
     let Response { status, content_type, body } = response;
-    let more: String = more.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    let length = body.len();
-    let head = format!("content-type: {content_type}\r\ncontent-length: {length}\r\n{more}");
-    stream.write_all(
-        format!("HTTP/1.1 {status} \r\n{head}connection: close\r\n\r\n{body}").as_bytes(),
-    )
+    stream.write_all((http::head(*status, content_type, Some(body.len()), more) + body).as_bytes())
+}
+
+fn write_stream(
+    mut stream: &TcpStream,
+    request: &Request,
+    whole: &Value,
+    reply: &Reply,
+) -> io::Result<()> {
+    let (wire, Events { words, ending }) = (request.wire, wire::events(request, whole));
+    stream.set_nodelay(true)?;
+    stream.write_all(http::head(200, wire::stream_type(wire), None, &reply.headers).as_bytes())?;
+    let send = |event: &Value| {
+        thread::sleep(reply.pace);
+        http::write_chunk(stream, &wire::frame(wire, event))
+    };
+    words.iter().try_for_each(send)?;
+    match &reply.ending {
+        Ending::Proper => ending.iter().try_for_each(send)?,
+        Ending::Break => return Ok(()),
+        Ending::Stall => return http::wait_until_closed(stream),
+        Ending::Error { status, message } => send(&wire::error(wire, *status, message, None))?,
+        Ending::Never => words.last().into_iter().cycle().try_for_each(send)?,
+    }
+    http::write_chunk(stream, "")
 }

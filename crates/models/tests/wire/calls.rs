@@ -41,11 +41,8 @@ async fn a_conversation_with_tools_and_images_reaches_every_provider() {
         assert_eq!(sent.system(), "Be brief.");
         assert_eq!(sent.images(), [image.bytes()]);
         assert_eq!((sent.tools(), sent.tool_results()), (vec!["look".into()], vec!["seen".into()]));
-        assert!(
-            sent.body.to_string().contains("c2lnbmVkOmhtbQ=="),
-            "{} lost its reasoning",
-            route.0
-        );
+        let thought = if route.0.starts_with("ollama") { "hmm" } else { "c2lnbmVkOmhtbQ==" };
+        assert!(sent.body.to_string().contains(thought), "{} lost its reasoning", route.0);
     }
 }
 
@@ -105,10 +102,16 @@ async fn only_the_messages_that_will_be_repeated_are_marked_for_caching() {
     let server = ModelServer::answering(|_| Reply::text("Hi"));
     let messages = [hello().messages, hello().messages].concat();
     let request = Request { messages, cache: true, repeated: Some(1), ..Request::default() };
-    open(&server, ANTHROPIC).call(&request).await.unwrap();
-    let sent = server.requests().pop().unwrap().body;
-    let marked = |index: usize| sent["messages"][index].to_string().contains("cache_control");
-    assert_eq!((marked(0), marked(1)), (true, false));
+    for (route, list, mark) in [
+        (ANTHROPIC, "messages", "cache_control"),
+        (OPENROUTER, "messages", "cache_control"),
+        (("openai/gpt-5.6", &[]), "input", "prompt_cache_breakpoint"),
+    ] {
+        open(&server, route).call(&request).await.unwrap();
+        let sent = server.requests().pop().unwrap().body;
+        let marked = |index: usize| sent[list][index].to_string().contains(mark);
+        assert_eq!((marked(0), marked(1), sent.get("cache_control")), (true, false, None));
+    }
 }
 
 #[tokio::test]

@@ -3,6 +3,8 @@
 mod calls;
 mod failures;
 mod isolated;
+mod rules;
+mod streams;
 
 use std::collections::BTreeMap;
 
@@ -19,11 +21,14 @@ const GOOGLE: Route = ("google/gemini-3-pro-preview", &[]);
 const OPENROUTER: Route = ("openrouter/anthropic/m", &[]);
 const ROUTES: [Route; 6] = [CHAT, RESPONSES, ANTHROPIC, GOOGLE, OPENROUTER, ("ollama/m:7b", &[])];
 
-fn open_with(server: &ModelServer, (name, more): Route, effort: Option<Effort>) -> Model {
+fn models(server: &ModelServer, more: &[(&'static str, &str)]) -> Models {
     let more = more.iter().map(|(name, value)| (*name, value.to_string()));
     let variables: BTreeMap<&str, String> = server.env().into_iter().chain(more).collect();
-    let models = Models::new(move |name| variables.get(name).cloned()).unwrap();
-    models.open(&name.parse().unwrap(), effort).unwrap()
+    Models::new(move |name| variables.get(name).cloned()).unwrap()
+}
+
+fn open_with(server: &ModelServer, (name, more): Route, effort: Option<Effort>) -> Model {
+    models(server, more).open(&name.parse().unwrap(), effort).unwrap()
 }
 
 fn open(server: &ModelServer, route: Route) -> Model {

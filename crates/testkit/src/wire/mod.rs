@@ -3,6 +3,7 @@
 mod anthropic;
 mod chat;
 mod gemini;
+mod ollama;
 mod responses;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -11,47 +12,51 @@ use serde_json::{Value, json};
 use crate::reply::Message;
 use crate::{Request, Wire};
 
-pub(crate) struct Response {
-    pub status: u16,
-    pub content_type: String,
-    pub body: String,
-}
+pub(crate) use self::ollama::about as about_an_ollama_model;
 
-impl Response {
-    pub(crate) fn json(status: u16, body: &Value) -> Self {
-        Self { status, content_type: "application/json".into(), body: body.to_string() }
-    }
-
-    fn stream(events: &[Value], ending: &str) -> Self {
-        let frame = |event: &Value| match event["type"].as_str() {
-            Some(name) => format!("event: {name}\ndata: {event}\n\n"),
-            None => format!("data: {event}\n\n"),
-        };
-        let body = events.iter().map(frame).collect::<String>() + ending;
-        Self { status: 200, content_type: "text/event-stream".into(), body }
-    }
+/// A stream, parted after the model's last word.
+pub(crate) struct Events {
+    pub words: Vec<Value>,
+    pub ending: Vec<Value>,
 }
 
 /// `number` keeps the ids of one reply apart from another's.
-pub(crate) fn message(request: &Request, message: &Message, number: usize) -> Response {
-    let model = request.model();
-    let whole = match request.wire {
-        Wire::Anthropic => anthropic::whole(model, message, number),
-        Wire::Chat => chat::whole(model, message, number),
-        Wire::Gemini => gemini::whole(model, message, number),
-        Wire::Responses => responses::whole(model, message, number),
-        Wire::Images => images(message),
-    };
+pub(crate) fn whole(request: &Request, message: &Message, number: usize) -> Value {
     match request.wire {
-        _ if !request.streamed() => Response::json(200, &whole),
-        Wire::Anthropic => Response::stream(&anthropic::events(&whole), ""),
-        Wire::Chat => Response::stream(&chat::events(&whole), "data: [DONE]\n\n"),
-        Wire::Responses => Response::stream(&responses::events(&whole), ""),
-        Wire::Gemini | Wire::Images => Response::stream(&[whole], ""),
+        Wire::Anthropic => anthropic::whole(request, message, number),
+        Wire::Chat => chat::whole(request, message, number),
+        Wire::Gemini => gemini::whole(request, message, number),
+        Wire::Images => images(message),
+        Wire::Ollama => ollama::whole(request.model(), message, number),
+        Wire::Responses => responses::whole(request, message, number),
     }
 }
 
-pub(crate) fn error(wire: Wire, status: u16, message: &str) -> Response {
+pub(crate) fn events(request: &Request, whole: &Value) -> Events {
+    match request.wire {
+        Wire::Anthropic => anthropic::events(whole),
+        Wire::Chat => chat::events(request, whole),
+        Wire::Gemini => gemini::events(whole),
+        Wire::Images => Events { words: Vec::new(), ending: vec![whole.clone()] },
+        Wire::Ollama => ollama::events(whole),
+        Wire::Responses => responses::events(whole),
+    }
+}
+
+pub(crate) fn stream_type(wire: Wire) -> &'static str {
+    if wire == Wire::Ollama { "application/x-ndjson" } else { "text/event-stream" }
+}
+
+pub(crate) fn frame(wire: Wire, event: &Value) -> String {
+    match (event.as_str(), event["type"].as_str()) {
+        _ if wire == Wire::Ollama => format!("{event}\n"),
+        (Some(word), _) => format!("data: {word}\n\n"),
+        (_, Some(name)) => format!("event: {name}\ndata: {event}\n\n"),
+        _ => format!("data: {event}\n\n"),
+    }
+}
+
+pub(crate) fn error(wire: Wire, status: u16, message: &str, param: Option<&str>) -> Value {
     let (kind, code) = match status {
         401 => ("authentication_error", "UNAUTHENTICATED"),
         403 => ("permission_error", "PERMISSION_DENIED"),
@@ -60,14 +65,14 @@ pub(crate) fn error(wire: Wire, status: u16, message: &str) -> Response {
         500.. => ("api_error", "INTERNAL"),
         _ => ("invalid_request_error", "INVALID_ARGUMENT"),
     };
-    let body = match wire {
+    match wire {
         Wire::Anthropic => json!({"type": "error", "error": {"type": kind, "message": message}}),
         Wire::Gemini => json!({"error": {"code": status, "message": message, "status": code}}),
+        Wire::Ollama => json!({"error": message}),
         Wire::Chat | Wire::Responses | Wire::Images => {
-            json!({"error": {"message": message, "type": kind, "param": null, "code": null}})
+            json!({"error": {"message": message, "type": kind, "param": param, "code": null}})
         }
-    };
-    Response::json(status, &body)
+    }
 }
 
 fn images(message: &Message) -> Value {
@@ -84,8 +89,19 @@ fn image(message: &Message) -> Option<String> {
     message.image.as_ref().map(|png| BASE64_STANDARD.encode(png))
 }
 
-fn signature(thought: &str) -> String {
-    BASE64_STANDARD.encode(format!("signed:{thought}"))
+/// A text in up to four pieces, cut with no regard to its words or its JSON.
+fn pieces(text: &Value) -> Vec<String> {
+    let characters: Vec<char> = text.as_str().unwrap_or_default().chars().collect();
+    characters.chunks(characters.len().div_ceil(4).max(1)).map(String::from_iter).collect()
+}
+
+impl Events {
+    /// Parts `all` after the last event that `is_word`.
+    fn parted(mut all: Vec<Value>, is_word: impl Fn(&str) -> bool) -> Self {
+        let last = all.iter().rposition(|it| it["type"].as_str().is_some_and(&is_word));
+        let ending = all.split_off(last.unwrap_or(0) + 1);
+        Self { words: all, ending }
+    }
 }
 
 /// `value` with the fields of `changes` put in.

@@ -1,9 +1,13 @@
 use serde_json::{Value, json};
 
-use super::{signature, with};
+use super::{Events, pieces, with};
+use crate::Request;
 use crate::reply::{Message, Stop};
+use crate::rules::Model;
+use crate::signature::sign;
 
-pub(super) fn whole(model: &str, message: &Message, number: usize) -> Value {
+pub(super) fn whole(request: &Request, message: &Message, number: usize) -> Value {
+    let (model, signature) = (request.model(), |thought: &str| sign(request, thought));
     let thinking = message.thinking.iter().map(|text| {
         json!({
             "type": "reasoning", "id": format!("rs_{number}"), "encrypted_content": signature(text),
@@ -12,13 +16,18 @@ pub(super) fn whole(model: &str, message: &Message, number: usize) -> Value {
     });
     let text = message.text.iter().map(|text| {
         let block = match message.stop {
-            Stop::Refused => json!({"type": "refusal", "refusal": text}),
+            Stop::Refused(_) => json!({"type": "refusal", "refusal": text}),
             _ => json!({"type": "output_text", "text": text, "annotations": []}),
         };
-        json!({
+        let mut item = json!({
             "type": "message", "id": format!("msg_{number}"), "role": "assistant",
             "status": "completed", "content": [block],
-        })
+        });
+        if Model::of(model).of_family("gpt") >= Some((5, 3)) {
+            item["phase"] =
+                json!(if message.calls.is_empty() { "final_answer" } else { "commentary" });
+        }
+        item
     });
     let calls = message.calls.iter().enumerate().map(|(index, call)| {
         let (kind, field) = if call.freeform {
@@ -37,7 +46,7 @@ pub(super) fn whole(model: &str, message: &Message, number: usize) -> Value {
     });
     let (status, details) = match message.stop {
         Stop::CutOff => ("incomplete", json!({"reason": "max_output_tokens"})),
-        Stop::Done | Stop::Refused => ("completed", Value::Null),
+        Stop::Done | Stop::Refused(_) => ("completed", Value::Null),
     };
     json!({
         "id": format!("resp_{number}"), "object": "response", "created_at": 0, "model": model,
@@ -52,23 +61,27 @@ pub(super) fn whole(model: &str, message: &Message, number: usize) -> Value {
     })
 }
 
-pub(super) fn events(whole: &Value) -> Vec<Value> {
+pub(super) fn events(whole: &Value) -> Events {
     let start = with(whole, json!({"status": "in_progress", "output": [], "usage": null}));
     let mut events = vec![json!({"type": "response.created", "response": start})];
     for (index, item) in whole["output"].as_array().into_iter().flatten().enumerate() {
         let event = |kind, fields| with(&json!({"type": kind, "output_index": index}), fields);
-        if let Some(text) = item.pointer("/content/0/text") {
-            let blank = with(item, json!({"content": [], "status": "in_progress"}));
-            let delta = json!({"item_id": item["id"], "content_index": 0, "delta": text});
-            events.push(event("response.output_item.added", json!({"item": blank})));
-            events.push(event("response.output_text.delta", delta));
-        } else {
-            events.push(event("response.output_item.added", json!({"item": item})));
-        }
+        let (blank, kind, text) = match (item.pointer("/content/0/text"), item.get("arguments")) {
+            (Some(text), _) => (json!({"content": []}), "response.output_text.delta", text),
+            (_, Some(text)) => {
+                (json!({"arguments": ""}), "response.function_call_arguments.delta", text)
+            }
+            _ => (json!({}), "", &Value::Null),
+        };
+        events.push(event("response.output_item.added", json!({"item": with(item, blank)})));
+        events.extend(pieces(text).into_iter().map(|piece| {
+            event(kind, json!({"item_id": item["id"], "content_index": 0, "delta": piece}))
+        }));
         events.push(event("response.output_item.done", json!({"item": item})));
     }
     let status = whole["status"].as_str().unwrap_or_default();
     events.push(json!({"type": format!("response.{status}"), "response": whole}));
     let numbered = events.iter().enumerate();
-    numbered.map(|(number, event)| with(event, json!({"sequence_number": number}))).collect()
+    let numbered = numbered.map(|(number, event)| with(event, json!({"sequence_number": number})));
+    Events::parted(numbered.collect(), |kind| kind.ends_with(".delta"))
 }
