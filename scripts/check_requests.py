@@ -21,13 +21,13 @@ from pydantic.alias_generators import to_camel
 from typing_extensions import get_type_hints, is_typeddict
 
 TYPES: dict[str, object] = {
-    "Anthropic": message_create_params.MessageCreateParamsNonStreaming,
-    "Chat": completion_create_params.CompletionCreateParamsNonStreaming,
+    "Anthropic": message_create_params.MessageCreateParamsStreaming,
+    "Chat": completion_create_params.CompletionCreateParamsStreaming,
     "Images": image_generate_params.ImageGenerateParamsNonStreaming,
-    "Responses": response_create_params.ResponseCreateParamsNonStreaming,
+    "Responses": response_create_params.ResponseCreateParamsStreaming,
 }
 
-# The SDK types an earlier reply in the form that OpenAI stores it. The client library sends it back
+# The SDK types an earlier reply in the form that OpenAI stores it. It is sent back
 # without the fields of that storage, since nothing is stored.
 STORAGE_FIELDS = {
     "ResponseOutputMessageParam": {"id", "status"},

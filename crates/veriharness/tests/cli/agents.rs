@@ -212,3 +212,34 @@ fn keys_that_a_killed_run_left_in_the_temporary_folder_are_swept_away() {
             && project.path("tmp/veri-agent-busy").exists()
     );
 }
+
+#[test]
+fn cursor_is_given_approvals_and_with_a_key_is_not_sent_to_a_browser() {
+    // It turns the session down, with the methods that it was sent and the servers that are approved.
+    let cursor = r#"[ "$1" = --version ] && echo 1.0 && exit
+        while read -r line; do
+            id=$(printf %s "$line" | sed -E 's/.*"id":("[^"]*"|[0-9]+).*/\1/')
+            seen="$seen $(printf %s "$line" | sed -E 's/.*"method":"([^"]*)".*/\1/')"
+            approved=$(sed 's/[]["]//g' "$CURSOR_DATA_DIR"/projects/*/mcp-approvals.json)
+            case $line in
+            *session/new*) answer='"error":{"code":-32603,"message":"saw'"$seen; approved $approved"'"}' ;;
+            *) answer='"result":{"protocolVersion":1}' ;;
+            esac
+            echo '{"jsonrpc":"2.0","id":'"$id,$answer}"
+        done"#;
+    let project = Project::with_picture();
+    project.script("bin/cursor-agent", cursor);
+    let mut run = project.with_own_path(&["run", "shot.png", "--gate", "off", "--using", "cursor"]);
+    let ran = Ran::of(run.env("CURSOR_API_KEY", "dummy")).exits(4);
+    ran.says("saw initialize session/new; approved veri-");
+}
+
+#[test]
+fn a_browser_that_is_a_snap_is_passed_over() {
+    let project = Project::new();
+    project.script("bin/chromium", "exec /snap/bin/chromium \"$@\"");
+    let doctor = || Ran::of(project.with_own_path(&["doctor"]).env_remove("VERI_CHROMIUM"));
+    doctor().exits(4).says("but for a snap").says("Google Chrome's .deb");
+    project.script("bin/google-chrome", "exit 1");
+    assert!(!doctor().stdout.contains("snap"));
+}

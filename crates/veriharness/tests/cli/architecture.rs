@@ -63,7 +63,7 @@ fn the_kernel_has_no_library_for_io_clocks_or_async() {
 #[test]
 fn there_is_one_way_to_call_a_model() {
     for name in rows().into_keys().filter(|name| name != "models") {
-        assert!(!dependencies(&name).contains(&"genai".into()), "{name} goes around `models`");
+        assert!(!dependencies(&name).contains(&"reqwest".into()), "{name} goes around `models`");
     }
 }
 

@@ -3,10 +3,12 @@
 mod agent;
 mod invoke;
 mod judges;
+mod long_runs;
 mod page_tools;
 #[cfg(feature = "provider-types")]
 mod provider_types;
 mod setup;
+pub(crate) mod smoke;
 
 use std::process::Command;
 

@@ -1,9 +1,11 @@
 //! The real Claude Code, Codex and Gemini CLIs, with a loopback server in place of their models.
 
+mod as_models;
 mod conversations;
 mod logins;
 mod options;
 mod projects;
+mod renewals;
 
 use std::collections::VecDeque;
 use std::fs;
@@ -75,13 +77,17 @@ impl Cli {
     }
 }
 
-/// A model that gives these replies in order.
-fn model(replies: impl IntoIterator<Item = Reply>) -> ModelServer {
+fn require_no_network() {
     let interfaces = fs::read_to_string("/proc/net/route").unwrap();
     assert!(
         interfaces.lines().count() <= 1,
         "these tests must have no network: run scripts/test-agents"
     );
+}
+
+/// A model that gives these replies in order.
+fn model(replies: impl IntoIterator<Item = Reply>) -> ModelServer {
+    require_no_network();
     let mut replies: VecDeque<Reply> = replies.into_iter().collect();
     ModelServer::answering(move |_| {
         replies.pop_front().unwrap_or_else(|| Reply::error(400, "the script is over"))

@@ -147,9 +147,13 @@ fn the_budgets_and_the_guard_end_an_agent_that_never_stops() {
     project.without_gate(&server, &["--timeout", "1"]).exits(1).says("time limit");
 
     // A small context keeps the 500 requests short.
-    let server = ModelServer::answering(|request| match request.tool_results().len() {
-        2 => Reply::error(400, "the context length is exceeded"),
-        _ => read("absent"),
+    let mut turn = 0;
+    let server = ModelServer::answering(move |request| {
+        turn += 1;
+        match request.tool_results().len() {
+            2 => Reply::error(400, "the context length is exceeded"),
+            _ => read(&format!("absent-{turn}")),
+        }
     });
 
     project.without_gate(&server, &[]).exits(1).says("guard of 500 turns");

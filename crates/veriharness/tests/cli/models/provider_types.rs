@@ -18,6 +18,7 @@ fn requests_meet_the_types_of_the_providers_own_sdks() {
     let mut lines = String::new();
     for (provider, model, api, painter) in [
         ("anthropic", "claude-sonnet-4-6", "chat", "google"),
+        ("anthropic", "claude-opus-5-5", "chat", "google"),
         ("anthropic", "claude-haiku-4-5", "chat", "google"),
         ("google", "gemini-3-pro-preview", "chat", "google"),
         ("google", "gemini-2.5-flash", "chat", "google"),
@@ -54,13 +55,13 @@ fn requests_meet_the_types_of_the_providers_own_sdks() {
     let check = |lines: &str| {
         Ran::of(project.program(&python).arg(checker).arg(project.write("requests.jsonl", lines)))
     };
-    check(&lines).exits(0).says("42 requests");
+    check(&lines).exits(0).says("49 requests");
     // The check has teeth, deep inside each format.
     for (right, wrong) in [
         ("tool_call_id", "call"),
         ("media_type", "mime"),
         ("input_image", "image"),
-        ("inline_data", "blob"),
+        ("inlineData", "blob"),
     ] {
         check(&lines.replace(&format!("\"{right}\""), &format!("\"{wrong}\""))).exits(1);
     }

@@ -16,7 +16,11 @@ fn a_bad_choice_of_model_exits_2_before_anything_starts() {
         ("ollama/m", &["--max-cost", "0"], "above 0"),
         ("openai/m", &["--price", "openai/m=cheap"], "not a price"),
         ("openai/m", &["--profile", "vision=openai/m"], "vision_primary"),
-        ("openai/m", &["--profile", "judge=claude"], "anthropic"),
+        ("openai/m", &["--profile", "judge=gemini"], "anthropic, claude"),
+        ("anthropic/claude-opus-5-5", &["--temperature", "0"], "cannot honour --temperature"),
+        ("openai/gpt-4o", &["--effort", "high"], "it does not think"),
+        ("openai/gpt-4o", &["--max-output-tokens", "99999"], "its limit is 16384"),
+        ("claude", &["--context-tokens", "9000"], "only a model API"),
     ] {
         Ran::of(&mut project.using(&server, using, more)).exits(2).says(words);
     }

@@ -127,8 +127,8 @@ fn a_token_that_codex_renews_reaches_the_users_own_file_and_no_record() {
             format!("model_provider = 'own'\nmodel_providers.own = {provider}"),
         );
 
-        // The loopback server answers only on the paths of model calls.
-        let address = format!("{}/v1/responses", issuer.url());
+        // The loopback server answers only on the paths of model calls, and only Ollama's needs no key.
+        let address = format!("{}/api/chat", issuer.url());
         Ran::of(
             project
                 .ungated_cli("codex-exec/scripted", isolation)
