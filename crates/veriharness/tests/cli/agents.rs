@@ -229,8 +229,9 @@ fn cursor_is_given_approvals_and_with_a_key_is_not_sent_to_a_browser() {
         done"#;
     let project = Project::with_picture();
     project.script("bin/cursor-agent", cursor);
-    let mut run = project.with_own_path(&["run", "shot.png", "--gate", "off", "--using", "cursor"]);
-    let ran = Ran::of(run.env("CURSOR_API_KEY", "dummy")).exits(4);
+    let mut run = project.command(&["run", "shot.png", "--gate", "off", "--using", "cursor"]);
+    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
+    let ran = Ran::of(run.env("PATH", path).env("CURSOR_API_KEY", "dummy")).exits(4);
     ran.says("saw initialize session/new; approved veri-");
 }
 
