@@ -26,8 +26,10 @@ const issuer = https.createServer({ key, cert }, async (request, response) => {
 
 const proxy = http.createServer().on("connect", (request, socket) => {
   socket.on("error", () => socket.destroy());
-  if (!request.url.startsWith("platform.claude.com:")) return socket.end("HTTP/1.1 403 \r\n\r\n");
+  if (!request.url?.startsWith("platform.claude.com:")) return socket.end("HTTP/1.1 403 \r\n\r\n");
   socket.write("HTTP/1.1 200 OK\r\n\r\n");
   issuer.emit("connection", socket);
 });
-proxy.listen(0, "127.0.0.1", () => console.log(proxy.address().port));
+proxy.listen(0, "127.0.0.1", () => {
+  console.log(/** @type {import("node:net").AddressInfo} */ (proxy.address()).port);
+});
