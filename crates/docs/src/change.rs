@@ -8,6 +8,7 @@ use veri_error::Result;
 use crate::check::check_with;
 use crate::code::Repository;
 use crate::history::{History, Log};
+use crate::lost::{self, Lost};
 use crate::markdown::{Page, Pages, Standing};
 use crate::report::{Report, Statement};
 use crate::tree::{Located, Tree};
@@ -27,6 +28,9 @@ pub struct Comparison {
     pub new_faults: Vec<Statement>,
     /// Faults that only a waiver of the change's own keeps from being new ones.
     pub newly_waived: Vec<Statement>,
+    pub(crate) lost: Lost,
+    /// The new path of each page that was moved.
+    pub(crate) moves: HashMap<String, String>,
     /// Faults that the change corrected, in the page or in the code. Deleting one is no correction.
     pub corrected: Vec<Statement>,
     /// Faults that there are no more, whether corrected or deleted.
@@ -64,6 +68,20 @@ fn examine(
     let mut report = check_with(version.pages, &repository, &history, changed).0;
     (version.complete)(&mut report);
     report
+}
+
+/// Pairs each page that is gone with a new one that has its bytes or, failing that, its name.
+fn moves(before: Version, after: Version) -> HashMap<String, String> {
+    let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
+    let added = || after.pages.paths().iter().filter(|it| before.tree.place(it).is_none());
+    let by_bytes: HashMap<_, _> = added().map(|it| (after.tree.place(it), it)).collect();
+    let by_name: HashMap<_, _> = added().map(|it| (name(it), it)).collect();
+    let gone = before.pages.paths().iter().filter(|it| after.tree.place(it).is_none());
+    gone.filter_map(|path| {
+        let new = by_bytes.get(&before.tree.place(path)).or_else(|| by_name.get(&name(path)))?;
+        Some((path.clone(), (*new).clone()))
+    })
+    .collect()
 }
 
 /// The trees are snapshots in one store.
@@ -142,7 +160,10 @@ pub fn compare(before: Version, after: Version) -> Result<Comparison> {
             || now.verified.iter().any(replaces)
             || newly_true.iter().any(is_in_place)
     };
+    let moves = moves(before, after);
     Ok(Comparison {
+        lost: lost::find([&then, &now], [before.tree, after.tree], &moves),
+        moves,
         new_faults: new.iter().copied().filter(|it| !it.waived).cloned().collect(),
         newly_waived: new.iter().copied().filter(is_new_waiver).cloned().collect(),
         corrected: gone.iter().copied().filter(is_corrected).cloned().collect(),
@@ -154,6 +175,30 @@ pub fn compare(before: Version, after: Version) -> Result<Comparison> {
 }
 
 impl Comparison {
+    /// The claim that what was verified still is. Whether the rest is false, only a person can tell.
+    pub(crate) fn observe_lost(&self, out: &mut veri_gate::Observations) {
+        let (id, statement) =
+            ("still_verified", "The code still confirms what it confirmed before.");
+        for lost in &self.lost.doubted {
+            out.unknown(
+                id,
+                statement,
+                "no_longer_verified",
+                format!("{}: {}", lost.place(), lost.message),
+            );
+        }
+        if self.lost.doubted.is_empty() {
+            out.holds(id, statement);
+        }
+        let places: Vec<String> = self.lost.explained.iter().map(Statement::place).collect();
+        if !places.is_empty() {
+            out.note(format!(
+                "What was verified at {} is not checkable after this change.",
+                veri_error::phrase::listed(&places)
+            ));
+        }
+    }
+
     /// The claim that the change waives no finding. Only a person can tell a fair waiver from a way round the check.
     pub fn observe_waivers(&self, out: &mut veri_gate::Observations) {
         let (id, statement) = ("no_waiver", "The change hides no finding of its own.");

@@ -8,6 +8,7 @@ mod check;
 mod code;
 mod history;
 mod judge;
+mod lost;
 mod markdown;
 mod report;
 mod selection;

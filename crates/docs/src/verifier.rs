@@ -1,5 +1,6 @@
 //! The `docs` verifier: a change makes no statement of the project's Markdown false.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use veri_store::Items;
 
 use crate::change::{Comparison, HeldCurrent, Version, compare};
 use crate::markdown::{Pages, Standing};
-use crate::report::{Opinion, Statement, observe_faults, table};
+use crate::report::{Opinion, Statement, Subject as About, observe_faults, table};
 use crate::selection::Selection;
 use crate::tree::Tree;
 
@@ -96,23 +97,38 @@ impl Docs {
         let version = |pages, tree| Version { pages, tree, complete: &|_| {} };
         let mut found = compare(version(&old, before), version(&new, after))?;
         // A page that the change marks as a record is checked as it would have been.
-        let was_current = |path: &&String| {
-            old.paths().contains(path) && old.read(path).standing == Standing::Current
-        };
-        let marked: Vec<String> = found
+        let old_paths: HashMap<&String, &String> =
+            found.moves.iter().map(|it| (it.1, it.0)).collect();
+        let has = |pages: &Selection, path: &String| pages.paths().binary_search(path).is_ok();
+        let (were, marked): (Vec<String>, Vec<String>) = found
             .changed
             .iter()
-            .filter(was_current)
-            .filter(|it| new.read(it).standing != Standing::Current)
-            .cloned()
-            .collect();
+            .map(|it| (*old_paths.get(it).unwrap_or(&it), it))
+            .filter(|it| {
+                has(&old, it.0)
+                    && old.read(it.0).standing == Standing::Current
+                    && new.read(it.1).standing != Standing::Current
+            })
+            .map(|it| (it.0.clone(), it.1.clone()))
+            .unzip();
         if !marked.is_empty() {
-            let (old, new) = (HeldCurrent(&old, marked.clone()), HeldCurrent(&new, marked));
+            for list in [&mut found.lost.doubted, &mut found.lost.explained] {
+                list.retain(|it| {
+                    marked.binary_search_by(|path| path.as_str().cmp(&it.path)).is_err()
+                });
+            }
+            let (old, new) = (HeldCurrent(&old, were), HeldCurrent(&new, marked));
             let hidden = compare(
                 Version { pages: &old, ..version(&old, before) },
                 Version { pages: &new, ..version(&new, after) },
-            )?
-            .new_faults;
+            )?;
+            found.lost.doubted.extend(hidden.lost.doubted);
+            // A moved page's links break with no change to the code.
+            let hidden = hidden.new_faults.into_iter().filter(|it| {
+                before.place(&it.path).is_some()
+                    || it.removal.is_some()
+                    || ![About::Link, About::File].contains(&it.subject)
+            });
             let explained = |it: Statement| Statement {
                 message: format!(
                     "the change marks the page as a record, which hides this: {}",
@@ -121,9 +137,9 @@ impl Docs {
                 .into(),
                 ..it
             };
-            found.newly_waived.extend(hidden.into_iter().map(explained));
+            found.newly_waived.extend(hidden.map(explained));
         }
-        let deleted = old.paths().iter().filter(|it| !new.paths().contains(it)).cloned().collect();
+        let deleted = old.paths().iter().filter(|it| !has(&new, it)).cloned().collect();
         Ok((found, deleted))
     }
 
@@ -227,6 +243,7 @@ impl Verifier for Docs {
 
         observe_faults(out, &found.new_faults);
         found.observe_waivers(out);
+        found.observe_lost(out);
         let (id, statement) = ("pages", "There are pages to hold the change to.");
         match found.after.pages {
             0 if deleted.is_empty() => {
@@ -246,7 +263,7 @@ impl Verifier for Docs {
         let older = found.after.findings.len() - found.new_faults.len();
         if older > 0 {
             out.note(format!(
-                "The docs have {} that this change did not bring. `veri docs` lists them.",
+                "The docs have at least {} that this change did not bring. `veri docs` also searches the history for more.",
                 count(older, "older fault")
             ));
         }
@@ -254,9 +271,11 @@ impl Verifier for Docs {
             out.note(format!("The change deletes or moves {}.", listed(&deleted)));
         }
         found.after.notes.iter().for_each(|it| out.note(it));
-        for (title, list) in
-            [("Docs: newly false", &found.new_faults), ("Docs: corrected", &found.corrected)]
-        {
+        for (title, list) in [
+            ("Docs: newly false", &found.new_faults),
+            ("Docs: no longer verified", &found.lost.doubted),
+            ("Docs: corrected", &found.corrected),
+        ] {
             if !list.is_empty() {
                 out.exhibit(title, table(list));
             }

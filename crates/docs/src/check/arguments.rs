@@ -4,7 +4,8 @@ use super::outdated::{Spot, Usage};
 use super::quantity::Stated;
 use super::{Check, suggestion};
 use crate::code::{
-    Language, Parameter, Signature, Site, Takes, is_word, lexemes, offsets, parameters, split_list,
+    Kind, Language, Parameter, Signature, Site, Takes, is_word, lexemes, offsets, parameters,
+    split_list,
 };
 use crate::report::Ruling::{self, Contradicted, NotCheckable, Verified};
 use crate::report::Subject;
@@ -16,6 +17,8 @@ pub(super) struct Call<'s> {
     pub(super) returns: Option<&'s str>,
     /// It stands where a reference shows a signature, so `a=1` may be a default and not an argument.
     pub(super) is_signature: bool,
+    /// The page calls it a signature, or writes it with `def` or the like.
+    pub(super) is_declared: bool,
     pub(super) is_example: bool,
     /// The definitions are surely those that the page means.
     pub(super) is_certain: bool,
@@ -124,7 +127,8 @@ impl<'a> Check<'a, '_> {
         let is_whole_list = given.len() == signature.parameters.len();
         let is_signature = is_all_named
             && !call.is_example
-            && (call.is_signature && (names_parameters || is_whole_list)
+            && (call.is_declared
+                || call.is_signature && (names_parameters || is_whole_list)
                 || is_prose && names_parameters && is_whole_list);
         let list = || {
             signature
@@ -170,6 +174,15 @@ impl<'a> Check<'a, '_> {
                                         || !it.when.is_committed()
                                 })
                         };
+                        // A caller's variable need not be named as the parameter is.
+                        let is_passed = !is_all_named || !has_keywords && !call.is_signature;
+                        if is_passed
+                            && stated.default.is_none()
+                            && position <= positional.len()
+                            && (!is_signature || was_there())
+                        {
+                            continue;
+                        }
                         let is_claimed = is_signature
                             && (has_keywords && names_parameters || stated.default.is_some());
                         if !is_any && (is_claimed && !is_renamed || !call.is_example && was_there())
@@ -213,6 +226,18 @@ impl<'a> Check<'a, '_> {
                     );
                     return Fit::Wrong(Subject::Value, message);
                 }
+                (None, None)
+                    if call.is_declared
+                        && language == Language::Python
+                        && site.definition.kind == Kind::Function =>
+                {
+                    let message = format!(
+                        "The page gives `{}` of `{name}` the default `{default}`, but {} gives it none.",
+                        own.name,
+                        site.place()
+                    );
+                    return Fit::Wrong(Subject::Value, message);
+                }
                 _ if call.is_example || !is_all_named => {}
                 _ => {
                     fit = Fit::Partial(
@@ -241,18 +266,26 @@ impl<'a> Check<'a, '_> {
             |name: &str| given.iter().any(|it| matches!(it, Given::Named(it) if it.name == name));
         let mut required = signature.parameters.iter().enumerate().filter(|(at, it)| {
             it.default.is_none()
-                && !is_given(it.name)
+                && !it.is_optional
+                && (!has_keywords || !is_given(it.name))
                 && (it.takes == Takes::Keyword || it.takes == Takes::One && *at >= position)
         });
         let is_runnable = !is_prose
             && !has_gap
-            && language == Language::Python
-            && site.definition.kind == crate::code::Kind::Function;
+            && site.definition.kind == Kind::Function
+            && !matches!(language, Language::Tsx | Language::Ruby);
+        // A comment may stand for the arguments, and one call may give Go several.
+        let is_elided = call.arguments.trim().is_empty() && !call.arguments.is_empty()
+            || language == Language::Go && position == 1 && call.arguments.trim().ends_with(')');
+        let is_strict =
+            matches!(language, Language::Python | Language::Go | Language::Rust) && !is_elided;
         match required.next().filter(|_| {
             is_runnable
                 && !call.is_signature
                 && signature.parameters.iter().all(|it| it.takes != Takes::AnyCount)
         }) {
+            Some((_, missing)) if missing.takes == Takes::Keyword && !has_keywords => fit,
+            Some(_) if !is_strict => Fit::Partial("the call does not give all that it needs"),
             Some((_, missing)) => Fit::Wrong(
                 Subject::Parameter,
                 format!(
@@ -273,7 +306,7 @@ impl<'a> Check<'a, '_> {
     }
 
     /// The type that a function is declared to return.
-    fn returns(site: Site<'a>) -> &'a str {
+    pub(super) fn returns(site: Site<'a>) -> &'a str {
         let rest = site
             .definition
             .parameters
@@ -307,7 +340,7 @@ impl<'a> Check<'a, '_> {
                     .definition
                     .owner
                     .as_deref()
-                    .filter(|_| field.definition.kind != crate::code::Kind::Function);
+                    .filter(|_| field.definition.kind != Kind::Function);
                 let mut types = it.parameters.iter().filter_map(|it| it.annotation);
                 owner.is_some_and(|owner| types.any(|it| offsets(it, owner).next().is_some()))
             };

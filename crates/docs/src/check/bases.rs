@@ -77,6 +77,7 @@ impl<'a> Check<'a, '_> {
         if is_structural
             || is_everyones
             || !base.starts_with(char::is_uppercase)
+                && !["dict", "list", "str", "int", "tuple", "set"].contains(&base)
             || !site.outline.language.is_parsed()
             || !is_own && !is_known
         {

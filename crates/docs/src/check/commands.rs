@@ -3,12 +3,13 @@
 use super::outdated::{Spot, Usage};
 use super::sentence_context::Mention;
 use super::{Check, known, suggestion};
-use crate::code::{Ecosystem, Kind, Language, Presence, Resolution, Runner, is_word, offsets};
-use crate::history::Loss;
-use crate::markdown::span::{self, is_constant, is_distinctive, respellings};
+use crate::code::{Kind, Language, Presence, Resolution, Runner, is_word, offsets};
+use crate::history::{Loss, Move};
+use crate::markdown::span::{self, is_constant, is_distinctive};
 use crate::markdown::{Block, beside};
 use crate::report::Ruling::{self, Contradicted, NotCheckable, Verified};
 use crate::report::Subject;
+use crate::tree::Located;
 
 const SHELLS: [&str; 9] =
     ["", "sh", "bash", "zsh", "shell", "console", "shell-session", "terminal", "fish"];
@@ -18,6 +19,12 @@ const WRAPPERS: [&str; 10] =
 /// Programs whose first operand is a file.
 const INTERPRETERS: [&str; 9] =
     ["python", "python3", "node", "bash", "sh", "pytest", "tsx", "ruby", "source"];
+
+/// Words that address a contributor.
+const CONTRIBUTING: &str = "contributing contribute contributors contributor";
+/// Targets that a contributor runs, and a user of the project does not.
+const CHORES: [&str; 8] =
+    ["lint", "fmt", "format", "bench", "docs", "coverage", "typecheck", "test"];
 
 /// The commands of a line, each as its words. What is quoted or commented out is left out.
 fn commands(line: &str) -> Vec<Vec<&str>> {
@@ -139,7 +146,16 @@ impl Check<'_, '_> {
         let is_beside =
             files.first().is_some_and(|it| beside(it, "") == beside(&self.page.path, ""))
                 && self.page.path.to_lowercase().ends_with("readme.md");
-        let is_ours = self.is_about_repository || is_beside && !spot.sentence().has("your");
+        // On any other page, only work on the project itself is surely done here.
+        let sentence = spot.sentence();
+        let is_contributing = [Some(sentence), sentence.heading()]
+            .into_iter()
+            .flatten()
+            .any(|it| it.has(CONTRIBUTING));
+        let is_at_root =
+            !self.page.path.contains('/') && (runner == Runner::Tox || CHORES.contains(&name));
+        let is_ours = self.is_about_repository
+            || (is_beside || is_at_root || is_contributing) && !sentence.has("your");
         match (loss, files.first().filter(|it| is_above(it))) {
             _ if is_open
                 || runner == Runner::Tox
@@ -168,45 +184,29 @@ impl Check<'_, '_> {
         }
     }
 
-    /// `None` unless the product has or had the flag.
-    fn rule_on_flag(&self, spot: Spot, flag: &str) -> Option<Ruling> {
-        let repository = self.repository;
-        let (presence, file) = repository.presence(flag);
-        if presence >= Presence::InString && crate::markdown::span::is_source(file) {
-            return Some(Verified(format!("{file} has it")));
+    /// A file that any command is given, as in `pip install -r dev.txt`, if the repository has or had it.
+    fn rule_on_operand(&self, spot: Spot, path: &str) -> Option<Ruling> {
+        let is_here = self.is_about_repository || self.page.path.eq_ignore_ascii_case("readme.md");
+        if !is_here || path.ends_with('/') || span::path(path).is_none_or(|it| it.path != path) {
+            return None;
         }
-        // A parser may make its flags from fields, from bare names, or by adding `no-`.
-        let bare = flag.trim_start_matches("--").trim_start_matches("no-");
-        let is_derived = presence >= Presence::InString
-            || known::is_placeholder(flag)
-            || bare.contains('-')
-                && (repository.presence(bare).0 >= Presence::InString
-                    || respellings(bare)
-                        .iter()
-                        .any(|it| !repository.own_definitions(it).is_empty()))
-            || repository
-                .holders(bare)
-                .filter_map(|it| repository.outline(it))
-                .any(|it| it.code.contains(&format!("\"{bare}\"")));
-        let loss = self
-            .history
-            .loss(flag, |it| it.presence == Presence::InString && span::is_source(&it.path))?;
-        (!is_derived || self.history.has_pending_loss(flag) && loss.successor.is_some())
-            .then(|| self.outdated(spot, &format!("The flag `{flag}`"), &loss))
-    }
-
-    /// Whether a program is one that the project installs.
-    fn is_own_program(&self, name: &str) -> bool {
-        self.repository.manifests.iter().any(|it| {
-            let bins = it.content["bin"].as_array().into_iter().flatten();
-            let script = it
-                .field("scripts")
-                .filter(|_| it.ecosystem == Ecosystem::Python)
-                .or(it.content.get("bin"));
-            it.is_named(name)
-                || script.is_some_and(|it| it.get(name).is_some())
-                || bins.into_iter().any(|it| it["name"] == name)
-        })
+        match self.repository.tree.locate(path) {
+            found @ Located::File(_) if self.is_about_repository => {
+                Some(Self::rule_on_located(&found))
+            }
+            Located::Missing if !self.repository.tree.ignores(path) => {
+                let is_sure = |it: &Move| {
+                    it.to.is_some() && (self.is_about_repository || !it.when.is_committed())
+                };
+                Some(
+                    self.outdated_path(
+                        Some(spot),
+                        self.history.moved(path, false).filter(is_sure)?,
+                    ),
+                )
+            }
+            _ => None,
+        }
     }
 
     /// Each statement of a command, with its text.
@@ -291,22 +291,14 @@ impl Check<'_, '_> {
                 .or_else(|| self.rule_on_absent_path(spot, place.path));
             found.extend(ruling.map(|it| (Subject::File, place.path.into(), it)));
         }
-        let is_lone = program.starts_with("--")
-            && matches!(spot, Spot::Prose(it) if !it.sentence.looks_outside(repository));
-        for word in words
-            .iter()
-            .take_while(|it| **it != "--")
-            .filter(|_| is_lone || self.is_own_program(program))
+        for path in words.iter().skip(1).filter(|it| Some(*it) != operand && !command.is_elsewhere)
         {
-            let flag = word
-                .trim_start_matches('[')
-                .split(|it| !is_word(it) && it != '-')
-                .next()
-                .filter(|it| it.starts_with("--") && it.len() > 3);
-            found.extend(flag.and_then(|flag| {
-                Some((Subject::Name, flag.into(), self.rule_on_flag(spot, flag)?))
-            }));
+            found.extend(
+                self.rule_on_operand(spot, path).map(|it| (Subject::File, (*path).into(), it)),
+            );
         }
+        let flags = self.flag_rulings(spot, words).into_iter();
+        found.extend(flags.map(|(flag, ruling)| (Subject::Name, flag.into(), ruling)));
         found.extend(self.install_rulings(spot, words));
         found
     }

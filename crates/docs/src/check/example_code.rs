@@ -3,6 +3,18 @@
 use crate::code::{Language, is_word};
 use crate::markdown::Block;
 
+/// The language of a block with no tag, by a line that only one language has.
+fn guessed(text: &str) -> Option<Language> {
+    text.lines().find_map(|line| match line.trim().split(' ').collect::<Vec<_>>()[..] {
+        ["from", _, "import", ..] => Some(Language::Python),
+        ["const" | "let" | "var", .., last] if last.starts_with("require(") => Some(Language::Tsx),
+        ["import", .., "from", last] if last.starts_with(['"', '\'']) => Some(Language::Tsx),
+        ["package", "main"] | ["func", .., "{"] => Some(Language::Go),
+        ["use", .., last] if last.ends_with(';') && line.contains("::") => Some(Language::Rust),
+        _ => None,
+    })
+}
+
 /// A block's language, and its code without a prompt's marks and output.
 pub(super) fn source(block: &Block) -> Option<(Language, String)> {
     if block.text.lines().any(|it| it.starts_with(">>> ")) {
@@ -12,10 +24,8 @@ pub(super) fn source(block: &Block) -> Option<(Language, String)> {
             .map(|it| it.strip_prefix(">>> ").or(it.strip_prefix("... ")).unwrap_or_default());
         return Some((Language::Python, typed.collect::<Vec<_>>().join("\n")));
     }
-    let is_python =
-        || block.text.lines().any(|it| it.starts_with("from ") && it.contains(" import "));
-    let language = Language::named(block.tag())
-        .or((block.tag().is_empty() && is_python()).then_some(Language::Python))?;
+    let language =
+        if block.tag().is_empty() { guessed(&block.text) } else { Language::named(block.tag()) }?;
     let hidden = |line| {
         if language == Language::Rust {
             str::strip_prefix(line, "# ").unwrap_or(line)

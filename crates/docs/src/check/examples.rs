@@ -2,7 +2,9 @@
 //!
 //! They are read as a run of dotted names, since few are whole programs.
 
+mod instances;
 mod signatures;
+mod strays;
 
 use std::collections::{HashMap, HashSet};
 
@@ -12,7 +14,7 @@ use super::outdated::{Spot, Usage};
 use super::{Check, known};
 use crate::code::{
     FileType, Import, Kind, Language, Outline, Presence, Resolution, Site, closing, imports,
-    is_word, offsets, split_list,
+    is_word, offsets,
 };
 use crate::markdown::Block;
 use crate::markdown::span::is_distinctive;
@@ -87,13 +89,10 @@ impl<'s> Example<'s> {
             .trim_end_matches(['&', ' '])
             .trim_end_matches("new")
             .trim_end();
-        let target = before
-            .strip_suffix('=')?
-            .trim_end_matches(':')
-            .rsplit('\n')
-            .next()?
-            .split_whitespace()
-            .next_back()?;
+        let targets = before.strip_suffix('=')?.trim_end_matches(':').rsplit('\n').next()?;
+        // Go gives an error after the value.
+        let first = targets.split_once(',').filter(|_| self.outline.language == Language::Go);
+        let target = first.map_or(targets, |it| it.0).split_whitespace().next_back()?;
         (rest.trim().trim_end_matches(';').is_empty() && target.chars().all(is_word))
             .then_some(target)
     }
@@ -123,17 +122,6 @@ impl<'a> Check<'a, '_> {
             }
             Resolution::Unknown => return None,
         })
-    }
-
-    /// For a name whose owner is not known: a ruling, if it is outdated or misspelt.
-    fn rule_on_stray(&self, spot: Spot, word: &str, usage: Usage) -> Option<Ruling> {
-        let may_be_gone = is_distinctive(word)
-            && self.repository.presence(word).0 <= Presence::InString
-            || self.history.has_pending_loss(word);
-        let is_undefined = may_be_gone && self.repository.own_definitions(word).is_empty();
-        is_undefined
-            .then(|| self.once_defined(spot, word, usage).or_else(|| self.misspelt(spot, word)))
-            .flatten()
     }
 
     fn check_import(&mut self, example: &Example, import: &Import) {
@@ -168,6 +156,11 @@ impl<'a> Check<'a, '_> {
                     import.module
                 ))))
             }),
+            None if let Some(item) = item.filter(|_| language.is_like(Language::Tsx))
+                && let Some(entry) = repository.entry_lacking(&import.module, item) =>
+            {
+                Some(spot.unless_exempt(Contradicted(format!("{entry} does not export `{item}`."))))
+            }
             None => self.rule_on_resolved(spot, &resolution, item.unwrap_or(&import.local)),
         };
         let is_relative = import.module.starts_with('.')
@@ -250,7 +243,10 @@ impl<'a> Check<'a, '_> {
         ]
         .iter()
         .any(|it| before.strip_suffix(it).is_some_and(|it| !it.ends_with(is_word)));
-        if chain.parts.len() == 1 && !chain.is_member && (is_declared || is_set && !is_key) {
+        if chain.parts.len() == 1
+            && !chain.is_member
+            && (is_declared || is_set && !is_key || example.rebinds(chain))
+        {
             if !before.ends_with("as")
                 || !matches!(self.examples.bindings.get(first), Some(Binding::Instance(_)))
             {
@@ -279,8 +275,11 @@ impl<'a> Check<'a, '_> {
                         true => continue,
                         false => Usage::Member,
                     };
+                    let is_called = arguments.is_some() && at + 1 == chain.parts.len();
+                    let miscased = || is_called.then(|| self.miscased(spot, part)).flatten();
                     if let Some(ruling) = self
                         .rule_on_stray(spot, part, usage)
+                        .or_else(miscased)
                         .filter(|_| !self.examples.defines(part))
                     {
                         self.rule(Subject::Name, spot.line(), part, ruling);
@@ -325,6 +324,7 @@ impl<'a> Check<'a, '_> {
                     arguments,
                     returns: None,
                     is_signature: false,
+                    is_declared: false,
                     is_example: true,
                     is_certain: is_bound && is_exact,
                 };
@@ -335,76 +335,14 @@ impl<'a> Check<'a, '_> {
                 found = self.compare_call(spot, &call, sites).filter(|_| !is_unbound).or(found);
             }
             self.check_fields(example, chain, sites);
-            let body = arguments.or(example.bracketed(chain.end, '{'));
-            let variable = body.and_then(|it| example.variable(chain, chain.end + it.len() + 2));
-            if let Some(name) = variable
-                .filter(|_| is_bound && sites.iter().all(|it| it.definition.kind == Kind::Type))
-            {
-                self.examples.bindings.insert(name.into(), Binding::Instance(sites.clone()));
+            if is_bound {
+                self.bind_instance(example, chain, sites);
             }
         }
         if let Some((subject, ruling)) =
             found.filter(|_| chain.parts.len() > 1 || arguments.is_some())
         {
             self.rule(subject, spot.line(), text, ruling);
-        }
-    }
-
-    /// The fields of `Config { port: 80 }`.
-    fn check_fields(&mut self, example: &Example, chain: &Chain, types: &[Site<'a>]) {
-        let is_literal = matches!(example.outline.language, Language::Go | Language::Rust)
-            && types.iter().all(|it| it.definition.kind == Kind::Type);
-        let open = chain.end
-            + usize::from(
-                example.outline.language == Language::Rust
-                    && example.bare[chain.end..].starts_with(' '),
-            );
-        let before = example.bare[..chain.start].trim_end_matches(['&', ' ']);
-        let Some(fields) = example
-            .bracketed(open, '{')
-            .filter(|_| is_literal && before.ends_with(['=', '(', ',', ':']))
-        else {
-            return;
-        };
-        for (offset, item) in split_list(fields) {
-            let Some(field) = item
-                .split_once(':')
-                .filter(|it| !it.1.starts_with(':'))
-                .map(|it| it.0)
-                .filter(|it| !it.is_empty() && it.chars().all(is_word))
-            else {
-                continue;
-            };
-            let (spot, member) = (
-                example.spot(open + 1 + offset),
-                self.repository.member(&Resolution::Defined(types.into()), field),
-            );
-            if let Some(ruling) = self.rule_on_resolved(spot, &member, field) {
-                self.rule(
-                    Subject::Name,
-                    spot.line(),
-                    &format!("{}.{field}", types[0].name()),
-                    ruling,
-                );
-            }
-        }
-    }
-
-    /// The keys of a block of settings, if the code once read them.
-    fn check_settings(&mut self, block: &Block) {
-        for (line, text) in (block.line..).zip(block.text.lines()) {
-            let key = text
-                .split_once([':', '='])
-                .map_or("", |it| it.0)
-                .trim_matches([' ', '"', '-', '\t']);
-            if let Some(ruling) = key
-                .chars()
-                .all(is_word)
-                .then(|| self.rule_on_stray(Spot::Block(block, line), key, Usage::Member))
-                .flatten()
-            {
-                self.rule(Subject::Name, line, key, ruling);
-            }
         }
     }
 
@@ -422,6 +360,7 @@ impl<'a> Check<'a, '_> {
         let bare = outline.without_strings();
         let mut example = Example { block, outline: &outline, bare: &bare, foreign_until: 0 };
         let shown = self.check_signatures(&example);
+        self.check_comments(block, &outline);
         for (_, definition) in outline
             .definitions
             .iter()

@@ -18,6 +18,10 @@ const AT_RUN_TIME: &str = "write writes written writing create creates created g
 /// Words before a path that say that it is there to be found.
 const POINTING: &str = "is are defined lives live implemented declared documented configured described found located kept";
 
+/// Files that any project may have, so that a guide's reader may have one too.
+const COMMON: [&str; 8] =
+    ["main", "app", "index", "server", "config", "settings", "example", "script"];
+
 /// The path that a token gives.
 pub(super) fn place_of(token: &Token) -> Option<Place<'_>> {
     match &token.form {
@@ -162,6 +166,22 @@ impl<'a> Check<'a, '_> {
         // The label of a link to the web is a path in that place.
         let is_elsewhere = token.is_label
             && mention.sentence.tokens.get(mention.at + 1).is_some_and(Token::is_address);
+        let is_common =
+            !path.contains('/') && path.split_once('.').is_some_and(|it| COMMON.contains(&it.0));
+        if is_common
+            && !self.is_about_repository
+            && !token.is_label
+            && self.locate(path, false).is_empty()
+            && self.history.moved(path, false).is_none()
+            && !self.resolve(path, true).iter().any(|it| {
+                self.cited.contains(it)
+                    || self.page.path.rsplit_once('/').is_some_and(|page| it.starts_with(page.0))
+            })
+            && !self.sentence_names_code(mention)
+        {
+            let reason = "any project may have a file of this name, so it may be the reader's";
+            return self.rule_on(Subject::File, mention, NotCheckable(reason.into()));
+        }
         let found = if path.starts_with(['/', '~', '$', '@']) {
             Vec::new()
         } else {

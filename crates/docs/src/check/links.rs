@@ -5,8 +5,11 @@ use std::rc::Rc;
 use percent_encoding::percent_decode_str;
 
 use super::files::lines_of;
+use super::outdated::Spot;
+use super::owners::Pin;
 use super::sentence_context::Mention;
 use super::{Check, known, suggestion};
+use crate::code::{Ecosystem, Language, Resolution};
 use crate::markdown::{Anchors, Form, Lead, Link, Place, Standing, beside, is_markdown};
 use crate::report::Ruling::{self, Contradicted, NotCheckable, Verified};
 use crate::report::Subject;
@@ -117,7 +120,17 @@ impl<'a> Check<'a, '_> {
         if written.starts_with('/') {
             let found =
                 ancestors().find_map(|folder| self.served(&format!("{folder}{}", &path[1..])));
-            let was_here = self.history.moved(&path[1..], false).is_some() && !self.is_in_site();
+            // No site has an address that ends in `.md`, so that is a page's path.
+            let first = path[1..].split('/').next().unwrap_or_default();
+            let is_misplaced = is_markdown(path)
+                && self.repository.package(first).is_none()
+                && path
+                    .rsplit('/')
+                    .next()
+                    .is_some_and(|it| self.repository.ending_with(it).len() == 1)
+                && self.repository.ending_with(&path[1..]).is_empty();
+            let was_here = is_misplaced
+                || self.history.moved(&path[1..], false).is_some() && !self.is_in_site();
             return found.map_or(
                 if was_here {
                     Destination::Missing(path[1..].into())
@@ -221,6 +234,35 @@ impl<'a> Check<'a, '_> {
         }
     }
 
+    /// For a link to a name in the published reference of one of the project's Go packages.
+    fn rule_on_go_reference(&self, mention: Mention, address: &str) -> Option<Ruling> {
+        let rest = ["https://pkg.go.dev/", "https://godoc.org/"]
+            .iter()
+            .find_map(|it| address.strip_prefix(it))?;
+        let (path, name) = rest.split_once('#').filter(|it| {
+            it.1.starts_with(char::is_uppercase) && self.page.standing == Standing::Current
+        })?;
+        let path = path.split('?').next()?;
+        let module =
+            &self.repository.manifests.iter().find(|it| it.ecosystem == Ecosystem::Go)?.name;
+        // A link often leaves out the module's major version.
+        let unversioned =
+            module.trim_end_matches(char::is_numeric).strip_suffix("/v").unwrap_or(module);
+        let inner = path.strip_prefix(module.as_str()).or(path.strip_prefix(unversioned))?;
+        let package = self.repository.module(Language::Go, &format!("{module}{inner}"));
+        let Resolution::Package(..) = package else { return None };
+        match name.split('.').fold(package, |at, part| self.repository.member(&at, part)) {
+            Resolution::Defined(sites) => {
+                Some(Verified(format!("{} defines it", sites[0].place())))
+            }
+            Resolution::Lacking { owner, member, candidates } => {
+                Some(self.lacking(Spot::Prose(mention), &owner, &member, &candidates))
+                    .filter(|it| matches!(it, Ruling::Outdated(..)))
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn check_link(&mut self, mention: Mention) {
         let token = mention.token();
         let link = match &token.form {
@@ -238,6 +280,9 @@ impl<'a> Check<'a, '_> {
         let fragment =
             link.address.split('|').next().and_then(|it| it.split_once('#')).map_or("", |it| it.1);
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
+        if let Some(ruling) = self.rule_on_go_reference(mention, &link.address) {
+            return self.rule(Subject::Name, token.line, &link.address, ruling);
+        }
         let is_lines =
             fragment.strip_prefix('L').is_some_and(|it| it.starts_with(char::is_numeric));
         let (subject, ruling) = match self.destination(link) {
@@ -261,6 +306,20 @@ impl<'a> Check<'a, '_> {
                         token.line,
                         mention.exempt_reason(),
                     );
+                    // [Parse](a.go#L12) gives the line of a name.
+                    if self
+                        .repository
+                        .outline(file)
+                        .is_some_and(|it| it.named(&token.text).next().is_some())
+                        && mention.exempt_reason().is_none()
+                    {
+                        let pin = Pin {
+                            files: vec![file],
+                            lines: lines_of(mention.sentence, mention.at),
+                            defines: true,
+                        };
+                        self.check_position(mention, &token.text, &pin);
+                    }
                 }
                 (Subject::File, Self::rule_on_located(&found))
             }

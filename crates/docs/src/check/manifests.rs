@@ -6,21 +6,12 @@ use super::outdated::Spot;
 use super::sentence_context::Mention;
 use super::{Check, suggestion};
 use crate::code::{Ecosystem, Manifest, is_word};
-use crate::markdown::{Block, Form, Sentence};
+use crate::markdown::{Block, Form};
 use crate::report::Ruling::{self, Contradicted, NotCheckable, Verified};
 use crate::report::Subject;
 
-/// For each runtime: the words for it, its ecosystem, and the keys that give its oldest version.
-const RUNTIMES: [(&str, Ecosystem, &[&str]); 4] = [
-    ("python", Ecosystem::Python, &["requires-python", "dependencies/python"]),
-    ("node node.js nodejs", Ecosystem::Npm, &["engines/node"]),
-    ("rust rustc msrv", Ecosystem::Cargo, &["rust-version"]),
-    ("go golang", Ecosystem::Go, &["go"]),
-];
-const LICENCES: [&str; 8] = ["mit", "apache", "bsd", "gpl", "agpl", "lgpl", "mpl", "isc"];
-
 /// The numbers of the first version in a text: `>=3.9,<4` has 3 and 9.
-fn version(text: &str) -> Vec<u32> {
+pub(super) fn version(text: &str) -> Vec<u32> {
     let start = text.trim_start_matches(|it: char| !it.is_ascii_digit());
     let digits =
         start.split(|it: char| !it.is_ascii_digit() && it != '.').next().unwrap_or_default();
@@ -31,20 +22,20 @@ fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
-fn differs(manifest: &Manifest, what: &str, stated: &str, actual: &str) -> Ruling {
+pub(super) fn differs(manifest: &Manifest, what: &str, stated: &str, actual: &str) -> Ruling {
     Contradicted(format!(
         "The page says that {what} is {stated}, but {} has `{actual}`.",
         manifest.path
     ))
 }
 
-fn has_it(manifest: &Manifest) -> Ruling {
+pub(super) fn has_it(manifest: &Manifest) -> Ruling {
     Verified(format!("{} has it", manifest.path))
 }
 
 impl<'a> Check<'a, '_> {
     /// The manifests of the package that the page is in, the nearest first.
-    fn manifests(&self) -> std::vec::IntoIter<&'a Manifest<'a>> {
+    pub(super) fn manifests(&self) -> std::vec::IntoIter<&'a Manifest<'a>> {
         let above = self
             .repository
             .manifests
@@ -55,7 +46,7 @@ impl<'a> Check<'a, '_> {
     }
 
     /// `parts` of the version must agree: all that are given for a pin, and for a range those that a breaking release raises.
-    fn rule_on_version(
+    pub(super) fn rule_on_version(
         &self,
         spot: Spot,
         package: &Manifest,
@@ -116,10 +107,10 @@ impl<'a> Check<'a, '_> {
             words.iter().any(|it| ["install", "add", "i"].contains(it)) || words.len() == 1;
         for word in words.iter().filter(|_| is_install) {
             let (name, rest) = word.split_at(word.find(['[', '=']).unwrap_or(word.len()));
-            let own = self
-                .manifests()
-                .find(|it| it.ecosystem == Ecosystem::Python && it.text("name").is_some());
             let package = if name == "." {
+                let own = self
+                    .manifests()
+                    .find(|it| it.ecosystem == Ecosystem::Python && !it.name.is_empty());
                 own.filter(|_| self.is_about_repository || !self.page.path.contains('/'))
             } else {
                 self.repository.package(name)
@@ -257,139 +248,4 @@ impl<'a> Check<'a, '_> {
         self.rule_as(Subject::Value, mention, &format!("{key} = {stated}"), ruling);
         true
     }
-
-    /// "Requires Python 3.9 or newer".
-    fn check_runtime(&mut self, mention: Mention) {
-        let sentence = mention.sentence;
-        let Some((_, ecosystem, keys)) = RUNTIMES.iter().find(|it| mention.token().is(it.0)) else {
-            return;
-        };
-        let at =
-            sentence.skip(mention.at + 1, "version v is currently ( ) : > = ≥ of at least msrv");
-        let Some(written) =
-            sentence.tokens.get(at).map(|it| it.text.as_str()).filter(|it| {
-                it.trim_start_matches(['v', '>', '=', ' ']).starts_with(char::is_numeric)
-            })
-        else {
-            return;
-        };
-        let is_floor = sentence.is_at(at + 1, "+")
-            || written.ends_with('+')
-            || written.starts_with(">=")
-            || sentence.is_at(at + 1, "or and")
-                && sentence.is_at(at + 2, "later newer higher above greater up")
-            || sentence.is_at(at - 1, "= ≥ least")
-            || sentence.has("minimum msrv");
-        // "In Python 3.11+, use…" tells of one feature, and not of what the project needs.
-        let is_need = sentence.has("requires require required requirement requirements needs need supports minimum msrv prerequisites")
-            || sentence.starts_item && mention.at == 0 && sentence.intro.as_deref().or(sentence.heading()).is_some_and(|it| it.has("requirements prerequisites requires"));
-        let subject = &sentence.tokens[..mention.at];
-        let is_about_part =
-            subject.first().is_some_and(|it| it.word.starts_with(char::is_numeric) || it.is("*"))
-                || subject.iter().any(|it| {
-                    it.is_code() && self.repository.package(&it.text).is_none()
-                        || it.is("if when which feature extra example integration plugin")
-                });
-        let is_front_page = self.is_about_repository
-            || ["readme", "index", "install", "start"]
-                .iter()
-                .any(|it| self.page.path.to_lowercase().contains(it));
-        let found = self
-            .manifests()
-            .filter(|it| it.ecosystem == *ecosystem)
-            .find_map(|it| Some((it, keys.iter().find_map(|key| it.text(key))?)));
-        let Some((manifest, actual)) =
-            found.filter(|_| is_floor && is_need && !is_about_part && is_front_page)
-        else {
-            return;
-        };
-        let (stated, own) = (version(written), version(actual));
-        let parts = stated.len().min(own.len()).min(2);
-        let name = &mention.token().text;
-        let is_inner = self.page.path.matches('/').count() > manifest.path.matches('/').count()
-            && !self.page.path.starts_with("doc");
-        let ruling = match stated[..parts].cmp(&own[..parts]) {
-            std::cmp::Ordering::Equal => has_it(manifest),
-            // An example, or work on the project, may need more than its users do.
-            std::cmp::Ordering::Greater
-                if is_inner || self.is_about_repository && !self.page.is_in_wiki =>
-            {
-                NotCheckable("it is newer than the manifest asks for".into())
-            }
-            _ => Spot::Prose(mention).unless_exempt(differs(
-                manifest,
-                &format!("the oldest {name}"),
-                written,
-                actual,
-            )),
-        };
-        self.cover(sentence, at);
-        self.rule_as(Subject::Value, mention, &format!("{name} {written}"), ruling);
-    }
-
-    /// "The current version is 1.2.0", "licensed under the MIT license".
-    fn check_package_fact(&mut self, mention: Mention) {
-        let (sentence, token, spot) = (mention.sentence, mention.token(), Spot::Prose(mention));
-        let Some(package) = self.manifests().find(|it| it.text("name").is_some()) else { return };
-        let is_front_page = self.is_about_repository || beside_manifest(&self.page.path, package);
-        if token.is("version release") && mention.follows(2, "current latest") && is_front_page {
-            let at = sentence.skip(mention.at + 1, "is :");
-            let written = sentence.tokens.get(at).map_or("", |it| it.text.trim_start_matches('v'));
-            // One folder may hold a package for each of several languages.
-            let packages = self.manifests().filter(|it| {
-                it.folder() == package.folder() && written.starts_with(char::is_numeric)
-            });
-            if let Some(ruling) = packages
-                .filter_map(|it| self.rule_on_version(spot, it, written, false))
-                .min_by_key(Ruling::is_fault)
-            {
-                self.cover(sentence, at);
-                self.rule_as(Subject::Value, mention, &format!("version = {written}"), ruling);
-            }
-        }
-        let family = |text: &str| {
-            crate::code::words(&text.to_lowercase())
-                .filter_map(|word| {
-                    LICENCES.into_iter().find(|it| word.trim_end_matches(['v', '2', '3']) == *it)
-                })
-                .collect::<Vec<_>>()
-        };
-        let is_licensing = sentence.has("licensed released distributed") && sentence.has("under")
-            || sentence.tokens.len() <= 3
-                && !sentence.starts_item
-                && sentence.heading().is_some_and(|it| it.has("license licence"));
-        let is_others = sentence.has("portions parts code which from by based");
-        let actual = package
-            .text("license")
-            .or(package.text("license/text"))
-            .filter(|it| !family(it).is_empty());
-        if let ([stated], Some(actual)) = (&family(&token.text)[..], actual)
-            && is_licensing
-            && !is_others
-            && beside_manifest(&self.page.path, package)
-            && !token.is_code()
-        {
-            let ruling = if family(actual).contains(stated) {
-                has_it(package)
-            } else {
-                spot.unless_exempt(differs(package, "the licence", &token.text, actual))
-            };
-            self.rule_as(Subject::Value, mention, &format!("licence = {}", token.text), ruling);
-        }
-    }
-
-    pub(super) fn check_requirements(&mut self, sentence: &Sentence) {
-        let is_licence = sentence.has("under") || sentence.tokens.len() <= 3;
-        for mention in super::mentions(sentence) {
-            self.check_runtime(mention);
-            if is_licence || mention.token().is("version release") {
-                self.check_package_fact(mention);
-            }
-        }
-    }
-}
-
-/// Whether a page is the README of a manifest's package.
-fn beside_manifest(page: &str, manifest: &Manifest) -> bool {
-    page.strip_prefix(manifest.folder()).is_some_and(|it| it.eq_ignore_ascii_case("readme.md"))
 }

@@ -11,6 +11,7 @@ mod denials;
 mod example_code;
 mod examples;
 mod files;
+mod flags;
 mod known;
 mod links;
 mod manifests;
@@ -20,6 +21,7 @@ mod owners;
 mod placement;
 mod quantity;
 mod quotes;
+mod requirements;
 mod rulings;
 mod sentence_context;
 mod stated;
@@ -68,8 +70,14 @@ pub(crate) fn check_with<'a>(
     history: &'a History<'a>,
     uses_log: &dyn Fn(&str) -> bool,
 ) -> (Report, Vec<Reliance<'a>>) {
-    let shared =
-        Shared { pages, repository, history, anchors: RefCell::default(), texts: Texts::default() };
+    let shared = Shared {
+        pages,
+        repository,
+        history,
+        anchors: RefCell::default(),
+        texts: Texts::default(),
+        quoted: Default::default(),
+    };
     let mut results: Vec<Option<(Report, Reliance)>> = pages.paths().iter().map(|_| None).collect();
     for round in 1..=MOST_ROUNDS {
         for (path, result) in pages.paths().iter().zip(&mut results).filter(|it| it.1.is_none()) {
@@ -92,6 +100,12 @@ pub(crate) fn check_with<'a>(
     (report, reliance)
 }
 
+/// Whether a reason for not checking is that the page itself does not claim the thing.
+pub(crate) fn is_exemption(reason: &str) -> bool {
+    use sentence_context::ExemptReason::{Denial, Example, History, Outside, Proposal};
+    [History, Denial, Proposal, Example, Outside].iter().any(|it| it.reason() == reason)
+}
+
 /// What the checks of all pages have in common.
 struct Shared<'a> {
     pages: &'a dyn Pages,
@@ -100,6 +114,7 @@ struct Shared<'a> {
     /// By the path of the page that is linked to.
     anchors: RefCell<HashMap<String, Rc<Anchors>>>,
     texts: Texts,
+    quoted: quotes::Files<'a>,
 }
 
 /// The checking of one page.
@@ -262,7 +277,11 @@ pub fn suggestion<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>
     const LONGEST: usize = 200;
     let short =
         candidates.into_iter().filter(|it| it.len().max(wrong.len()) <= LONGEST && *it != wrong);
-    let scored = short.map(|name| (strsim::normalized_levenshtein(wrong, name), name));
+    let likeness = |name: &str| match name.eq_ignore_ascii_case(wrong) {
+        true => 1.0,
+        false => strsim::normalized_levenshtein(wrong, name),
+    };
+    let scored = short.map(|name| (likeness(name), name));
     let nearest =
         scored.filter(|it| it.0 >= ALIKE).max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)));
     nearest.map_or(String::new(), |(_, name)| format!(" Did you mean `{name}`?"))

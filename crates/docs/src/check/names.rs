@@ -10,6 +10,10 @@ use crate::markdown::span::{self, Name, is_distinctive, respellings};
 use crate::report::Ruling::{self, NotCheckable, Verified};
 use crate::report::Subject;
 
+/// Nouns that make an ordinary word before them something else than code: the `Server` header.
+const NOT_CODE: &str = "header headers file files directory directories folder folders extension extensions \
+    table tables column columns branch label tag cookie button tab";
+
 impl<'a> Check<'a, '_> {
     /// What a name stands for, whatever the sentence around it.
     pub(super) fn resolve_name(&self, name: &Name) -> Resolution<'a> {
@@ -103,6 +107,21 @@ impl<'a> Check<'a, '_> {
         };
         let Some(name) = written.and_then(Name::parse) else { return };
         let has_role = |words| sentence.is_at(mention.end(), words) || mention.follows(1, words);
+        let is_word =
+            name.parts.len() == 1 && !name.is_call && !name.is_declared && name.value.is_none();
+        if is_word && !is_distinctive(name.last()) && sentence.is_at(mention.end(), NOT_CODE) {
+            let reason = "the sentence says that it is something else than a name in the code";
+            return self.rule_on(Subject::Other, mention, NotCheckable(reason.into()));
+        }
+        let is_program =
+            is_word && (has_role("command cli program executable") || mention.follows(2, "cli"));
+        if let Some(manifest) = self.repository.installer(text).filter(|_| is_program) {
+            return self.rule_on(
+                Subject::Name,
+                mention,
+                Verified(format!("{manifest} installs it")),
+            );
+        }
         let is_code =
             name.is_call || name.is_declared || has_role(ROLES) && !has_role("type types");
         let usage = match name.parts.len() {
@@ -188,7 +207,13 @@ impl<'a> Check<'a, '_> {
         if name.is_call && sites.iter().any(is_callable) {
             sites.retain(is_callable);
         }
-        let sites = self.nearest(mention, sites);
+        let mut sites = self.nearest(mention, sites);
+        // Of namesakes that the page does not tell apart, it most likely means the one that users can import.
+        if sites.len() > 1 {
+            sites.sort_by_cached_key(|&it| {
+                (it.definition.owner.is_some(), !self.repository.is_exported(it))
+            });
+        }
         self.rely_on_site(sites[0]);
         let others = if sites.iter().any(|it| it.definition.owner != sites[0].definition.owner) {
             ", among others"
@@ -217,6 +242,7 @@ impl<'a> Check<'a, '_> {
             arguments: arguments.unwrap_or("..."),
             returns: name.rest.strip_prefix("->").or(name.rest.strip_prefix(':')),
             is_signature: name.is_declared || is_shown,
+            is_declared: name.is_declared || mention.follows(3, "signature"),
             is_example: mention
                 .follows(3, "call calling use using pass write e.g. example like as with try"),
             // A method's name alone may be any type's.
@@ -288,6 +314,10 @@ impl<'a> Check<'a, '_> {
                             .is_some_and(|page| it.file.starts_with(page.0))
                 };
                 let is_kind = |it: &Site| match usage {
+                    // Go has no constructors, so `Context()` is some type's method.
+                    Usage::Code if name.arguments == Some("") && it.definition.is_type() => {
+                        it.outline.language != crate::code::Language::Go
+                    }
                     Usage::Code => it.definition.kind != Kind::Key || is_distinctive(word),
                     _ => {
                         !is_plain_word
@@ -308,6 +338,19 @@ impl<'a> Check<'a, '_> {
                                 && (is_member(it) || it.definition.kind == Kind::Value))
                 };
                 sites.retain(|it| is_kind(it) && is_meant(it));
+                let was_free = |it: &crate::history::Loss| {
+                    !it.when.is_committed() && it.definitions.iter().any(|it| it.owner.is_none())
+                };
+                if !sites.is_empty()
+                    && topic.is_empty()
+                    && sites.iter().all(is_member)
+                    && self.history.has_pending_loss(word)
+                    && self.history.loss(word, was_free).is_some()
+                {
+                    return not_checkable(
+                        "its definition is gone, and only a member of some type still has that name",
+                    );
+                }
                 if !sites.is_empty() && !is_foreign {
                     return self.rule_on_defined(mention, name, sites);
                 }
@@ -338,7 +381,7 @@ impl<'a> Check<'a, '_> {
             }
             _ => {}
         }
-        if let Some(&(taker, _)) = repository.taking(word).first().filter(|_| {
+        if let Some((taker, _)) = repository.taking(word).next().filter(|_| {
             name.parts.len() == 1 && usage != Usage::Code && !is_plain_word && !is_foreign
         }) {
             return (
@@ -365,6 +408,10 @@ impl<'a> Check<'a, '_> {
                 return (Subject::Name, ruling);
             }
         }
-        (Subject::Name, self.rule_on_undefined(mention, name, is_foreign))
+        let miscased = (name.is_call && !is_foreign).then(|| self.miscased(spot, word)).flatten();
+        (
+            Subject::Name,
+            miscased.unwrap_or_else(|| self.rule_on_undefined(mention, name, is_foreign)),
+        )
     }
 }

@@ -2,7 +2,7 @@
 
 use super::sentence_context::{ExemptReason, Mention};
 use super::{Check, known};
-use crate::code::{Kind, Presence, is_own_code, offsets};
+use crate::code::{Kind, Presence, Site, is_own_code, offsets};
 use crate::history::{Loss, Move, When};
 use crate::markdown::span::{is_constant, is_distinctive, is_source, respellings};
 use crate::markdown::{Block, Sentence};
@@ -105,6 +105,14 @@ fn in_words(when: &When) -> String {
     }
 }
 
+fn misspelling(word: &str, real: Site) -> Ruling {
+    Contradicted(format!(
+        "The code has no `{word}`. Did you mean `{}` ({})?",
+        real.name(),
+        real.place()
+    ))
+}
+
 /// Whether two names differ by one slip inside a word, and not by a plural, a digit or a letter's case.
 fn is_slip(written: &str, real: &str) -> bool {
     let most = if written.len() >= 12 { 2 } else { 1 };
@@ -192,7 +200,7 @@ impl Check<'_, '_> {
         let presence = repository.presence(word).0;
         let is_distinctive = is_distinctive(word);
         let is_capitalised = word.starts_with(char::is_uppercase);
-        if !repository.taking(word).is_empty() && usage != Usage::Code
+        if repository.taking(word).next().is_some() && usage != Usage::Code
             || known::is_placeholder(word)
         {
             return None;
@@ -235,9 +243,7 @@ impl Check<'_, '_> {
                 .holders(word)
                 .filter(|it| is_own_code(it))
                 .filter_map(|it| repository.outline(it));
-            files.take(50).any(|it| {
-                crate::code::imports(it.language, &it.code).iter().any(|it| it.local == word)
-            })
+            files.take(50).any(|it| it.imports().iter().any(|it| it.local == word))
         };
         let is_traced = || {
             let is_code = usage != Usage::Plain || is_capitalised || is_distinctive;
@@ -301,15 +307,29 @@ impl Check<'_, '_> {
             && repository.holders(word).next().is_none()
             && !self.examples.defines(word);
         let near = repository
-            .vocabulary()
-            .take_while(|_| is_candidate)
+            .words_like(Some(word).filter(|_| is_candidate)?)
             .filter(|it| it.is_ascii() && is_slip(word, it));
         let real = near
             .filter_map(|it| repository.own_definitions(it).first().copied())
             .min_by_key(|it| it.name())?;
-        let message =
-            format!("The code has no `{word}`. Did you mean `{}` ({})?", real.name(), real.place());
-        Some(spot.unless_exempt(Contradicted(message)))
+        Some(spot.unless_exempt(misspelling(word, real)))
+    }
+
+    /// For a call of a name that the code has nowhere: a ruling, if it defines that function in another letter case.
+    pub(super) fn miscased(&self, spot: Spot, word: &str) -> Option<Ruling> {
+        let repository = self.repository;
+        let is_candidate = word.len() >= SHORTEST_MISSPELT
+            && repository.holders(word).next().is_none()
+            && !self.examples.defines(word);
+        // `client` for `Client` is a variable, or another language's name for it.
+        let alike = repository
+            .words_like(Some(word).filter(|_| is_candidate)?)
+            .filter(|it| it.eq_ignore_ascii_case(word) && it.as_bytes()[0] == word.as_bytes()[0]);
+        let real = alike
+            .flat_map(|it| repository.own_definitions(it))
+            .filter(|it| it.definition.kind == Kind::Function)
+            .min_by_key(|it| it.name())?;
+        Some(spot.unless_exempt(misspelling(word, real)))
     }
 
     /// The ruling on a member that its owner is known to lack.

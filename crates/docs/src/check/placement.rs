@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::outdated::{Spot, Usage};
-use super::owners::{Pin, ROLES};
+use super::owners::{MEMBER, PARAMETER, Pin, ROLES};
 use super::sentence_context::{ExemptReason, Mention};
 use super::{Check, known, suggestion};
 use crate::code::{Kind, Presence, Site, is_own_code, offsets};
@@ -31,7 +31,14 @@ impl<'a> Check<'a, '_> {
             Presence::InString | Presence::Used if is_variable => {
                 return Verified(format!("{file} has it"));
             }
-            _ if name.parts.len() == 1 && !name.is_call && repository.is_module(word) => {
+            _ if name.parts.len() == 1
+                && !name.is_call
+                && repository.is_module(word)
+                && !mention.sentence.is_at(mention.end(), PARAMETER)
+                && !mention.sentence.is_at(mention.end(), MEMBER)
+                && !mention.follows(1, PARAMETER)
+                && !mention.follows(1, MEMBER) =>
+            {
                 return Verified("it is a module".into());
             }
             Presence::Defined => "the code has such a name, but perhaps not the one that is meant",
@@ -178,7 +185,7 @@ impl<'a> Check<'a, '_> {
     }
 
     /// Checks the lines that a sentence gives for a name.
-    fn check_position(&mut self, mention: Mention, word: &str, pin: &Pin<'a>) {
+    pub(super) fn check_position(&mut self, mention: Mention, word: &str, pin: &Pin<'a>) {
         let only = self
             .outlines(&pin.files)
             .next()
@@ -188,12 +195,22 @@ impl<'a> Check<'a, '_> {
             offsets(&outline.code, word).map(|at| outline.line_at(at)).map(|line| line..=line);
         let places: Vec<_> =
             outline.named(word).map(|it| outline.lines_of(it)).chain(used).collect();
+        // A definition starts with the comment above it, whose lines are blank here.
+        let lines: Vec<&str> = outline.code.lines().collect();
+        let top = |line: usize| {
+            line - lines[..line - 1]
+                .iter()
+                .rev()
+                .take_while(|it| !it.is_empty() && it.trim().is_empty())
+                .count()
+        };
         let meets = |it: &RangeInclusive<usize>| {
             pin.lines.iter().any(|given| {
-                *it.start() <= given.end().saturating_add(SLACK) && given.start() <= it.end()
+                top(*it.start()).min(it.start().saturating_sub(SLACK)) <= *given.end()
+                    && given.start() <= it.end()
             })
         };
-        let is_within = pin.lines.iter().all(|it| *it.end() <= outline.code.lines().count());
+        let is_within = pin.lines.iter().all(|it| *it.end() <= lines.len());
         if let Some(first) = places.first().filter(|_| is_within && !places.iter().any(meets)) {
             let (given, actual) = (pin.lines[0].start(), first.start());
             let message = format!("`{word}` is at line {actual} of {file}, not at line {given}.");

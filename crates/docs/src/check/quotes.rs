@@ -2,6 +2,10 @@
 //!
 //! A quotation may leave things out, reflow lines and add comments. It may not add or change code.
 
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use super::Check;
 use super::sentence_context::ExemptReason;
 use crate::code::{FileType, Kind, Language, Outline, is_own_code, is_word, lexemes};
@@ -42,6 +46,32 @@ fn pieces(code: &str) -> Vec<Piece<'_>> {
         .collect()
 }
 
+/// The files that blocks were last compared with, in pieces.
+#[derive(Default)]
+pub(super) struct Files<'a> {
+    by_path: RefCell<HashMap<&'a str, Rc<[Piece<'a>]>>>,
+    size: Cell<usize>,
+}
+
+impl<'a> Files<'a> {
+    /// Pieces that are kept, which take 6 MB.
+    const MOST_KEPT: usize = 250_000;
+
+    fn pieces(&self, file: &'a str, outline: &'a Outline) -> Rc<[Piece<'a>]> {
+        let mut by_path = self.by_path.borrow_mut();
+        if self.size.get() > Self::MOST_KEPT {
+            by_path.clear();
+            self.size.set(0);
+        }
+        let split = || {
+            let all: Rc<[Piece]> = pieces(&outline.code).into();
+            self.size.set(self.size.get() + all.len());
+            all
+        };
+        by_path.entry(file).or_insert_with(split).clone()
+    }
+}
+
 fn is_elision(piece: &str) -> bool {
     matches!(piece, "..." | "…")
 }
@@ -79,13 +109,7 @@ struct Comparison<'a> {
     miss: Option<(usize, bool)>,
 }
 
-fn compare<'a>(
-    lines: &[&[Piece]],
-    quote: &str,
-    file: &'a str,
-    outline: &Outline,
-) -> Comparison<'a> {
-    let pieces = pieces(&outline.code);
+fn compare<'a>(lines: &[&[Piece]], quote: &str, file: &'a str, pieces: &[Piece]) -> Comparison<'a> {
     let (mut comparison, mut at, mut previous) =
         (Comparison { file, matched: 0, miss: None }, 0, 0);
     for (index, line) in lines.iter().enumerate() {
@@ -95,8 +119,7 @@ fn compare<'a>(
             && quote.lines().nth(number - 1).is_some_and(|it| it.starts_with([' ', '\t']));
         let joined = lines.get(index + 1).map(|next| [*line, *next].concat());
         let search = |from| {
-            find(line, &pieces, from)
-                .or_else(|| find(joined.as_ref()?, &pieces, from).map(|_| from))
+            find(line, pieces, from).or_else(|| find(joined.as_ref()?, pieces, from).map(|_| from))
         };
         match search(if is_adjacent { at } else { 0 }) {
             Some(end) => (comparison.matched, at) = (comparison.matched + 1, end),
@@ -187,10 +210,9 @@ impl<'a> Check<'a, '_> {
             let cited = self.repository.holders(rarest).filter(|it| self.cited.contains(it));
             candidates.extend(cited.chain(definers).filter(is_same));
         }
-        let comparisons = self
-            .outlines(&candidates)
-            .take(MOST_COMPARED)
-            .map(|(file, outline)| compare(&lines, &block.text, file, outline));
+        let comparisons = self.outlines(&candidates).take(MOST_COMPARED).map(|(file, outline)| {
+            compare(&lines, &block.text, file, &self.shared.quoted.pieces(file, outline))
+        });
         let comparisons: Vec<Comparison> = comparisons.collect();
         let best = comparisons.iter().rev().max_by_key(|it| it.matched);
         let Some(title) =
@@ -219,7 +241,14 @@ impl<'a> Check<'a, '_> {
         // The block was the file's own text until a change that is not yet committed.
         let was_quoted = is_own_code(file)
             && self.history.pending_texts(file).into_iter().any(|text| {
-                compare(&lines, &block.text, file, &Outline::of_file(file, text)).miss.is_none()
+                compare(
+                    &lines,
+                    &block.text,
+                    file,
+                    &self::pieces(&Outline::of_file(file, text).code),
+                )
+                .miss
+                .is_none()
             });
         let is_mostly_there = matched >= 2 && matched as f64 >= MOSTLY * lines.len() as f64;
         let redefines = (self.is_about_repository && self.cited.contains(&file) || was_quoted)

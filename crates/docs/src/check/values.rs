@@ -4,11 +4,9 @@ use super::Check;
 use super::quantity::Stated;
 use super::sentence_context::{ExemptReason, Mention};
 use super::stated::{SUPPOSING, Tie, after_name, default_in, latest, stated};
-use crate::code::{
-    Kind, Outline, Resolution, Site, Value, closing, is_own_code, offsets, split_list,
-};
+use crate::code::{Kind, Outline, Resolution, Site, Value, is_own_code};
 use crate::markdown::Sentence;
-use crate::markdown::span::{self, Name, is_constant, is_distinctive};
+use crate::markdown::span::{self, Name, is_constant, is_distinctive, respellings};
 use crate::report::Ruling::{self, Contradicted, NotCheckable, Verified};
 use crate::report::Subject;
 
@@ -38,10 +36,28 @@ impl<'a> Setting<'a> {
         Some(Self::of(site, site.outline.expression(site.definition)?, is_constant))
     }
 
+    /// The 10 of `timeout: options.timeout ?? 10`.
+    fn of_fallback(site: Site<'a>) -> Option<Self> {
+        let (given, fallback) = site.outline.expression(site.definition)?.split_once(" ?? ")?;
+        (given.rsplit('.').next() == Some(site.name())).then(|| Self::of(site, fallback, false))
+    }
+
     fn place(self) -> String {
         let offset = self.expression.as_ptr() as usize - self.outline.code.as_ptr() as usize;
         format!("{}:{}", self.file, self.outline.line_at(offset))
     }
+}
+
+/// Whether the value is in a list under "Default:", or in brackets after "By default, …".
+fn is_listed_as_default(Mention { sentence, at }: Mention) -> bool {
+    let opens = |it: &Sentence| it.is_at(it.skip(0, "by the"), "default defaults");
+    let is_listed = sentence.starts_item && sentence.intro.as_deref().is_some_and(opens);
+    let is_aside = sentence.is_at(at.wrapping_sub(1), "(")
+        && sentence.is_at(at + 1, ")")
+        && !sentence.tokens[..at]
+            .iter()
+            .any(|it| it.is("but unless if when to pass set use with ;"));
+    is_listed && at == 0 && sentence.is_at(1, ": =") || (is_listed || opens(sentence)) && is_aside
 }
 
 /// Why a stated value need not be today's. The constant exists, so fewer reasons apply than to a name.
@@ -69,25 +85,28 @@ fn value_exemption(mention: Mention, name: &Name) -> Option<ExemptReason> {
 }
 
 impl<'a> Check<'a, '_> {
-    /// The `default=` of the call that declares a flag.
+    /// The default in each declaration of a flag.
     fn flag_settings(&self, flag: &str) -> Vec<Setting<'a>> {
-        let files = self
-            .repository
-            .holders(flag)
-            .filter(|it| is_own_code(it))
-            .filter_map(|it| self.repository.file(it));
-        let found = files.flat_map(|(file, outline)| {
-            offsets(&outline.code, flag).filter_map(move |at| {
-                let rest = outline.code[at + flag.len()..].strip_prefix(['"', '\''])?;
-                let arguments = split_list(&rest[..closing(rest)?]);
-                let expression = arguments
-                    .iter()
-                    .find_map(|it| it.1.strip_prefix("default="))
-                    .unwrap_or(&rest[..0]);
-                Some(Setting { file, outline, expression, site: None, is_constant: false })
-            })
+        let declared = self.repository.flags(flag).into_iter().map(|(file, outline, it)| {
+            let expression = &outline.code[it.default.clone().unwrap_or(it.offset..it.offset)];
+            Setting { file, outline, expression, site: None, is_constant: false }
         });
-        found.collect()
+        declared.collect()
+    }
+
+    /// Whether a choice in words is the variant in an expression such as `Colour::Auto`, or another of that type.
+    fn is_variant(&self, stated: &Stated, expression: &str) -> Option<bool> {
+        let name = Name::parse(expression).filter(|it| stated.is_bare && !it.is_call)?;
+        let is_stated = |variant: &str| respellings(variant)[3] == respellings(&stated.written)[3];
+        let types = self
+            .repository
+            .own_definitions(name.owner()?)
+            .into_iter()
+            .filter(|it| it.definition.is_type());
+        let mut variants = types.flat_map(|it| self.repository.sites(it.file)).filter(|it| {
+            it.definition.kind == Kind::Value && it.definition.owner.as_deref() == name.owner()
+        });
+        variants.any(|it| is_stated(it.name())).then(|| is_stated(name.last()))
     }
 
     /// The settings that a mention may mean. The nearest that the page points to hide the others.
@@ -122,6 +141,21 @@ impl<'a> Check<'a, '_> {
                 Resolution::Defined(sites) if of_owner.is_empty() => {
                     sites.into_iter().filter_map(Setting::of_definition).collect()
                 }
+                // `retry.limit` is a key of an object such as `defaultRetryOptions`.
+                _ if of_owner.is_empty() && owner.len() == 1 => {
+                    let holds = |it: &String| {
+                        ["default", &owner[0].to_lowercase()].iter().all(|part| {
+                            respellings(it)[3]
+                                .split('_')
+                                .any(|it| it.trim_end_matches('s') == *part)
+                        })
+                    };
+                    let keys = repository.own_definitions(word).into_iter().filter(|it| {
+                        it.definition.kind == Kind::Key
+                            && it.definition.owner.as_ref().is_some_and(holds)
+                    });
+                    keys.filter_map(Setting::of_definition).collect()
+                }
                 _ => of_owner,
             };
         }
@@ -129,11 +163,16 @@ impl<'a> Check<'a, '_> {
         let named = (0..sentence.tokens.len())
             .filter(|&at| at != mention.at)
             .filter_map(|at| self.callable_at(sentence, at));
+        let introduced = sentence
+            .intro
+            .iter()
+            .flat_map(|intro| (0..intro.tokens.len()).filter_map(|at| self.callable_at(intro, at)));
         let mut owners = self
             .owner(mention)
             .map(|it| it.sites)
             .into_iter()
             .chain(named)
+            .chain(introduced)
             .chain(self.topic(sentence));
         if let Some(settings) = owners.by_ref().map(|it| of_owners(&it)).find(|it| !it.is_empty()) {
             return settings;
@@ -166,7 +205,12 @@ impl<'a> Check<'a, '_> {
                 && (is_near(it.file) || it.definition.kind == Kind::Key && is_own_code(it.file))
         });
         let mut settings: Vec<Setting> = defined.filter_map(Setting::of_definition).collect();
-        let takers = repository.taking(word).into_iter().filter(|it| is_near(it.0.file));
+        if settings.is_empty() {
+            settings.extend(
+                repository.own_definitions(word).into_iter().filter_map(Setting::of_fallback),
+            );
+        }
+        let takers = repository.taking(word).filter(|it| is_near(it.0.file));
         settings
             .extend(takers.filter_map(|(site, it)| Some(Setting::of(site, it.default?, false))));
         // `self.timeout = timeout` only hands a value on.
@@ -188,7 +232,9 @@ impl<'a> Check<'a, '_> {
             if it.expression.split_whitespace().eq(stated.written.split_whitespace()) {
                 return Some(true);
             }
-            let actual = self.repository.value(it.outline, it.expression)?;
+            let Some(actual) = self.repository.value(it.outline, it.expression) else {
+                return self.is_variant(stated, it.expression);
+            };
             // A default of nothing is often filled in later, and a choice in words is not the code's spelling.
             let is_comparable = !stated.is_bare || matches!(actual, Value::Text(_));
             Some(
@@ -244,8 +290,9 @@ impl<'a> Check<'a, '_> {
         let Some((stated, tie)) = stated(mention, &name).filter(|_| !is_file) else { return };
         let (settings, word) = (settings(&name), name.last());
         let end = if name.value.is_some() { mention.at + 1 } else { stated.end };
-        let is_default = (mention.at..end)
-            .any(|at| sentence.is_at(at, "default defaults defaulting constant"))
+        let is_default = is_listed_as_default(mention)
+            || (mention.at..end)
+                .any(|at| sentence.is_at(at, "default defaults defaulting constant"))
             || mention.follows(4, "default constant")
                 && (name.value.is_none() || mention.follows(1, "default"))
             || sentence.is_at(sentence.skip(end, "( by is the"), "default")
@@ -306,7 +353,10 @@ impl<'a> Check<'a, '_> {
             return;
         };
         let is_named = |it: &&Sentence| {
-            it.tokens[0].is_code() || it.tokens.len() == 1 && is_distinctive(&it.tokens[0].text)
+            it.tokens[0].is_code()
+                || it.tokens.len() == 1
+                    && (is_distinctive(&it.tokens[0].text)
+                        || it.tokens[0].text.starts_with(char::is_lowercase))
         };
         let Some(about) =
             sentence.item.as_deref().or(sentence.previous.as_deref()).filter(is_named).or(sentence

@@ -14,6 +14,8 @@ pub(crate) struct Manifest<'a> {
     pub(crate) path: &'a str,
     pub(crate) ecosystem: Ecosystem,
     pub(crate) content: Value,
+    /// The package's name, or nothing.
+    pub(crate) name: String,
 }
 
 /// `go.mod` in the shape of the others.
@@ -33,7 +35,7 @@ fn go_module(text: &str) -> Value {
 }
 
 /// A package's name as its registry compares it.
-fn normal(name: &str) -> String {
+pub(super) fn normal(name: &str) -> String {
     name.to_lowercase().replace(['-', '.'], "_")
 }
 
@@ -55,7 +57,8 @@ impl<'a> Manifest<'a> {
             Ecosystem::Go => go_module(text),
             Ecosystem::Cargo | Ecosystem::Python => toml::from_str(text).ok()?,
         };
-        Some(Self { path, ecosystem, content })
+        let unnamed = Self { path, ecosystem, content, name: String::new() };
+        Some(Self { name: unnamed.text("name").unwrap_or_default().into(), ..unnamed })
     }
 
     /// With a final slash, unless it is the root.
@@ -76,7 +79,19 @@ impl<'a> Manifest<'a> {
     }
 
     pub(crate) fn is_named(&self, name: &str) -> bool {
-        self.text("name").is_some_and(|own| normal(own) == normal(name))
+        !name.is_empty() && self.name.len() == name.len() && normal(&self.name) == normal(name)
+    }
+
+    /// The programs that it says that the package installs.
+    pub(crate) fn programs(&self) -> impl Iterator<Item = &str> {
+        let table = match self.ecosystem {
+            Ecosystem::Python => self.field("scripts"),
+            _ => self.content.get("bin"),
+        };
+        let keys = table.and_then(Value::as_object).into_iter().flatten().map(|it| it.0.as_str());
+        let listed = table.and_then(Value::as_array).into_iter().flatten();
+        let only = table.filter(|it| it.is_string()).map(|_| self.name.as_str());
+        keys.chain(listed.filter_map(|it| it["name"].as_str())).chain(only)
     }
 
     /// The value of a key such as `engines.node`, if it is in one place only.

@@ -1,5 +1,7 @@
 //! The code that pages speak of: what its files define, import and declare.
 
+mod exports;
+mod flags;
 mod imports;
 mod language;
 mod lexer;
@@ -13,6 +15,7 @@ mod targets;
 mod types;
 mod value;
 
+pub(crate) use flags::{Flag, flag_spellings};
 pub(crate) use imports::{Import, imports};
 pub(crate) use language::{FileType, Language};
 pub(crate) use lexer::{is_word, lexemes, offsets, pattern, words};

@@ -1,6 +1,6 @@
 //! Follows a dotted name or an import to the definition that it stands for.
 
-use super::{Ecosystem, Kind, Language, Presence, Repository, Site, imports, is_own_code, offsets};
+use super::{Ecosystem, Kind, Language, Manifest, Presence, Repository, Site, is_own_code};
 use crate::markdown::beside;
 use crate::tree::Located;
 
@@ -37,7 +37,7 @@ fn is_top_level(site: &Site) -> bool {
 }
 
 impl Repository<'_> {
-    fn first_file(&self, paths: impl IntoIterator<Item = String>) -> Option<&str> {
+    pub(super) fn first_file(&self, paths: impl IntoIterator<Item = String>) -> Option<&str> {
         paths.into_iter().find_map(|it| match self.tree.locate(&it) {
             Located::File(file) => Some(file),
             _ => None,
@@ -68,8 +68,11 @@ impl Repository<'_> {
                 Resolution::Module(file)
             };
         }
-        for manifest in self.manifests.iter().filter(|it| is_own_code(it.path)) {
-            let (folder, own) = (manifest.folder(), manifest.text("name").unwrap_or_default());
+        let may_fit = |it: &&Manifest| {
+            it.is_named(name) || matches!(it.ecosystem, Ecosystem::Go | Ecosystem::Cargo)
+        };
+        for manifest in self.manifests.iter().filter(may_fit).filter(|it| is_own_code(it.path)) {
+            let (folder, own) = (manifest.folder(), manifest.name.as_str());
             let is_library = manifest.content["lib"]["name"]
                 .as_str()
                 .map_or(manifest.is_named(name), |it| it == name);
@@ -83,31 +86,38 @@ impl Repository<'_> {
                 Ecosystem::Npm if is(Language::Tsx) && own == name => {
                     return Resolution::Package(folder.into(), Language::Tsx);
                 }
-                Ecosystem::Go if is(Language::Go) => {
-                    let packages = self.ending_with(name).into_iter().map(|it| format!("{it}/"));
-                    let declares = |folder: &String| {
-                        let file = self.go_files(folder).next().and_then(|it| self.outline(it));
-                        file.is_some_and(|it| {
-                            offsets(&it.code, &format!("package {name}")).next().is_some()
-                        })
-                    };
-                    let found: Vec<String> =
-                        packages.chain([folder.into()]).filter(declares).collect();
-                    if let [only] = &found[..] {
-                        return Resolution::Package(only.clone(), Language::Go);
-                    }
+                Ecosystem::Go
+                    if is(Language::Go)
+                        && let Some(found) = self.go_package(name, folder) =>
+                {
+                    return found;
                 }
                 _ => {}
             }
         }
-        Resolution::Unknown
+        let found = (is(Language::Go) && !self.has_go_module()).then(|| self.go_package(name, ""));
+        found.flatten().unwrap_or(Resolution::Unknown)
     }
 
-    fn go_files(&self, folder: &str) -> impl Iterator<Item = &str> {
-        let length = folder.len();
-        self.tree
-            .under(folder)
-            .filter(move |it| !it[length..].contains('/') && it.ends_with(".go") && is_own_code(it))
+    fn has_go_module(&self) -> bool {
+        self.manifests.iter().any(|it| it.ecosystem == Ecosystem::Go)
+    }
+
+    /// The only Go package of a name: in a folder that is called so, or in a module's own.
+    fn go_package(&self, name: &str, module: &str) -> Option<Resolution<'_>> {
+        let packages = self.ending_with(name).into_iter().map(|it| format!("{it}/"));
+        let declares = |folder: &String| {
+            let file = self.go_files(folder).next().and_then(|it| self.outline(it));
+            file.is_some_and(|it| {
+                it.code
+                    .lines()
+                    .find_map(|it| it.strip_prefix("package "))
+                    .is_some_and(|it| it.trim() == name)
+            })
+        };
+        let mut found = packages.chain([module.into()]).filter(declares);
+        let only = found.next().filter(|_| found.next().is_none())?;
+        Some(Resolution::Package(only, Language::Go))
     }
 
     /// The module that an import names.
@@ -135,6 +145,20 @@ impl Repository<'_> {
                     root => root,
                 };
                 parts.fold(root, |at, name| self.member(&at, name))
+            }
+            // With no go.mod, an import is the project's if it passes through the name of the root's package.
+            Language::Go if !self.has_go_module() => {
+                let parts: Vec<&str> = written.split('/').collect();
+                let is_root = |name: &&str| matches!(self.go_package(name, ""), Some(Resolution::Package(folder, _)) if folder.is_empty());
+                let Some(at) = parts.iter().rposition(is_root).filter(|_| parts[0].contains('.'))
+                else {
+                    return Resolution::Unknown;
+                };
+                let folder: String = parts[at + 1..].iter().map(|it| format!("{it}/")).collect();
+                match self.go_files(&folder).next() {
+                    Some(_) => Resolution::Package(folder.clone(), language),
+                    None => Resolution::Unsure,
+                }
             }
             Language::Go => {
                 let mut modules =
@@ -246,7 +270,7 @@ impl Repository<'_> {
         let mut is_open = ["__getattr__", "globals()", "extend_path", "sys.modules"]
             .iter()
             .any(|it| outline.code.contains(it));
-        for import in imports(Language::Python, &outline.code) {
+        for import in outline.imports() {
             let is_star = import.local == "*";
             if import.local != name && !is_star {
                 continue;
@@ -345,6 +369,9 @@ impl Repository<'_> {
         };
         let mut defined = self.own_definitions(name);
         defined.retain(|it| is_inside(it.file) && is_top_level(it));
+        if language == Language::Tsx && defined.is_empty() {
+            defined = self.assigned_to_package(folder, name);
+        }
         let files = || self.tree.under(folder).filter(|it| is_inside(it) && is_own_code(it));
         match language {
             _ if !defined.is_empty() => Resolution::Defined(defined),

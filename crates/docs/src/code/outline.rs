@@ -1,8 +1,11 @@
 //! What one file defines, and in what way it has a word.
 
+use std::cell::OnceCell;
 use std::ops::{Range, RangeInclusive};
 
-use super::{FileType, Language, Parameter, Runner, lexer, offsets, parameters, parser};
+use super::{
+    FileType, Flag, Import, Language, Parameter, Runner, lexer, offsets, parameters, parser,
+};
 
 /// Bytes that are worth a parse. A larger file is generated, and is only split into words.
 const LARGEST_PARSED: usize = 1 << 20;
@@ -92,6 +95,10 @@ pub(crate) struct Outline {
     pub(crate) code: String,
     pub(crate) definitions: Vec<Definition>,
     strings: Vec<Range<usize>>,
+    /// The offset of each line break.
+    breaks: OnceCell<Vec<u32>>,
+    imports: OnceCell<Vec<Import>>,
+    flags: OnceCell<Vec<Flag>>,
 }
 
 fn blanked(text: String, ranges: impl Iterator<Item = Range<usize>>) -> String {
@@ -130,7 +137,17 @@ impl Outline {
         definitions.shrink_to_fit();
         let of = |kind| zones.iter().filter(move |it| it.1 == kind).map(|it| it.0.clone());
         let code = blanked(text, of(Presence::InComment));
-        Self { language, code, definitions, strings: of(Presence::InString).collect() }
+        let (strings, (breaks, imports, flags)) =
+            (of(Presence::InString).collect(), Default::default());
+        Self { language, code, definitions, strings, breaks, imports, flags }
+    }
+
+    pub(crate) fn imports(&self) -> &[Import] {
+        self.imports.get_or_init(|| super::imports(self.language, &self.code))
+    }
+
+    pub(crate) fn flags(&self) -> &[Flag] {
+        self.flags.get_or_init(|| super::flags::declared(self))
     }
 
     /// The code, with spaces for what is in its strings too.
@@ -139,7 +156,8 @@ impl Outline {
     }
 
     pub(crate) fn line_at(&self, offset: usize) -> usize {
-        self.code[..offset].matches('\n').count() + 1
+        let all = || self.code.match_indices('\n').map(|it| it.0 as u32).collect();
+        self.breaks.get_or_init(all).partition_point(|&at| (at as usize) < offset) + 1
     }
 
     pub(crate) fn lines_of(&self, definition: &Definition) -> RangeInclusive<usize> {

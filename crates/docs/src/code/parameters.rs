@@ -20,6 +20,8 @@ pub(crate) struct Parameter<'a> {
     pub(crate) annotation: Option<&'a str>,
     pub(crate) default: Option<&'a str>,
     pub(crate) takes: Takes,
+    /// TypeScript's `name?`.
+    pub(crate) is_optional: bool,
 }
 
 /// Levels of destructuring whose keys count as parameters.
@@ -122,7 +124,13 @@ fn read<'a>(language: Language, list: &'a str, depth: usize, found: &mut Vec<Par
         {
             continue;
         }
-        found.push(Parameter { name: name.unwrap_or_default(), annotation, default, takes });
+        found.push(Parameter {
+            name: name.unwrap_or_default(),
+            annotation,
+            default,
+            takes,
+            is_optional: declared.ends_with('?'),
+        });
         let keys = declared.strip_prefix('{').and_then(|it| it.strip_suffix('}'));
         if let Some(keys) = keys.filter(|_| depth < DEEPEST_PATTERN) {
             read(language, keys, depth + 1, found);

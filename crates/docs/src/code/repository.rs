@@ -4,9 +4,10 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use super::manifests::normal;
 use super::{
-    Definition, FileType, Kind, Language, Manifest, Outline, Parameter, Presence, Runner, Value,
-    words,
+    Definition, FileType, Flag, Kind, Language, Manifest, Outline, Parameter, Presence, Runner,
+    Value, words,
 };
 use crate::tree::Tree;
 
@@ -59,8 +60,31 @@ pub(crate) fn is_vendored(path: &str) -> bool {
 
 /// Whether a file is the product's own, and no test, example or copy of another project.
 pub(crate) fn is_own_code(path: &str) -> bool {
-    let folders = "test tests __tests__ spec testdata fixtures example examples benches benchmark benchmarks \
-        docs doc docs_src documentation samples demo demos completions dist e2e integration_tests archive .almanac";
+    const FOLDERS: [&str; 23] = [
+        "test",
+        "tests",
+        "__tests__",
+        "spec",
+        "testdata",
+        "fixtures",
+        "example",
+        "examples",
+        "benches",
+        "benchmark",
+        "benchmarks",
+        "docs",
+        "doc",
+        "docs_src",
+        "documentation",
+        "samples",
+        "demo",
+        "demos",
+        "completions",
+        "dist",
+        "e2e",
+        "integration_tests",
+        "archive",
+    ];
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
     let is_test = name.starts_with("test_")
         || ["_test.", "-test.", "-tests.", ".test.", ".test-d.", ".spec.", "_spec.", "conftest."]
@@ -69,7 +93,7 @@ pub(crate) fn is_own_code(path: &str) -> bool {
     // In Java, `com/example` is a package.
     let folder = folder.split("/main/").next().unwrap_or(folder);
     let is_aside = folder.split('/').enumerate().any(|(at, part)| {
-        folders.split_whitespace().any(|it| it == part)
+        (FOLDERS.contains(&part) || part == ".almanac")
             && (!part.starts_with("doc") || at == 0 && !name.ends_with(".go"))
     });
     !is_test && !is_aside && !path.starts_with("build/lib/") && !is_vendored(path)
@@ -79,6 +103,8 @@ pub(crate) struct Repository<'t> {
     pub(crate) tree: &'t Tree,
     /// The tree's plain files, in order.
     files: Vec<&'t str>,
+    /// For each file, whether it is the product's own.
+    is_own: Vec<bool>,
     outlines: Vec<OnceCell<Option<Box<Outline>>>>,
     /// The files that have each word: the product's code first, then other code, then data.
     holders: HashMap<Box<str>, Vec<u32>>,
@@ -86,7 +112,15 @@ pub(crate) struct Repository<'t> {
     by_name: HashMap<&'t str, BTreeSet<&'t str>>,
     /// The name of each folder of code, and of each source file without its extension.
     modules: HashSet<String>,
+    /// The product's Go files, by their folder with a final slash.
+    go_sources: HashMap<&'t str, Vec<&'t str>>,
     pub(crate) manifests: Vec<Manifest<'t>>,
+    /// The number of the product's manifest of each name.
+    packages: HashMap<String, usize>,
+    /// The manifest that installs each program.
+    programs: HashMap<String, &'t str>,
+    /// The words, by their first letter in lower case and their length.
+    by_shape: OnceCell<HashMap<(u8, usize), Vec<Box<str>>>>,
     dependencies: HashSet<String>,
     /// The files that define a word, and those with the strongest sign of it, as they were asked for.
     sightings: RefCell<HashMap<String, Rc<Sightings>>>,
@@ -161,7 +195,30 @@ impl<'t> Repository<'t> {
         });
         let (outlines, sightings) =
             (files.iter().map(|_| OnceCell::new()).collect(), RefCell::default());
+        let own = manifests
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|it| is_own_code(it.1.path) && !it.1.name.is_empty());
+        let packages = own.map(|(at, it)| (normal(&it.name), at)).collect();
+        let programs = manifests
+            .iter()
+            .rev()
+            .flat_map(|it| it.programs().map(|name| (name.into(), it.path)))
+            .collect();
+        let mut go_sources = HashMap::<&str, Vec<&str>>::new();
+        for &file in files.iter().filter(|it| it.ends_with(".go") && is_own_code(it)) {
+            go_sources
+                .entry(&file[..file.rfind('/').map_or(0, |at| at + 1)])
+                .or_default()
+                .push(file);
+        }
         Self {
+            go_sources,
+            is_own: files.iter().map(|it| is_own_code(it)).collect(),
+            packages,
+            programs,
+            by_shape: OnceCell::new(),
             tree,
             files,
             outlines,
@@ -211,6 +268,39 @@ impl<'t> Repository<'t> {
         self.holders.keys().map(|it| &**it)
     }
 
+    /// The words that start with the same letter, in either case, and are about as long.
+    pub(crate) fn words_like(&self, word: &str) -> impl Iterator<Item = &str> {
+        let shape =
+            |word: &str| (word.bytes().next().unwrap_or(0).to_ascii_lowercase(), word.len());
+        let by_shape = self.by_shape.get_or_init(|| {
+            let mut all = HashMap::<_, Vec<_>>::new();
+            self.holders.keys().for_each(|it| all.entry(shape(it)).or_default().push(it.clone()));
+            all
+        });
+        let (first, length) = shape(word);
+        let lists = (length.saturating_sub(2)..=length + 2)
+            .filter_map(move |it| by_shape.get(&(first, it)));
+        lists.flatten().map(|it| &**it)
+    }
+
+    /// The product's declarations of a long flag, each with its file.
+    pub(crate) fn flags(&self, flag: &str) -> Vec<(&'t str, &Outline, &Flag)> {
+        let spellings = super::flag_spellings(flag);
+        let numbers: BTreeSet<u32> = spellings
+            .iter()
+            .flat_map(|it| self.numbers(it).iter().take(MOST_PARSED))
+            .copied()
+            .collect();
+        let files = numbers
+            .into_iter()
+            .filter(|&at| self.is_own[at as usize])
+            .filter_map(|at| self.outline_at(at));
+        let code = files.filter(|it| it.1.language.file_type() == FileType::Code);
+        let all = code
+            .flat_map(|(file, outline)| outline.flags().iter().map(move |it| (file, outline, it)));
+        all.filter(|it| it.2.name == flag).collect()
+    }
+
     fn sightings(&self, word: &str) -> Rc<Sightings> {
         if let Some(known) = self.sightings.borrow().get(word) {
             return known.clone();
@@ -218,7 +308,7 @@ impl<'t> Repository<'t> {
         let mut found = Sightings::default();
         for &at in self.numbers(word).iter().take(MOST_PARSED) {
             // Tests are many, and are read only for a word that the product does not define.
-            let is_own = is_own_code(self.files[at as usize]);
+            let is_own = self.is_own[at as usize];
             let read = (is_own || found.definitions.is_empty()).then(|| self.outline_at(at));
             let Some((_, outline)) = read.flatten() else { continue };
             let named = outline.definitions.iter().enumerate().filter(|it| it.1.name == word);
@@ -241,27 +331,38 @@ impl<'t> Repository<'t> {
 
     /// The product's definitions of a name that other code can see or, if it has none, a test's or an example's.
     pub(crate) fn definitions(&self, name: &str) -> Vec<Site<'_>> {
+        self.definitions_in(name, |_| true)
+    }
+
+    pub(crate) fn own_definitions(&self, name: &str) -> Vec<Site<'_>> {
+        self.definitions_in(name, |at| self.is_own[at as usize])
+    }
+
+    fn definitions_in(&self, name: &str, is_read: impl Fn(u32) -> bool) -> Vec<Site<'_>> {
         let site = |&(at, number): &(u32, usize)| {
             let (file, outline) = self.outline_at(at)?;
             Some(Site { file, outline, definition: &outline.definitions[number] })
         };
-        self.sightings(name).definitions.iter().filter_map(site).collect()
-    }
-
-    pub(crate) fn own_definitions(&self, name: &str) -> Vec<Site<'_>> {
-        self.definitions(name).into_iter().filter(|it| is_own_code(it.file)).collect()
+        self.sightings(name)
+            .definitions
+            .iter()
+            .filter(|it| is_read(it.0))
+            .filter_map(site)
+            .collect()
     }
 
     /// The product's functions that have a parameter of this name, each with the parameter.
-    pub(crate) fn taking(&self, name: &str) -> Vec<(Site<'_>, Parameter<'_>)> {
-        let sightings = self.sightings(name);
-        let files = sightings.takers.iter().filter_map(|&at| self.outline_at(at));
-        let found = files.flat_map(|(file, outline)| {
+    pub(crate) fn taking<'a>(
+        &'a self,
+        name: &str,
+    ) -> impl Iterator<Item = (Site<'a>, Parameter<'a>)> {
+        let files =
+            self.sightings(name).takers.clone().into_iter().filter_map(|at| self.outline_at(at));
+        files.flat_map(move |(file, outline)| {
             outline
                 .taking(name)
                 .map(move |(definition, it)| (Site { file, outline, definition }, it))
-        });
-        found.collect()
+        })
     }
 
     /// The strongest sign of a word in the product's own files, and the first file that gives it.
@@ -293,6 +394,10 @@ impl<'t> Repository<'t> {
             let [(outline, only)] = named[..] else { return None };
             self.value_within(outline, outline.expression(only)?, steps.checked_sub(1)?)
         })
+    }
+
+    pub(super) fn go_files(&self, folder: &str) -> impl Iterator<Item = &'t str> + use<'_, 't> {
+        self.go_sources.get(folder).into_iter().flatten().copied()
     }
 
     pub(crate) fn is_module(&self, name: &str) -> bool {
@@ -329,6 +434,11 @@ impl<'t> Repository<'t> {
 
     /// The project's own package of this name.
     pub(crate) fn package(&self, name: &str) -> Option<&Manifest<'t>> {
-        self.manifests.iter().find(|it| it.is_named(name) && is_own_code(it.path))
+        self.packages.get(&normal(name)).map(|&at| &self.manifests[at])
+    }
+
+    /// The manifest that says that the project installs a program.
+    pub(crate) fn installer(&self, program: &str) -> Option<&'t str> {
+        self.programs.get(program).copied()
     }
 }

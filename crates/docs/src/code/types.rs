@@ -218,6 +218,7 @@ impl Repository<'_> {
                 annotation: None,
                 default: it.outline.expression(it.definition),
                 takes: Takes::One,
+                is_optional: false,
             })
         });
         let is_strict = |it: &Site| {

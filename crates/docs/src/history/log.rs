@@ -60,6 +60,8 @@ pub(crate) struct Log {
     is_cut_short: RefCell<bool>,
     drops: RefCell<HashMap<String, Rc<[Drop]>>>,
     departures: OnceCell<BTreeMap<String, Departure>>,
+    /// The paths of the departures, by each of their parts.
+    departed_by_part: OnceCell<HashMap<String, Vec<Rc<str>>>>,
     objects: RefCell<Objects>,
     /// Checks cannot fail, so git's first failure waits here until they are done.
     failure: RefCell<Option<Error>>,
@@ -97,6 +99,7 @@ impl Log {
             commits,
             drops: RefCell::default(),
             departures: OnceCell::new(),
+            departed_by_part: OnceCell::new(),
             failure: RefCell::default(),
         }))
     }
@@ -209,6 +212,25 @@ impl Log {
             });
             found
         })
+    }
+
+    /// The departures whose path has a file or a folder of this name.
+    pub(super) fn departures_through(
+        &self,
+        part: &str,
+    ) -> impl Iterator<Item = (&String, &Departure)> + use<'_> {
+        let by_part = self.departed_by_part.get_or_init(|| {
+            let mut all = HashMap::<String, Vec<_>>::new();
+            for path in self.departures().keys().map(|it| Rc::<str>::from(it.as_str())) {
+                path.split('/').for_each(|it| all.entry(it.into()).or_default().push(path.clone()));
+            }
+            all
+        });
+        by_part
+            .get(part)
+            .into_iter()
+            .flatten()
+            .filter_map(|it| self.departures().get_key_value(&**it))
     }
 
     /// For each of these pages, the commits that changed it, the newest first, each with its path then.

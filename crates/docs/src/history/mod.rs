@@ -15,8 +15,8 @@ pub(crate) use log::Log;
 use self::log::Drop;
 use self::successor::successor;
 use crate::code::{
-    Definition, FileType, Kind, Language, Outline, Presence, Repository, Runner, is_own_code,
-    offsets,
+    Definition, FileType, Flag, Kind, Language, Outline, Presence, Repository, Runner,
+    flag_spellings, is_own_code, offsets,
 };
 use crate::tree::{Located, Tree};
 
@@ -96,8 +96,43 @@ fn is_tracked_for_names(path: &str) -> bool {
     (is_code || Runner::of_file(path).is_some()) && is_own_code(path)
 }
 
+/// What code may have written for a word or a flag.
+fn spellings(word: &str) -> Vec<String> {
+    if word.starts_with("--") { flag_spellings(word).into() } else { vec![word.into()] }
+}
+
+/// A flag's successor is the new one that is declared where it was.
+fn flag_loss(
+    flag: &str,
+    when: When,
+    path: &str,
+    old: &Outline,
+    new: Option<&Outline>,
+) -> Option<Loss> {
+    let (then, now) = (old.flags(), new.map_or(&[][..], Outline::flags));
+    let has = |flags: &[Flag], name: &str| flags.iter().any(|it| it.name == name);
+    let at = then.iter().position(|it| it.name == flag).filter(|_| !has(now, flag))?;
+    let kept = then[..at].iter().rposition(|it| has(now, &it.name));
+    let start = kept
+        .and_then(|at| now.iter().position(|it| it.name == then[at].name))
+        .map_or(0, |at| at + 1);
+    let successor =
+        now.get(start + at - kept.map_or(0, |at| at + 1)).filter(|it| !has(then, &it.name));
+    Some(Loss {
+        when,
+        path: path.into(),
+        definitions: Vec::new(),
+        parameter_of: Vec::new(),
+        presence: Presence::InString,
+        successor: successor.map(|it| it.name.clone()),
+    })
+}
+
 /// What a change to one file did to a word, if it took any of it away.
 fn loss(word: &str, when: When, path: &str, old: &Outline, new: Option<&Outline>) -> Option<Loss> {
+    if word.starts_with("--") {
+        return flag_loss(word, when, path, old, new);
+    }
     let remains = |gone: &Definition| {
         new.is_some_and(|it| it.named(word).any(|it| it.is_visible() && it.owner == gone.owner))
     };
@@ -223,7 +258,7 @@ impl<'a> History<'a> {
         let losses = edits.filter_map(|edit| {
             let text =
                 edit.text.get_or_init(|| self.text_before(&edit.when, &edit.path)).as_ref()?;
-            offsets(text, word).next()?;
+            spellings(word).iter().find(|it| offsets(text, it).next().is_some())?;
             let old = edit.outline.get_or_init(|| Outline::of_file(&edit.path, text.clone()));
             let new = self.became(edit).and_then(|it| self.repository.outline(it));
             loss(word, edit.when.clone(), &edit.path, old, new)
@@ -250,7 +285,9 @@ impl<'a> History<'a> {
             } else {
                 Presence::InString
             };
-            if self.repository.presence(&name).0 >= wanted {
+            if self.repository.presence(&name).0 >= wanted
+                || name.starts_with("--") && !self.repository.flags(&name).is_empty()
+            {
                 return Some(name);
             }
             let committed = || {
@@ -271,15 +308,18 @@ impl<'a> History<'a> {
 
     /// The newest loss of a word that `fits`.
     pub(crate) fn loss(&self, word: &str, fits: impl Fn(&Loss) -> bool) -> Option<Loss> {
-        let drops = self.log.map_or(Some(Rc::default()), |log| log.drops(word));
+        let searched =
+            |log: &Log| spellings(word).iter().map(|it| log.drops(it)).collect::<Option<Vec<_>>>();
+        let drops = self.log.map_or(Some(Vec::new()), searched);
         if drops.is_none() && self.uses_log.get() {
-            self.unsearched.borrow_mut().insert(word.into());
+            self.unsearched.borrow_mut().extend(spellings(word));
             self.is_incomplete.set(true);
         }
         let known = self.losses.borrow().get(word).cloned();
         let losses = known.unwrap_or_else(|| {
             let committed = drops
                 .iter()
+                .flatten()
                 .flat_map(|it| it.iter())
                 .filter_map(|it| self.committed_loss(word, it));
             let all = self.uncommitted_losses(word).into_iter().chain(committed);
@@ -287,12 +327,13 @@ impl<'a> History<'a> {
             self.losses.borrow_mut().insert(word.into(), all.clone());
             all
         });
-        let mut fitting = losses.iter().filter(|it| self.is_consulted(&it.when) && fits(it));
-        let newest = fitting.next()?;
-        // A rename touches many files, and any of them may show the new name.
-        let successor = newest.successor.clone().or_else(|| {
-            fitting.filter(|it| it.when == newest.when).find_map(|it| it.successor.clone())
-        });
+        let fitting = || losses.iter().filter(|it| self.is_consulted(&it.when) && fits(it));
+        let when = &fitting().next()?.when;
+        // A rename touches many files. The one that defined the name is cited, and any may show the new name.
+        let together = || fitting().filter(|it| it.when == *when);
+        let newest = together().min_by_key(|it| it.definitions.is_empty())?;
+        let successor =
+            newest.successor.clone().or_else(|| together().find_map(|it| it.successor.clone()));
         let latest = |name: String| {
             let known = self.latest_names.borrow().get(&name).cloned();
             let latest = known.unwrap_or_else(|| self.latest_name(name.clone(), newest));
@@ -372,7 +413,10 @@ impl<'a> History<'a> {
             .filter(|it| self.is_consulted(&it.when))
             .find_map(|it| Some((it.when.clone(), &it.path, is_gone(&it.path)?)));
         let committed = || {
-            let departures = self.log.filter(|_| self.uses_log.get())?.departures().iter();
+            let departures = self
+                .log
+                .filter(|_| self.uses_log.get())?
+                .departures_through(path.rsplit('/').next()?);
             let fitting = departures
                 .filter(|it| !by_ending || !crate::code::is_vendored(it.0))
                 .filter_map(|(file, it)| Some((it, file, is_gone(file)?)));

@@ -147,6 +147,13 @@ impl Reader {
                     self.push(Form::Quoted, quoted);
                     after
                 }
+                '\'' if let Some((quoted, after)) = enclosed(&['\'']).filter(|it| {
+                    !it.0.contains(' ') && !it.1.starts_with(char::is_alphanumeric)
+                }) =>
+                {
+                    self.push(Form::Quoted, quoted);
+                    after
+                }
                 _ => {
                     let (word, after) = rest.split_at(word_length(rest));
                     let is_path = word.contains('/')

@@ -112,3 +112,22 @@ fn no_text_makes_the_check_panic() {
     }
     assert_eq!(repository.check().pages, 103);
 }
+
+#[test]
+fn of_namesakes_the_evidence_is_the_one_that_users_can_import() {
+    let repository = Repository::with(&[
+        ("web/__init__.py", "from .server import Server\n"),
+        ("web/a_stub.py", "class Server:\n    def is_up(self):\n        pass\n"),
+        ("web/server.py", "class Server:\n    pass\n\n\ndef is_up():\n    pass\n"),
+        ("package.json", r#"{"name": "web_ui"}"#),
+        (
+            "ui.ts",
+            "class WebUi {\n  static create() {}\n}\nfunction make() {\n  web_ui.create = () => 1;\n}\n",
+        ),
+        ("README.md", "`Server`, `is_up()` and `web_ui.create()`.\n"),
+    ]);
+    let report = repository.check();
+    let places: Vec<_> =
+        report.verified.iter().filter_map(|it| it.message.split(' ').next()).collect();
+    assert_eq!(places, ["web/server.py:1", "web/server.py:5", "ui.ts:5"]);
+}

@@ -152,3 +152,60 @@ fn a_manual_of_a_tool_is_not_held_to_its_own_makefile_or_completions() {
     repository.commit(&[("completions/app.bash", "app --complete\n")]);
     assert_eq!(repository.findings(), [""; 0]);
 }
+
+#[test]
+fn a_renamed_flag_is_found_however_it_is_declared() {
+    for (path, code) in [
+        ("cli.py", "@option('--NAME', help='See --depth.')\ndef main(depth): pass\n"),
+        ("cli.py", "import typer\ndef main(NAME: int = typer.Option(1)): pass\n"),
+        ("cli.js", "program.option('-d, --NAME <n>', 'how far');\n"),
+        ("cli.rs", "struct A {\n    #[arg(long, help = \"--depth n\")]\n    NAME: u8,\n}\n"),
+        ("cli.rs", "struct A {\n    #[arg(long = \"NAME\")]\n    far: u8,\n}\n"),
+        ("cli.go", "package main\nvar far = flag.Int(\"NAME\", 1, \"how far\")\n"),
+        ("cli.sh", "case $1 in\n  -d|--NAME) far=1;;\nesac\n"),
+    ] {
+        let readme = "- `--depth <n>`: how far in the HTTP Tree.\n";
+        let repository =
+            Repository::with(&[(path, &code.replace("NAME", "depth")), ("README.md", readme)]);
+        assert!(repository.check().verified[0].message.ends_with("declares it"), "{code}");
+        repository.write(path, code.replace("NAME", "reach"));
+        let findings = repository.findings().concat();
+        assert!(findings.contains("`--depth` was renamed to `--reach`"), "{code}: {findings}");
+        // Once the change is committed, a mention in a help text leaves it open that a parser derives the flag.
+        repository.commit(&[]);
+        assert_eq!(repository.findings().len(), usize::from(!code.contains("--depth")), "{code}");
+    }
+}
+
+#[test]
+fn a_flag_of_another_program_was_never_the_projects() {
+    let repository = project("Run `app --help`, or pass `--porcelain`.\n");
+    repository.commit(&[
+        ("package.json", r#"{"name": "app"}"#),
+        ("tools/usage.py", "run(['app', '--help', '--porcelain'])\n"),
+    ]);
+    repository.commit(&[("tools/usage.py", "pass\n")]);
+    assert_eq!(repository.findings(), [""; 0]);
+}
+
+#[test]
+fn a_file_that_a_command_is_given_and_a_name_in_a_reference_link_are_followed() {
+    let page = "```sh\npip install -r dev.txt\n```\n\nSee [Strip](https://pkg.go.dev/example.com/web#Strip).\n";
+    let repository = Repository::with(&[
+        ("CONTRIBUTING.md", page),
+        ("dev.txt", "ruff\n"),
+        ("go.mod", "module example.com/web/v5\n"),
+        ("web.go", "package web\n\nfunc Strip(path string) string { return path }\n"),
+    ]);
+    assert_eq!(repository.check().verified.len(), 2);
+    repository.git("mv dev.txt tools.txt");
+    repository
+        .commit(&[("web.go", "package web\n\nfunc Trim(path string) string { return path }\n")]);
+    let report = repository.check();
+    let names: Vec<_> = report
+        .findings
+        .iter()
+        .map(|it| it.removal.as_ref().unwrap().renamed_to.as_deref())
+        .collect();
+    assert_eq!(names, [Some("tools.txt"), Some("Trim")]);
+}

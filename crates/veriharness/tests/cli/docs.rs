@@ -82,6 +82,8 @@ fn a_change_that_hides_its_own_fault_is_unknown() {
     for (hiding, kind) in [
         ("sed -i '1s/$/ <!-- veri-ignore -->/' README.md", "finding_waived"),
         ("sed -i '1i ---\\nstatus: archived\\n---' README.md", "finding_waived"),
+        ("mkdir archive; git mv README.md archive", "finding_waived"),
+        ("sed -i '1i ## History' README.md", "no_longer_verified"),
         ("rm README.md", "no_pages"),
     ] {
         project.shell(&format!("git reset -q --hard; {RENAME} users.py; {hiding}"));
@@ -90,6 +92,31 @@ fn a_change_that_hides_its_own_fault_is_unknown() {
             [kind],
             "{hiding}"
         );
+    }
+}
+
+#[test]
+fn what_was_verified_and_cannot_be_found_now_is_unknown() {
+    let project = documented("");
+    for (change, expected) in [
+        ("sed -i 's/20/size()/' users.py", &["no_longer_verified"][..]),
+        (
+            "sed -i 's/20/size()/' users.py; sed -i 's/is 20./is 20, always./' README.md",
+            &["no_longer_verified"],
+        ),
+        (
+            "sed -i 's/^def fetch_user/class Users:\\n  def fetch_user/' users.py",
+            &["no_longer_verified"],
+        ),
+        ("sed -i 's/20/size()/' users.py; sed -i 's/`PAGE_SIZE` is 20. //' README.md", &[]),
+        ("git mv users.py people.py", &[]),
+    ] {
+        project.shell(&format!("git reset -q --hard; {change}"));
+        let report = project
+            .veri(&["check", "--json"])
+            .exits(if expected.is_empty() { 0 } else { 3 })
+            .json();
+        assert_eq!(kinds(&report, "review"), expected, "{change}");
     }
 }
 

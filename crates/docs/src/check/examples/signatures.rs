@@ -34,6 +34,7 @@ impl Check<'_, '_> {
                 arguments: &outline.code[list],
                 returns: None,
                 is_signature: true,
+                is_declared: false,
                 is_example: false,
                 is_certain,
             };
