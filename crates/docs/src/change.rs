@@ -162,7 +162,7 @@ pub fn compare(before: Version, after: Version) -> Result<Comparison> {
     };
     let moves = moves(before, after);
     Ok(Comparison {
-        lost: lost::find([&then, &now], [before.tree, after.tree], &moves),
+        lost: lost::find([&then, &now], [before.tree, after.tree], &moves, &new),
         moves,
         new_faults: new.iter().copied().filter(|it| !it.waived).cloned().collect(),
         newly_waived: new.iter().copied().filter(is_new_waiver).cloned().collect(),

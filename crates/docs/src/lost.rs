@@ -26,14 +26,16 @@ pub(crate) fn find(
     [then, now]: [&Report; 2],
     [before, after]: [&Tree; 2],
     moves: &HashMap<String, String>,
+    new_faults: &[&Statement],
 ) -> Lost {
     let is_ruling = |it: &&Statement| it.subject != Subject::Behaviour;
     let (verified, unchecked) =
         (by_text(now.verified.iter()), by_text(now.not_checkable.iter().filter(is_ruling)));
     let was_unchecked = by_text(then.not_checkable.iter().filter(is_ruling));
-    let faults = || now.findings.iter().chain(now.not_checkable.iter().filter(|it| it.waived));
-    let (faulty, faulty_lines): (_, HashSet<_>) =
-        (by_text(faults()), faults().map(|it| (&*it.path, it.line)).collect());
+    let faulty =
+        by_text(now.findings.iter().chain(now.not_checkable.iter().filter(|it| it.waived)));
+    // A new fault on its line already sends the reader there. An older one does not.
+    let faulty_lines: HashSet<_> = new_faults.iter().map(|it| (&*it.path, it.line)).collect();
     let edited: BTreeSet<&str> = before.changed_in(after);
 
     let mut lost = Lost::default();
@@ -58,9 +60,9 @@ pub(crate) fn find(
             (before.read(old_path).unwrap_or_default(), after.read(path).unwrap_or_default());
         let old_lines: Vec<&str> = old.lines().map(str::trim).collect();
         let mut new_lines = HashMap::new();
-        new.lines()
-            .zip(1..)
-            .for_each(|(text, line)| drop(new_lines.entry(text.trim()).or_insert(line)));
+        for (text, line) in new.lines().zip(1..) {
+            new_lines.entry(text.trim()).or_insert(line);
+        }
         for statement in unconfirmed {
             let reason = unchecked.get(&(path, &*statement.text));
             let kept =

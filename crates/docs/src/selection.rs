@@ -11,7 +11,7 @@ use crate::tree::{Located, Tree};
 
 /// Words in the name of a page or a folder that tells of the past or of plans.
 const RECORDS: &str = "changelog changelogs changes history news releases release_notes migration migrating \
-    upgrade upgrading whatsnew roadmap todo plan plans proposal proposals rfc rfcs adr adrs blog posts changeset \
+    upgrade upgrading whatsnew whats_new roadmap todo plan plans proposal proposals rfc rfcs adr adrs blog posts changeset \
     changesets worklog postmortem postmortems research audit audits deprecations \
     decisions notes tickets bugs journal handoff handoffs";
 const ARCHIVES: [&str; 4] = ["archive", "archived", "archives", "versioned_docs"];

@@ -64,7 +64,7 @@ fn given(language: Language, arguments: &str, has_receiver: bool) -> Vec<Given<'
             let is_name = bare.starts_with(|it: char| it.is_alphabetic() || it == '_')
                 && !["true", "false", "True", "False", "None", "null", "nil", "undefined"]
                     .contains(&bare)
-                && (rest.is_empty()
+                && (rest.is_empty() && !bare.starts_with(char::is_uppercase)
                     || rest.starts_with(['=', ':']) && !rest[1..].starts_with(['=', '>', ':']));
             match parameters(
                 if language == Language::Ruby { language } else { Language::Python },

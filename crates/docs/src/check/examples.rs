@@ -45,6 +45,10 @@ impl<'a> Scope<'a> {
         self.defined.contains(name)
     }
 
+    pub(super) fn binds(&self, name: &str) -> bool {
+        self.bindings.contains_key(name)
+    }
+
     pub(super) fn is_foreign(&self, name: &str) -> bool {
         matches!(self.bindings.get(name), Some(Binding::Foreign))
     }
@@ -220,7 +224,10 @@ impl<'a> Check<'a, '_> {
                     false => Binding::Local,
                 }
             }
-            Resolution::Module(file) if !file.contains("__init__") && file.ends_with(".py") => {
+            Resolution::Module(file)
+                if file.ends_with(".py")
+                    && (!file.contains("__init__") || repository.has_variable(name)) =>
+            {
                 Binding::Local
             }
             root => Binding::Own(root),

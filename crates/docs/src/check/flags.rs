@@ -36,14 +36,18 @@ impl Check<'_, '_> {
             || repository.holders(bare).any(is_quoted)
     }
 
-    /// `before` are the program and the words between it and the flag. A flag alone has none.
-    fn rule_on_flag(&self, spot: Spot, before: &[&str], flag: &str) -> Ruling {
+    /// `is_alone` says that no program stands before it.
+    fn rule_on_flag(&self, spot: Spot, flag: &str, is_alone: bool) -> Ruling {
         let repository = self.repository;
         if let Some((file, outline, it)) = repository.flags(flag).first() {
             return Verified(format!("{file}:{} declares it", outline.line_at(it.offset)));
         }
-        let may_be_others = before.is_empty()
+        let may_be_others = is_alone
             && matches!(spot, Spot::Prose(it) if !it.is_entry() && it.sentence.looks_outside(repository));
+        // A tutorial declares the flags of the reader's program.
+        let quoted = format!("\"{}\"", &flag[2..]);
+        let may_be_others = may_be_others
+            || is_alone && self.prose.blocks.iter().any(|it| it.text.contains(&quoted));
         let is_pending = self.history.has_pending_loss(flag);
         let loss =
             (is_pending || !may_be_others).then(|| self.history.loss(flag, |_| true)).flatten();
@@ -62,11 +66,9 @@ impl Check<'_, '_> {
             && matches!(spot, Spot::Prose(it) if !it.is_foreign(repository));
         let is_own =
             repository.installer(program).is_some() || repository.package(program).is_some();
-        let own = words.iter().enumerate().take_while(|it| *it.1 != "--" && (is_alone || is_own));
-        own.filter_map(|(at, word)| {
-            let flag = long_flag(word)?;
-            Some((flag, self.rule_on_flag(spot, if is_alone { &[] } else { &words[..at] }, flag)))
-        })
-        .collect()
+        let own = words.iter().take_while(|it| **it != "--" && (is_alone || is_own));
+        own.filter_map(|it| long_flag(it))
+            .map(|it| (it, self.rule_on_flag(spot, it, is_alone)))
+            .collect()
     }
 }

@@ -168,12 +168,15 @@ impl<'a> Check<'a, '_> {
                 part.len() == 2 || part.len() <= 7 && part.as_bytes().get(2) == Some(&b'-')
             };
             let others = (0..parts.len() - 1).filter(|&at| is_locale(parts[at]));
-            others
-                .flat_map(|at| {
-                    [&[][..], &["en"]]
-                        .map(|it| [&parts[..at], it, &parts[at + 1..]].concat().join("/"))
-                })
-                .any(|it| self.served(&it).is_some())
+            let is_in_translations =
+                parts.iter().any(|it| ["i18n", "translations", "locales"].contains(it));
+            is_in_translations && self.history.moved(&whole, false).is_none()
+                || others
+                    .flat_map(|at| {
+                        [&[][..], &["en"]]
+                            .map(|it| [&parts[..at], it, &parts[at + 1..]].concat().join("/"))
+                    })
+                    .any(|it| self.served(&it).is_some())
         };
         let is_rustdoc = from.contains("src/")
             && !is_file

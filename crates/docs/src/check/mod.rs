@@ -22,6 +22,7 @@ mod placement;
 mod quantity;
 mod quotes;
 mod requirements;
+mod resolution;
 mod rulings;
 mod sentence_context;
 mod stated;
@@ -77,6 +78,7 @@ pub(crate) fn check_with<'a>(
         anchors: RefCell::default(),
         texts: Texts::default(),
         quoted: Default::default(),
+        memo: Default::default(),
     };
     let mut results: Vec<Option<(Report, Reliance)>> = pages.paths().iter().map(|_| None).collect();
     for round in 1..=MOST_ROUNDS {
@@ -115,6 +117,7 @@ struct Shared<'a> {
     anchors: RefCell<HashMap<String, Rc<Anchors>>>,
     texts: Texts,
     quoted: quotes::Files<'a>,
+    memo: resolution::Memo<'a>,
 }
 
 /// The checking of one page.

@@ -5,8 +5,8 @@ use super::outdated::{Spot, Usage};
 use super::owners::{MEMBER, Owner, PARAMETER, ROLES, Relation};
 use super::sentence_context::{ExemptReason, Mention};
 use super::{Check, known};
-use crate::code::{Kind, Presence, Resolution, Site, is_own_code, split_list};
-use crate::markdown::span::{self, Name, is_distinctive, respellings};
+use crate::code::{Kind, Resolution, Site, is_own_code, split_list};
+use crate::markdown::span::{self, Name, is_distinctive};
 use crate::report::Ruling::{self, NotCheckable, Verified};
 use crate::report::Subject;
 
@@ -15,86 +15,6 @@ const NOT_CODE: &str = "header headers file files directory directories folder f
     table tables column columns branch label tag cookie button tab";
 
 impl<'a> Check<'a, '_> {
-    /// What a name stands for, whatever the sentence around it.
-    pub(super) fn resolve_name(&self, name: &Name) -> Resolution<'a> {
-        let repository = self.repository;
-        let parts = match &name.parts[..] {
-            ["self" | "this" | "Self" | "crate" | "super", rest @ ..] if !rest.is_empty() => rest,
-            parts => parts,
-        };
-        let defined = |sites: Vec<Site<'a>>| {
-            if sites.is_empty() { Resolution::Unknown } else { Resolution::Defined(sites) }
-        };
-        let [first, rest @ ..] = parts else { return Resolution::Unknown };
-        if rest.is_empty() {
-            return defined(repository.definitions(first));
-        }
-        let walk = |root| rest.iter().fold(root, |at, part| repository.member(&at, part));
-        let is_outside = known::is_library(first)
-            || repository.depends_on(first)
-            || self.examples.is_foreign(first);
-        let types = |name: &str| {
-            defined(
-                repository
-                    .own_definitions(name)
-                    .into_iter()
-                    .filter(|it| it.definition.is_type())
-                    .collect(),
-            )
-        };
-        let root = match repository.root(first, None) {
-            _ if is_outside && repository.package(first).is_none() => return Resolution::Unknown,
-            Resolution::Unknown => types(first),
-            root => root,
-        };
-        let direct = walk(root);
-        if matches!(
-            direct,
-            Resolution::Defined(_) | Resolution::Module(_) | Resolution::Package(..)
-        ) {
-            return direct;
-        }
-        // These are guesses at what the first part stands for, so they can confirm but not refute.
-        let instance = [
-            types(&respellings(first)[0]),
-            self.examples.bound(first),
-            defined(repository.own_definitions(first)),
-        ];
-        let files = [".py", "/__init__.py", ".rs", "/mod.rs"]
-            .map(|it| repository.ending_with(&format!("{first}{it}")));
-        let modules: Vec<&str> = files.into_iter().flatten().filter(|it| is_own_code(it)).collect();
-        let guesses: Vec<_> = instance
-            .into_iter()
-            .chain(modules.iter().map(|it| Resolution::Module(it)))
-            .map(walk)
-            .collect();
-        let is_path = name.is_call || !name.last().starts_with(char::is_lowercase);
-        match (
-            guesses.iter().find(|it| matches!(it, Resolution::Defined(_) | Resolution::Module(_))),
-            direct,
-        ) {
-            (Some(found), _) => found.clone(),
-            (None, Resolution::Unknown) => match &guesses[..] {
-                [Resolution::Unknown, Resolution::Unknown, Resolution::Unknown, lacking]
-                    if is_path
-                        && is_distinctive(name.last())
-                        && repository.presence(name.last()).0 <= Presence::InComment =>
-                {
-                    lacking.clone()
-                }
-                _ => Resolution::Unknown,
-            },
-            // `app.run()` may be a variable's method, though there is an `app.py`.
-            (None, Resolution::Lacking { owner, .. })
-                if owner.ends_with(&format!("{first}.py"))
-                    && !(is_path && repository.presence(name.last()).0 < Presence::Used) =>
-            {
-                Resolution::Unsure
-            }
-            (None, direct) => direct,
-        }
-    }
-
     pub(super) fn check_name(&mut self, mention: Mention) {
         let (sentence, text) = (mention.sentence, &mention.token().text);
         let written = match span::path(text) {
@@ -210,9 +130,7 @@ impl<'a> Check<'a, '_> {
         let mut sites = self.nearest(mention, sites);
         // Of namesakes that the page does not tell apart, it most likely means the one that users can import.
         if sites.len() > 1 {
-            sites.sort_by_cached_key(|&it| {
-                (it.definition.owner.is_some(), !self.repository.is_exported(it))
-            });
+            sites.sort_by_cached_key(|&it| (it.definition.owner.is_some(), !self.is_exported(it)));
         }
         self.rely_on_site(sites[0]);
         let others = if sites.iter().any(|it| it.definition.owner != sites[0].definition.owner) {
@@ -234,7 +152,7 @@ impl<'a> Check<'a, '_> {
             signatures.any(|it| {
                 split_list(arguments.unwrap_or_default())
                     .iter()
-                    .any(|given| it.named(given.1).is_some())
+                    .any(|given| it.named(given.1.split('=').next().unwrap_or(given.1)).is_some())
             })
         };
         let call = Call {
@@ -377,7 +295,24 @@ impl<'a> Check<'a, '_> {
             Resolution::Lacking { owner, member, candidates }
                 if !known::is_inherited(&member) && !is_foreign =>
             {
-                return (Subject::Name, self.lacking(spot, &owner, &member, &candidates));
+                let ruling = self.lacking(spot, &owner, &member, &candidates);
+                // `app.log` is as likely a file, a label or a key, and `app.run()` a variable's method.
+                let is_plain = !name.is_call
+                    && !is_distinctive(&member)
+                    && member.starts_with(char::is_lowercase);
+                let is_method = || {
+                    repository.own_definitions(&member).iter().any(|it| {
+                        it.definition.owner.is_some() && it.definition.kind == Kind::Function
+                    })
+                };
+                let is_unsure =
+                    owner.ends_with(".py") && (is_plain || name.parts.len() == 2 && is_method());
+                return match ruling {
+                    Ruling::Contradicted(_) if is_unsure => not_checkable(
+                        "the module lacks it, but the first part may be something else",
+                    ),
+                    ruling => (Subject::Name, ruling),
+                };
             }
             _ => {}
         }

@@ -46,27 +46,41 @@ fn pieces(code: &str) -> Vec<Piece<'_>> {
         .collect()
 }
 
-/// The files that blocks were last compared with, in pieces.
+/// A file in pieces, with the places of each, so that a line is looked for only where it could start.
+struct Split<'a> {
+    pieces: Vec<Piece<'a>>,
+    places: HashMap<&'a str, Vec<u32>>,
+}
+
+impl<'a> Split<'a> {
+    fn of(code: &'a str) -> Self {
+        let (pieces, mut places) = (pieces(code), HashMap::<_, Vec<_>>::new());
+        pieces.iter().zip(0..).for_each(|(it, at)| places.entry(it.0).or_default().push(at));
+        Self { pieces, places }
+    }
+}
+
+/// The files that blocks were last compared with.
 #[derive(Default)]
 pub(super) struct Files<'a> {
-    by_path: RefCell<HashMap<&'a str, Rc<[Piece<'a>]>>>,
+    by_path: RefCell<HashMap<&'a str, Rc<Split<'a>>>>,
     size: Cell<usize>,
 }
 
 impl<'a> Files<'a> {
-    /// Pieces that are kept, which take 6 MB.
+    /// Pieces that are kept, which take about 10 MB.
     const MOST_KEPT: usize = 250_000;
 
-    fn pieces(&self, file: &'a str, outline: &'a Outline) -> Rc<[Piece<'a>]> {
+    fn pieces(&self, file: &'a str, outline: &'a Outline) -> Rc<Split<'a>> {
         let mut by_path = self.by_path.borrow_mut();
         if self.size.get() > Self::MOST_KEPT {
             by_path.clear();
             self.size.set(0);
         }
         let split = || {
-            let all: Rc<[Piece]> = pieces(&outline.code).into();
-            self.size.set(self.size.get() + all.len());
-            all
+            let all = Split::of(&outline.code);
+            self.size.set(self.size.get() + all.pieces.len());
+            Rc::new(all)
         };
         by_path.entry(file).or_insert_with(split).clone()
     }
@@ -77,14 +91,16 @@ fn is_elision(piece: &str) -> bool {
 }
 
 /// The place after the first match of a line at or after `from`.
-fn find(line: &[Piece], file: &[Piece], from: usize) -> Option<usize> {
+fn find(line: &[Piece], Split { pieces: file, places }: &Split, from: usize) -> Option<usize> {
     let is_abridged = line.iter().any(|(it, _)| is_elision(it) || DECLARING.contains(it));
     let wanted: Vec<&str> = line.iter().map(|it| it.0).filter(|it| !is_elision(it)).collect();
     let reach = if is_abridged { 200 } else { 2 * wanted.len() + 8 };
     let matters = |(it, _): &Piece| {
         !is_abridged && (MEANINGFUL.contains(it) || it.starts_with(|it: char| it.is_ascii_digit()))
     };
-    (from..file.len()).filter(|&start| file[start].0 == wanted[0]).find_map(|start| {
+    let starts =
+        places.get(wanted.first()?).filter(|_| wanted.iter().all(|it| places.contains_key(it)))?;
+    starts.iter().map(|&it| it as usize).filter(|&it| it >= from).find_map(|start| {
         let mut at = start;
         for piece in &wanted {
             let skipped = file[at..].iter().take(reach).position(|it| it.0 == *piece)?;
@@ -109,7 +125,7 @@ struct Comparison<'a> {
     miss: Option<(usize, bool)>,
 }
 
-fn compare<'a>(lines: &[&[Piece]], quote: &str, file: &'a str, pieces: &[Piece]) -> Comparison<'a> {
+fn compare<'a>(lines: &[&[Piece]], quote: &str, file: &'a str, pieces: &Split) -> Comparison<'a> {
     let (mut comparison, mut at, mut previous) =
         (Comparison { file, matched: 0, miss: None }, 0, 0);
     for (index, line) in lines.iter().enumerate() {
@@ -241,14 +257,9 @@ impl<'a> Check<'a, '_> {
         // The block was the file's own text until a change that is not yet committed.
         let was_quoted = is_own_code(file)
             && self.history.pending_texts(file).into_iter().any(|text| {
-                compare(
-                    &lines,
-                    &block.text,
-                    file,
-                    &self::pieces(&Outline::of_file(file, text).code),
-                )
-                .miss
-                .is_none()
+                compare(&lines, &block.text, file, &Split::of(&Outline::of_file(file, text).code))
+                    .miss
+                    .is_none()
             });
         let is_mostly_there = matched >= 2 && matched as f64 >= MOSTLY * lines.len() as f64;
         let redefines = (self.is_about_repository && self.cited.contains(&file) || was_quoted)

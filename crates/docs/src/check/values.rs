@@ -91,7 +91,10 @@ impl<'a> Check<'a, '_> {
             let expression = &outline.code[it.default.clone().unwrap_or(it.offset..it.offset)];
             Setting { file, outline, expression, site: None, is_constant: false }
         });
-        declared.collect()
+        // A flag may be named again where it is handed on.
+        let (with_default, others): (Vec<_>, _) =
+            declared.partition(|it| !it.expression.is_empty());
+        if with_default.is_empty() { others } else { with_default }
     }
 
     /// Whether a choice in words is the variant in an expression such as `Colour::Auto`, or another of that type.

@@ -1,6 +1,6 @@
 //! What a package offers to those who import it.
 
-use super::{Ecosystem, Language, Presence, Repository, Resolution, Site, is_own_code};
+use super::{Ecosystem, Kind, Language, Presence, Repository, Resolution, Site, is_own_code};
 use crate::markdown::beside;
 
 /// `export * from` that one name may pass through. It ends a cycle.
@@ -59,6 +59,31 @@ impl Repository<'_> {
                 })
             })
             .collect()
+    }
+
+    /// What a Python package imports under another name: `from .a import new_name as name`.
+    pub(crate) fn aliased(&self, name: &str) -> Resolution<'_> {
+        let packages =
+            self.holders(name).filter(|it| it.ends_with("__init__.py") && is_own_code(it));
+        let renames = |file: &&str| {
+            self.outline(file).is_some_and(|it| {
+                it.imports()
+                    .iter()
+                    .any(|it| it.local == name && it.item.as_ref().is_some_and(|it| it != name))
+            })
+        };
+        let mut found =
+            packages.filter(renames).map(|it| self.member(&Resolution::Module(it), name));
+        found.find(|it| matches!(it, Resolution::Defined(_))).unwrap_or(Resolution::Unknown)
+    }
+
+    /// Whether some Python code has a variable of this name, as `mcp = Server()` in the package `mcp`.
+    pub(crate) fn has_variable(&self, name: &str) -> bool {
+        self.definitions(name).iter().any(|it| {
+            it.outline.language == Language::Python
+                && it.definition.kind == Kind::Value
+                && it.definition.owner.is_none()
+        })
     }
 
     /// Whether a Python definition can be imported from the top of its package.

@@ -82,8 +82,10 @@ fn literals(outline: &Outline, found: &mut Vec<Flag>) {
     for literal in LITERAL.captures_iter(code) {
         let (start, spec) = (literal.get_match().start(), literal[1].replace("[no-]", ""));
         let parts = || spec.split([' ', ',', '|', '/']).filter(|it| !it.is_empty());
-        let is_spec =
-            parts().all(|it| it.starts_with(['-', '<', '[']) || !it.contains(char::is_lowercase));
+        let is_spec = parts().flat_map(|it| it.split('=')).all(|it| {
+            it.starts_with(['-', '<', '['])
+                || !it.contains(|it: char| it.is_lowercase() || "{%$".contains(it))
+        });
         if !is_spec || start > 0 && outline.is_in_string(start - 1) {
             continue;
         }

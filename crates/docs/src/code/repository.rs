@@ -22,6 +22,9 @@ const MINIFIED: usize = 500;
 /// Constants that one value may be defined through. It ends a cycle.
 const LONGEST_CHAIN: usize = 6;
 
+/// A word's first byte in lower case, and its length.
+type Shape = (u8, usize);
+
 /// A definition, and the file that has it.
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
@@ -119,8 +122,8 @@ pub(crate) struct Repository<'t> {
     packages: HashMap<String, usize>,
     /// The manifest that installs each program.
     programs: HashMap<String, &'t str>,
-    /// The words, by their first letter in lower case and their length.
-    by_shape: OnceCell<HashMap<(u8, usize), Vec<Box<str>>>>,
+    /// The words, by their shape.
+    by_shape: OnceCell<HashMap<Shape, Vec<Box<str>>>>,
     dependencies: HashSet<String>,
     /// The files that define a word, and those with the strongest sign of it, as they were asked for.
     sightings: RefCell<HashMap<String, Rc<Sightings>>>,

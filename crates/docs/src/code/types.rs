@@ -171,6 +171,19 @@ impl Repository<'_> {
                 is_certain,
             })
         };
+        // `old_name = new_name` takes what the function does.
+        let aliased = site
+            .outline
+            .expression(site.definition)
+            .filter(|_| site.definition.kind == Kind::Value)
+            .and_then(|name| {
+                site.outline
+                    .named(name)
+                    .find(|it| it.kind == Kind::Function && it.owner == site.definition.owner)
+            });
+        if let Some(definition) = aliased {
+            return Vec::from_iter(of_function(Site { definition, ..site }));
+        }
         if site.definition.kind != Kind::Type {
             return Vec::from_iter(of_function(site));
         }

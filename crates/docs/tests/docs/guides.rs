@@ -124,10 +124,33 @@ fn of_namesakes_the_evidence_is_the_one_that_users_can_import() {
             "ui.ts",
             "class WebUi {\n  static create() {}\n}\nfunction make() {\n  web_ui.create = () => 1;\n}\n",
         ),
-        ("README.md", "`Server`, `is_up()` and `web_ui.create()`.\n"),
+        ("README.md", "`Server`.\n\n`is_up()` and `web_ui.create()`.\n"),
     ]);
     let report = repository.check();
     let places: Vec<_> =
         report.verified.iter().filter_map(|it| it.message.split(' ').next()).collect();
     assert_eq!(places, ["web/server.py:1", "web/server.py:5", "ui.ts:5"]);
+}
+
+#[test]
+fn a_variable_named_as_the_package_a_translation_and_an_alias_are_no_faults() {
+    let repository = Repository::with(&[
+        ("hub/__init__.py", "from .core import Hub, read_all as load_all\n"),
+        (
+            "hub/core.py",
+            "class Hub:\n    pass\n\n\ndef read_all(path):\n    pass\n\n\nfetch_all = read_all\n",
+        ),
+        ("examples/basic.py", "hub = Hub()\n"),
+        ("mkdocs.yml", "site_name: hub\n"),
+        ("docs/whats-new.md", "`Hub.old_name()` raises now.\n"),
+        ("i18n/de/pages/index.md", "Siehe [Neues](whats-new.md).\n"),
+        (
+            "README.md",
+            "Use `hub.add_tool()`, `load_all('a')` or `fetch_all('a')`.\n\n```python\nhub.add_tool(f)\n```\n",
+        ),
+    ]);
+    assert_eq!(repository.findings(), [""; 0]);
+    let report = repository.check();
+    let verified: Vec<&str> = report.verified.iter().map(|it| &*it.text).collect();
+    assert_eq!(verified, ["load_all('a')", "fetch_all('a')"]);
 }

@@ -78,10 +78,19 @@ impl<'a> Check<'a, '_> {
     /// In Python, what is declared to be of a class may be of a subclass with more members.
     fn is_exact(&self, site: &Site<'a>) -> bool {
         let files = self.repository.holders(site.name()).filter(|it| is_own_code(it));
+        let is_abstract = || {
+            let ancestry = self.repository.ancestry(*site);
+            ancestry.outside.iter().any(|it| ["ABC", "Protocol"].contains(it))
+                || ancestry.own.iter().any(|it| {
+                    it.text().contains("abstractmethod")
+                        || it.text().contains("NotImplementedError")
+                })
+        };
         site.outline.language != Language::Python
-            || !files
-                .flat_map(|it| self.repository.sites(it))
-                .any(|it| it.definition.bases.iter().any(|it| it == site.name()))
+            || !is_abstract()
+                && !files
+                    .flat_map(|it| self.repository.sites(it))
+                    .any(|it| it.definition.bases.iter().any(|it| it == site.name()))
     }
 
     /// Notes the variable that holds a value of these types, or of what this function returns.
