@@ -39,6 +39,12 @@ pub struct Selection<'t> {
     unmatched: Vec<String>,
 }
 
+/// `docs/versions/0.14` has the manual of one release.
+fn is_of_release(folders: &str) -> bool {
+    let mut inner = folders.split('/').skip_while(|it| *it != "versions").skip(1);
+    inner.next().is_some_and(|it| it.trim_start_matches('v').starts_with(char::is_numeric))
+}
+
 fn standing(path: &str, (front, body): (&str, &str)) -> Standing {
     let value = |key: &str| front.lines().find_map(|it| it.strip_prefix(key)?.strip_prefix(':'));
     let lower = path.to_lowercase();
@@ -76,7 +82,7 @@ fn standing(path: &str, (front, body): (&str, &str)) -> Standing {
     let is_filed = folders.split('/').any(|it| {
         is_record(&it.trim_start_matches(['.', '_']).replace('-', "_"))
             || words(it).any(|it| it == "migration")
-    });
+    }) || is_of_release(folders);
     match value("status").and_then(Standing::of_status) {
         Some(standing) => standing,
         None if value("archived_at").is_some_and(|it| it.contains(char::is_numeric)) => {

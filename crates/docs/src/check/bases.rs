@@ -104,7 +104,11 @@ impl<'a> Check<'a, '_> {
         else {
             return;
         };
-        types.retain(|it| it.definition.is_type());
+        // Examples reuse one another's names.
+        types.retain(|it| {
+            it.definition.is_type()
+                && (crate::code::is_own_code(it.file) || self.cited.contains(&it.file))
+        });
         for base in bases.into_iter().filter(|_| !types.is_empty()) {
             let ruling = Spot::Prose(mention).unless_exempt(self.rule_on_base(&types, base));
             if matches!(ruling, Verified(_)) {

@@ -296,6 +296,15 @@ impl<'a> Check<'a, '_> {
             }
             Binding::Own(resolution) => resolution,
             Binding::Instance(_) if chain.parts.len() == 1 => return,
+            // `log` may be an earlier example's variable, or the package.
+            Binding::Instance(_)
+                if matches!(
+                    repository.member(&repository.root(first, Some(language)), chain.parts[1]),
+                    Resolution::Defined(_)
+                ) =>
+            {
+                return;
+            }
             Binding::Instance(types) => Resolution::Defined(types),
         };
         // A faulty import has been reported once.

@@ -171,6 +171,7 @@ impl<'a> Check<'a, '_> {
                 || name.parts.len() == 1
                     && sites.iter().all(|it| it.definition.owner.is_none())
                     && (!known::is_standard(name.last()) || names_parameter())
+                    && name.last() != "main"
                 || self.owner(mention).is_some(),
         };
         self.compare_call(Spot::Prose(mention), &call, &sites).unwrap_or(found)

@@ -218,6 +218,8 @@ impl<'a> Check<'a, '_> {
             .extend(takers.filter_map(|(site, it)| Some(Setting::of(site, it.default?, false))));
         // `self.timeout = timeout` only hands a value on.
         settings.retain(|it| it.expression.rsplit('.').next() != Some(word));
+        // `THEME = "THEME"` names an environment variable, and is not its value.
+        settings.retain(|it| it.expression.trim_matches(['"', '\'']) != word);
         let sites = self.nearest(mention, settings.iter().filter_map(|it| it.site).collect());
         settings.retain(|setting| sites.iter().any(|it| it.file == setting.file));
         settings

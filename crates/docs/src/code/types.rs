@@ -195,6 +195,9 @@ impl Repository<'_> {
             Language::Java | Language::CSharp | Language::Cpp => site.name(),
             _ => return Vec::new(),
         };
+        if ancestry.own.iter().any(|it| it.text().contains("def __new__")) {
+            return Vec::new();
+        }
         let is_record = |it: &Site| it.definition.decorators.iter().any(|it| lists(RECORDS, it));
         let has_fields = ancestry.own.iter().any(is_record)
             || ancestry.outside.iter().any(|it| lists(RECORDS, it));

@@ -154,3 +154,27 @@ fn a_variable_named_as_the_package_a_translation_and_an_alias_are_no_faults() {
     let verified: Vec<&str> = report.verified.iter().map(|it| &*it.text).collect();
     assert_eq!(verified, ["load_all('a')", "fetch_all('a')"]);
 }
+
+#[test]
+fn what_only_resembles_a_default_a_constructor_or_a_variable_is_no_fault() {
+    let example = "```go\nlog := till.New()\n```\n\n```go\nlog.Ctx(1)\n```\n";
+    let repository = Repository::with(&[
+        ("env.rs", "pub const APP_THEME: &str = \"APP_THEME\";\n"),
+        (
+            "jar/__init__.py",
+            "class Cookie(NamedTuple):\n    def __new__(cls, name):\n        pass\n",
+        ),
+        ("go.mod", "module example.com/till\n"),
+        (
+            "till.go",
+            "package till\n\ntype Logger struct {\n}\n\nfunc New() Logger { return Logger{} }\n",
+        ),
+        ("log/log.go", "package log\n\nfunc Ctx(a int) {}\n"),
+        ("docs/versions/0.14/api.md", "`jar.open_all()` opens them.\n"),
+        (
+            "README.md",
+            &format!("`APP_THEME` is \"dark\".\n\n```python\njar.Cookie('a')\n```\n\n{example}"),
+        ),
+    ]);
+    assert_eq!(repository.findings(), [""; 0]);
+}
