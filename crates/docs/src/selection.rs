@@ -11,7 +11,7 @@ use crate::tree::{Located, Tree};
 
 /// Words in the name of a page or a folder that tells of the past or of plans.
 const RECORDS: &str = "changelog changelogs changes history news releases release_notes migration migrating \
-    upgrade upgrading whatsnew roadmap todo plan plans proposal proposals rfc rfcs adr adrs blog posts changeset \
+    upgrade upgrading whatsnew whats_new roadmap todo plan plans proposal proposals rfc rfcs adr adrs blog posts changeset \
     changesets worklog postmortem postmortems research audit audits deprecations \
     decisions notes tickets bugs journal handoff handoffs";
 const ARCHIVES: [&str; 4] = ["archive", "archived", "archives", "versioned_docs"];
@@ -37,6 +37,12 @@ pub struct Selection<'t> {
     left_out: usize,
     /// The patterns that match no page.
     unmatched: Vec<String>,
+}
+
+/// `docs/versions/0.14` has the manual of one release.
+fn is_of_release(folders: &str) -> bool {
+    let mut inner = folders.split('/').skip_while(|it| *it != "versions").skip(1);
+    inner.next().is_some_and(|it| it.trim_start_matches('v').starts_with(char::is_numeric))
 }
 
 fn standing(path: &str, (front, body): (&str, &str)) -> Standing {
@@ -76,7 +82,7 @@ fn standing(path: &str, (front, body): (&str, &str)) -> Standing {
     let is_filed = folders.split('/').any(|it| {
         is_record(&it.trim_start_matches(['.', '_']).replace('-', "_"))
             || words(it).any(|it| it == "migration")
-    });
+    }) || is_of_release(folders);
     match value("status").and_then(Standing::of_status) {
         Some(standing) => standing,
         None if value("archived_at").is_some_and(|it| it.contains(char::is_numeric)) => {

@@ -5,92 +5,16 @@ use super::outdated::{Spot, Usage};
 use super::owners::{MEMBER, Owner, PARAMETER, ROLES, Relation};
 use super::sentence_context::{ExemptReason, Mention};
 use super::{Check, known};
-use crate::code::{Kind, Presence, Resolution, Site, is_own_code, split_list};
-use crate::markdown::span::{self, Name, is_distinctive, respellings};
+use crate::code::{Kind, Resolution, Site, is_own_code, split_list};
+use crate::markdown::span::{self, Name, is_distinctive};
 use crate::report::Ruling::{self, NotCheckable, Verified};
 use crate::report::Subject;
 
-impl<'a> Check<'a, '_> {
-    /// What a name stands for, whatever the sentence around it.
-    pub(super) fn resolve_name(&self, name: &Name) -> Resolution<'a> {
-        let repository = self.repository;
-        let parts = match &name.parts[..] {
-            ["self" | "this" | "Self" | "crate" | "super", rest @ ..] if !rest.is_empty() => rest,
-            parts => parts,
-        };
-        let defined = |sites: Vec<Site<'a>>| {
-            if sites.is_empty() { Resolution::Unknown } else { Resolution::Defined(sites) }
-        };
-        let [first, rest @ ..] = parts else { return Resolution::Unknown };
-        if rest.is_empty() {
-            return defined(repository.definitions(first));
-        }
-        let walk = |root| rest.iter().fold(root, |at, part| repository.member(&at, part));
-        let is_outside = known::is_library(first)
-            || repository.depends_on(first)
-            || self.examples.is_foreign(first);
-        let types = |name: &str| {
-            defined(
-                repository
-                    .own_definitions(name)
-                    .into_iter()
-                    .filter(|it| it.definition.is_type())
-                    .collect(),
-            )
-        };
-        let root = match repository.root(first, None) {
-            _ if is_outside && repository.package(first).is_none() => return Resolution::Unknown,
-            Resolution::Unknown => types(first),
-            root => root,
-        };
-        let direct = walk(root);
-        if matches!(
-            direct,
-            Resolution::Defined(_) | Resolution::Module(_) | Resolution::Package(..)
-        ) {
-            return direct;
-        }
-        // These are guesses at what the first part stands for, so they can confirm but not refute.
-        let instance = [
-            types(&respellings(first)[0]),
-            self.examples.bound(first),
-            defined(repository.own_definitions(first)),
-        ];
-        let files = [".py", "/__init__.py", ".rs", "/mod.rs"]
-            .map(|it| repository.ending_with(&format!("{first}{it}")));
-        let modules: Vec<&str> = files.into_iter().flatten().filter(|it| is_own_code(it)).collect();
-        let guesses: Vec<_> = instance
-            .into_iter()
-            .chain(modules.iter().map(|it| Resolution::Module(it)))
-            .map(walk)
-            .collect();
-        let is_path = name.is_call || !name.last().starts_with(char::is_lowercase);
-        match (
-            guesses.iter().find(|it| matches!(it, Resolution::Defined(_) | Resolution::Module(_))),
-            direct,
-        ) {
-            (Some(found), _) => found.clone(),
-            (None, Resolution::Unknown) => match &guesses[..] {
-                [Resolution::Unknown, Resolution::Unknown, Resolution::Unknown, lacking]
-                    if is_path
-                        && is_distinctive(name.last())
-                        && repository.presence(name.last()).0 <= Presence::InComment =>
-                {
-                    lacking.clone()
-                }
-                _ => Resolution::Unknown,
-            },
-            // `app.run()` may be a variable's method, though there is an `app.py`.
-            (None, Resolution::Lacking { owner, .. })
-                if owner.ends_with(&format!("{first}.py"))
-                    && !(is_path && repository.presence(name.last()).0 < Presence::Used) =>
-            {
-                Resolution::Unsure
-            }
-            (None, direct) => direct,
-        }
-    }
+/// Nouns that make an ordinary word before them something else than code: the `Server` header.
+const NOT_CODE: &str = "header headers file files directory directories folder folders extension extensions \
+    table tables column columns branch label tag cookie button tab";
 
+impl<'a> Check<'a, '_> {
     pub(super) fn check_name(&mut self, mention: Mention) {
         let (sentence, text) = (mention.sentence, &mention.token().text);
         let written = match span::path(text) {
@@ -103,6 +27,21 @@ impl<'a> Check<'a, '_> {
         };
         let Some(name) = written.and_then(Name::parse) else { return };
         let has_role = |words| sentence.is_at(mention.end(), words) || mention.follows(1, words);
+        let is_word =
+            name.parts.len() == 1 && !name.is_call && !name.is_declared && name.value.is_none();
+        if is_word && !is_distinctive(name.last()) && sentence.is_at(mention.end(), NOT_CODE) {
+            let reason = "the sentence says that it is something else than a name in the code";
+            return self.rule_on(Subject::Other, mention, NotCheckable(reason.into()));
+        }
+        let is_program =
+            is_word && (has_role("command cli program executable") || mention.follows(2, "cli"));
+        if let Some(manifest) = self.repository.installer(text).filter(|_| is_program) {
+            return self.rule_on(
+                Subject::Name,
+                mention,
+                Verified(format!("{manifest} installs it")),
+            );
+        }
         let is_code =
             name.is_call || name.is_declared || has_role(ROLES) && !has_role("type types");
         let usage = match name.parts.len() {
@@ -188,7 +127,11 @@ impl<'a> Check<'a, '_> {
         if name.is_call && sites.iter().any(is_callable) {
             sites.retain(is_callable);
         }
-        let sites = self.nearest(mention, sites);
+        let mut sites = self.nearest(mention, sites);
+        // Of namesakes that the page does not tell apart, it most likely means the one that users can import.
+        if sites.len() > 1 {
+            sites.sort_by_cached_key(|&it| (it.definition.owner.is_some(), !self.is_exported(it)));
+        }
         self.rely_on_site(sites[0]);
         let others = if sites.iter().any(|it| it.definition.owner != sites[0].definition.owner) {
             ", among others"
@@ -209,7 +152,7 @@ impl<'a> Check<'a, '_> {
             signatures.any(|it| {
                 split_list(arguments.unwrap_or_default())
                     .iter()
-                    .any(|given| it.named(given.1).is_some())
+                    .any(|given| it.named(given.1.split('=').next().unwrap_or(given.1)).is_some())
             })
         };
         let call = Call {
@@ -217,6 +160,7 @@ impl<'a> Check<'a, '_> {
             arguments: arguments.unwrap_or("..."),
             returns: name.rest.strip_prefix("->").or(name.rest.strip_prefix(':')),
             is_signature: name.is_declared || is_shown,
+            is_declared: name.is_declared || mention.follows(3, "signature"),
             is_example: mention
                 .follows(3, "call calling use using pass write e.g. example like as with try"),
             // A method's name alone may be any type's.
@@ -227,6 +171,7 @@ impl<'a> Check<'a, '_> {
                 || name.parts.len() == 1
                     && sites.iter().all(|it| it.definition.owner.is_none())
                     && (!known::is_standard(name.last()) || names_parameter())
+                    && name.last() != "main"
                 || self.owner(mention).is_some(),
         };
         self.compare_call(Spot::Prose(mention), &call, &sites).unwrap_or(found)
@@ -288,6 +233,10 @@ impl<'a> Check<'a, '_> {
                             .is_some_and(|page| it.file.starts_with(page.0))
                 };
                 let is_kind = |it: &Site| match usage {
+                    // Go has no constructors, so `Context()` is some type's method.
+                    Usage::Code if name.arguments == Some("") && it.definition.is_type() => {
+                        it.outline.language != crate::code::Language::Go
+                    }
                     Usage::Code => it.definition.kind != Kind::Key || is_distinctive(word),
                     _ => {
                         !is_plain_word
@@ -308,6 +257,19 @@ impl<'a> Check<'a, '_> {
                                 && (is_member(it) || it.definition.kind == Kind::Value))
                 };
                 sites.retain(|it| is_kind(it) && is_meant(it));
+                let was_free = |it: &crate::history::Loss| {
+                    !it.when.is_committed() && it.definitions.iter().any(|it| it.owner.is_none())
+                };
+                if !sites.is_empty()
+                    && topic.is_empty()
+                    && sites.iter().all(is_member)
+                    && self.history.has_pending_loss(word)
+                    && self.history.loss(word, was_free).is_some()
+                {
+                    return not_checkable(
+                        "its definition is gone, and only a member of some type still has that name",
+                    );
+                }
                 if !sites.is_empty() && !is_foreign {
                     return self.rule_on_defined(mention, name, sites);
                 }
@@ -334,11 +296,28 @@ impl<'a> Check<'a, '_> {
             Resolution::Lacking { owner, member, candidates }
                 if !known::is_inherited(&member) && !is_foreign =>
             {
-                return (Subject::Name, self.lacking(spot, &owner, &member, &candidates));
+                let ruling = self.lacking(spot, &owner, &member, &candidates);
+                // `app.log` is as likely a file, a label or a key, and `app.run()` a variable's method.
+                let is_plain = !name.is_call
+                    && !is_distinctive(&member)
+                    && member.starts_with(char::is_lowercase);
+                let is_method = || {
+                    repository.own_definitions(&member).iter().any(|it| {
+                        it.definition.owner.is_some() && it.definition.kind == Kind::Function
+                    })
+                };
+                let is_unsure =
+                    owner.ends_with(".py") && (is_plain || name.parts.len() == 2 && is_method());
+                return match ruling {
+                    Ruling::Contradicted(_) if is_unsure => not_checkable(
+                        "the module lacks it, but the first part may be something else",
+                    ),
+                    ruling => (Subject::Name, ruling),
+                };
             }
             _ => {}
         }
-        if let Some(&(taker, _)) = repository.taking(word).first().filter(|_| {
+        if let Some((taker, _)) = repository.taking(word).next().filter(|_| {
             name.parts.len() == 1 && usage != Usage::Code && !is_plain_word && !is_foreign
         }) {
             return (
@@ -365,6 +344,10 @@ impl<'a> Check<'a, '_> {
                 return (Subject::Name, ruling);
             }
         }
-        (Subject::Name, self.rule_on_undefined(mention, name, is_foreign))
+        let miscased = (name.is_call && !is_foreign).then(|| self.miscased(spot, word)).flatten();
+        (
+            Subject::Name,
+            miscased.unwrap_or_else(|| self.rule_on_undefined(mention, name, is_foreign)),
+        )
     }
 }

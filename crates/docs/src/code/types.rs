@@ -171,6 +171,19 @@ impl Repository<'_> {
                 is_certain,
             })
         };
+        // `old_name = new_name` takes what the function does.
+        let aliased = site
+            .outline
+            .expression(site.definition)
+            .filter(|_| site.definition.kind == Kind::Value)
+            .and_then(|name| {
+                site.outline
+                    .named(name)
+                    .find(|it| it.kind == Kind::Function && it.owner == site.definition.owner)
+            });
+        if let Some(definition) = aliased {
+            return Vec::from_iter(of_function(Site { definition, ..site }));
+        }
         if site.definition.kind != Kind::Type {
             return Vec::from_iter(of_function(site));
         }
@@ -182,6 +195,9 @@ impl Repository<'_> {
             Language::Java | Language::CSharp | Language::Cpp => site.name(),
             _ => return Vec::new(),
         };
+        if ancestry.own.iter().any(|it| it.text().contains("def __new__")) {
+            return Vec::new();
+        }
         let is_record = |it: &Site| it.definition.decorators.iter().any(|it| lists(RECORDS, it));
         let has_fields = ancestry.own.iter().any(is_record)
             || ancestry.outside.iter().any(|it| lists(RECORDS, it));
@@ -218,6 +234,7 @@ impl Repository<'_> {
                 annotation: None,
                 default: it.outline.expression(it.definition),
                 takes: Takes::One,
+                is_optional: false,
             })
         });
         let is_strict = |it: &Site| {

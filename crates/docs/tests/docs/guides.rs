@@ -112,3 +112,69 @@ fn no_text_makes_the_check_panic() {
     }
     assert_eq!(repository.check().pages, 103);
 }
+
+#[test]
+fn of_namesakes_the_evidence_is_the_one_that_users_can_import() {
+    let repository = Repository::with(&[
+        ("web/__init__.py", "from .server import Server\n"),
+        ("web/a_stub.py", "class Server:\n    def is_up(self):\n        pass\n"),
+        ("web/server.py", "class Server:\n    pass\n\n\ndef is_up():\n    pass\n"),
+        ("package.json", r#"{"name": "web_ui"}"#),
+        (
+            "ui.ts",
+            "class WebUi {\n  static create() {}\n}\nfunction make() {\n  web_ui.create = () => 1;\n}\n",
+        ),
+        ("README.md", "`Server`.\n\n`is_up()` and `web_ui.create()`.\n"),
+    ]);
+    let report = repository.check();
+    let places: Vec<_> =
+        report.verified.iter().filter_map(|it| it.message.split(' ').next()).collect();
+    assert_eq!(places, ["web/server.py:1", "web/server.py:5", "ui.ts:5"]);
+}
+
+#[test]
+fn a_variable_named_as_the_package_a_translation_and_an_alias_are_no_faults() {
+    let repository = Repository::with(&[
+        ("hub/__init__.py", "from .core import Hub, read_all as load_all\n"),
+        (
+            "hub/core.py",
+            "class Hub:\n    pass\n\n\ndef read_all(path):\n    pass\n\n\nfetch_all = read_all\n",
+        ),
+        ("examples/basic.py", "hub = Hub()\n"),
+        ("mkdocs.yml", "site_name: hub\n"),
+        ("docs/whats-new.md", "`Hub.old_name()` raises now.\n"),
+        ("i18n/de/pages/index.md", "Siehe [Neues](whats-new.md).\n"),
+        (
+            "README.md",
+            "Use `hub.add_tool()`, `load_all('a')` or `fetch_all('a')`.\n\n```python\nhub.add_tool(f)\n```\n",
+        ),
+    ]);
+    assert_eq!(repository.findings(), [""; 0]);
+    let report = repository.check();
+    let verified: Vec<&str> = report.verified.iter().map(|it| &*it.text).collect();
+    assert_eq!(verified, ["load_all('a')", "fetch_all('a')"]);
+}
+
+#[test]
+fn what_only_resembles_a_default_a_constructor_or_a_variable_is_no_fault() {
+    let example = "```go\nlog := till.New()\n```\n\n```go\nlog.Ctx(1)\n```\n";
+    let repository = Repository::with(&[
+        ("env.rs", "pub const APP_THEME: &str = \"APP_THEME\";\n"),
+        (
+            "jar/__init__.py",
+            "class Cookie(NamedTuple):\n    def __new__(cls, name):\n        pass\n",
+        ),
+        ("go.mod", "module example.com/till\n"),
+        (
+            "till.go",
+            "package till\n\ntype Logger struct {\n}\n\nfunc New() Logger { return Logger{} }\n",
+        ),
+        ("log/log.go", "package log\n\nfunc Ctx(a int) {}\n"),
+        ("docs/versions/0.14/api.md", "`jar.open_all()` opens them.\n"),
+        (
+            "README.md",
+            &format!("`APP_THEME` is \"dark\".\n\n```python\njar.Cookie('a')\n```\n\n{example}"),
+        ),
+    ]);
+    assert_eq!(repository.findings(), [""; 0]);
+}
