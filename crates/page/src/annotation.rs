@@ -10,9 +10,33 @@ const GUTTER_PX: i32 = 16;
 const GUTTER: Rgb<u8> = Rgb([64, 64, 72]);
 const MARK: Rgb<u8> = Rgb([230, 0, 80]);
 const NUMERAL: Rgb<u8> = Rgb([255, 255, 255]);
-/// The digits 0 to 9, each three dots wide and five tall.
-const DIGITS: [u16; 10] =
-    [0o75557, 0o26227, 0o71747, 0o71717, 0o55711, 0o74717, 0o74757, 0o71111, 0o75757, 0o75717];
+/// The characters of numbers and headings, and each one's rows of five dots.
+const CHARACTERS: &str = "0123456789CEFNORSUY";
+const ROWS: [[u8; 7]; 19] = [
+    [14, 17, 17, 17, 17, 17, 14],
+    [4, 12, 4, 4, 4, 4, 14],
+    [14, 17, 1, 2, 4, 8, 31],
+    [30, 1, 1, 14, 1, 1, 30],
+    [2, 6, 10, 18, 31, 2, 2],
+    [31, 16, 30, 1, 1, 17, 14],
+    [6, 8, 16, 30, 17, 17, 14],
+    [31, 1, 2, 4, 8, 8, 8],
+    [14, 17, 17, 14, 17, 17, 14],
+    [14, 17, 17, 15, 1, 2, 12],
+    [14, 17, 16, 16, 16, 17, 14],
+    [31, 16, 16, 30, 16, 16, 31],
+    [31, 16, 16, 30, 16, 16, 16],
+    [17, 17, 25, 21, 19, 17, 17],
+    [14, 17, 17, 17, 17, 17, 14],
+    [30, 17, 17, 30, 20, 18, 17],
+    [15, 16, 16, 14, 1, 1, 30],
+    [17, 17, 17, 17, 17, 17, 14],
+    [17, 17, 10, 4, 4, 4, 4],
+];
+/// In dots: the height of the strip with the headings.
+const HEADING_DOTS: i32 = 11;
+/// A picture is at most this many dots wide, so that its numbers are legible once it is shrunk to fit a screen.
+const DOTS_ACROSS: u32 = 800;
 
 /// In pixels. Providers shrink a larger picture until its text is illegible, or refuse it.
 const WIDEST_SENT: u32 = 2600;
@@ -24,65 +48,91 @@ pub(crate) struct Mark {
     pub(crate) boxes: Vec<[Bounds; 2]>,
 }
 
+/// The side of a dot, in the pixels of a picture of some width.
+fn dot_in(width: u32) -> i32 {
+    width.div_ceil(DOTS_ACROSS).max(2).cast_signed()
+}
+
 /// For a comparison that is too large to send to an agent: a smaller one, of the rows with the first finding.
 pub(crate) fn excerpt(comparison: &RgbImage, marks: &[Mark]) -> Option<RgbImage> {
     let (width, height) = comparison.dimensions();
     let shrink = width.div_ceil(WIDEST_SENT);
+    if marks.is_empty() || shrink == 1 && height <= TALLEST_SENT {
+        return None;
+    }
     let rows = (TALLEST_SENT * shrink).min(height).cast_signed();
     let first = marks.iter().filter(|mark| !mark.boxes.is_empty()).min_by_key(|mark| mark.number);
     let top =
         (first.map_or(0, |it| it.boxes[0][0].top) - rows / 4).clamp(0, height.cast_signed() - rows);
-    let is_large = shrink > 1 || height > TALLEST_SENT;
-    let band = Bounds { top, bottom: top + rows, ..Bounds::of(comparison) };
-    (is_large && !marks.is_empty()).then(|| shrunk(&band.cut_from(comparison), shrink))
+    let mut band =
+        Bounds { top, bottom: top + rows, ..Bounds::of(comparison) }.cut_from(comparison);
+    let headings = 3 * width as usize * (HEADING_DOTS * dot_in(width)) as usize;
+    (*band)[..headings].copy_from_slice(&comparison.as_raw()[..headings]);
+    Some(shrunk(&band, shrink))
 }
 
 pub(crate) fn side_by_side(source: &Source, render: &RgbImage, marks: &[Mark]) -> RgbImage {
     let offset = source.bounds().width() + source.px(GUTTER_PX);
-    let height = source.pixels.height().max(render.height());
-    let mut picture = RgbImage::from_pixel(offset.cast_unsigned() + render.width(), height, GUTTER);
-    for (side, image, x) in [(0, &source.pixels, 0), (1, render, offset)] {
+    let width = offset.cast_unsigned() + render.width();
+    let (dot, height) = (dot_in(width), source.pixels.height().max(render.height()));
+    let y = HEADING_DOTS * dot;
+    let mut picture = RgbImage::from_pixel(width, y.cast_unsigned() + height, GUTTER);
+    for (side, image, x, heading) in
+        [(0, &source.pixels, 0, "REFERENCE"), (1, render, offset, "YOURS")]
+    {
         let length = image.width() as usize * 3;
-        let rows = picture.chunks_exact_mut((offset as usize + render.width() as usize) * 3);
+        let rows = picture.chunks_exact_mut(width as usize * 3).skip(y as usize);
         for (row, from) in rows.zip(image.chunks_exact(length)) {
             row[x as usize * 3..][..length].copy_from_slice(from);
         }
-        let panel = Bounds::of(image).shift(Shift { x, y: 0 });
+        let panel = Bounds::of(image).shift(Shift { x, y });
+        let mut pen = Pen { picture: &mut picture, within: Bounds { top: 0, ..panel }, dot };
+        pen.write(heading, x + 2 * dot, 2 * dot);
+        pen.within = panel;
         for Mark { number, boxes } in marks.iter().rev() {
-            for bounds in boxes {
-                mark(
-                    &mut picture,
-                    panel,
-                    bounds[side].shift(Shift { x, y: 0 }),
-                    *number,
-                    source.px(2),
-                );
-            }
+            boxes.iter().for_each(|bounds| pen.mark(bounds[side].shift(Shift { x, y }), *number));
         }
     }
     picture
 }
 
-fn mark(picture: &mut RgbImage, panel: Bounds, bounds: Bounds, number: u32, dot: i32) {
-    let mut fill = |area: Bounds, colour| {
-        for (x, y) in area.clip(panel).points() {
-            picture.put_pixel(x.cast_unsigned(), y.cast_unsigned(), colour);
+struct Pen<'a> {
+    picture: &'a mut RgbImage,
+    within: Bounds,
+    dot: i32,
+}
+
+impl Pen<'_> {
+    fn fill(&mut self, area: Bounds, colour: Rgb<u8>) {
+        for (x, y) in area.clip(self.within).points() {
+            self.picture.put_pixel(x.cast_unsigned(), y.cast_unsigned(), colour);
         }
-    };
-    let frame = bounds.grow(2 * dot, 2 * dot).clip(panel);
-    fill(Bounds { bottom: frame.top + dot, ..frame }, MARK);
-    fill(Bounds { top: frame.bottom - dot, ..frame }, MARK);
-    fill(Bounds { right: frame.left + dot, ..frame }, MARK);
-    fill(Bounds { left: frame.right - dot, ..frame }, MARK);
-    let digits = number.to_string();
-    let (left, top) = (frame.left, (frame.top - 7 * dot).max(0));
-    fill(Bounds::new(left, top, left + (4 * digits.len() as i32 + 1) * dot, top + 7 * dot), MARK);
-    for (place, digit) in (0..).zip(digits.bytes()) {
-        let lit =
-            |&(x, y): &(i32, i32)| DIGITS[usize::from(digit - b'0')] >> (14 - 3 * y - x) & 1 == 1;
-        for (x, y) in Bounds::new(0, 0, 3, 5).points().filter(lit) {
-            let (x, y) = (left + (1 + 4 * place + x) * dot, top + (1 + y) * dot);
-            fill(Bounds::new(x, y, x + dot, y + dot), NUMERAL);
+    }
+
+    fn write(&mut self, text: &str, left: i32, top: i32) {
+        let dot = self.dot;
+        for (place, rows) in
+            (0..).zip(text.chars().filter_map(|it| CHARACTERS.find(it)).map(|it| ROWS[it]))
+        {
+            let is_lit = |&(x, y): &(i32, i32)| rows[y as usize] >> (4 - x) & 1 == 1;
+            for (x, y) in Bounds::new(0, 0, 5, 7).points().filter(is_lit) {
+                let (x, y) = (left + (6 * place + x) * dot, top + y * dot);
+                self.fill(Bounds::new(x, y, x + dot, y + dot), NUMERAL);
+            }
         }
+    }
+
+    fn mark(&mut self, bounds: Bounds, number: u32) {
+        let dot = self.dot;
+        let frame = bounds.grow(2 * dot, 2 * dot).clip(self.within);
+        self.fill(Bounds { bottom: frame.top + dot, ..frame }, MARK);
+        self.fill(Bounds { top: frame.bottom - dot, ..frame }, MARK);
+        self.fill(Bounds { right: frame.left + dot, ..frame }, MARK);
+        self.fill(Bounds { left: frame.right - dot, ..frame }, MARK);
+        let digits = number.to_string();
+        let (left, top) = (frame.left, (frame.top - 9 * dot).max(self.within.top));
+        let right = left + (6 * digits.len() as i32 + 1) * dot;
+        self.fill(Bounds::new(left, top, right, top + 9 * dot), MARK);
+        self.write(&digits, left + dot, top + dot);
     }
 }

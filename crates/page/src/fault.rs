@@ -159,7 +159,9 @@ impl Fault {
             let mut labels: Vec<&str> = parts.iter().map(|part| &*part.label).collect();
             labels.dedup();
             match labels[..] {
-                [first, _, _, .., last] => format!("{first} to {last} ({selector})"),
+                [first, _, _, .., last] => {
+                    format!("{first}, {last} and those between ({selector})")
+                }
                 _ => format!("{} ({selector})", labels.join(" and ")),
             }
         };

@@ -33,6 +33,12 @@ pub(crate) fn merged(selectors: &[&str]) -> Option<String> {
     Some([&first[..level], &[&*step], &first[level + 1..]].concat().join(" > "))
 }
 
+/// A selector without its `:nth-child()`, which elements of one kind share.
+pub(crate) fn without_places(selector: &str) -> String {
+    let steps = selector.split(" > ").map(|step| step.split(":nth-child(").next().unwrap_or(step));
+    steps.collect::<Vec<_>>().join(" > ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

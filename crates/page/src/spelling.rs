@@ -10,6 +10,10 @@ pub(crate) fn counts(letter: char) -> bool {
     letter.is_alphanumeric() || letter == '%' || CURRENCIES.contains(letter)
 }
 
+pub(crate) fn starts_amount(letter: char) -> bool {
+    letter.is_ascii_digit() || CURRENCIES.contains(letter)
+}
+
 /// The characters that count, in one case and without accents, with look-alikes made one.
 /// This is the form in which the source's text is looked for in the page.
 pub(crate) fn folded(text: &str) -> Vec<char> {
@@ -28,8 +32,7 @@ pub(crate) fn skeleton(text: &str) -> String {
     for (at, &letter) in letters.iter().enumerate() {
         let before = at.checked_sub(1).map(|at| letters[at]);
         let digit_follows = letters.get(at + 1).is_some_and(char::is_ascii_digit);
-        let amount_follows =
-            digit_follows || letters.get(at + 1).is_some_and(|&c| CURRENCIES.contains(c));
+        let amount_follows = letters.get(at + 1).copied().is_some_and(starts_amount);
         let starts_number = amount_follows
             && before.is_none_or(|c| c.is_whitespace() || c == '(' || CURRENCIES.contains(c));
         let digit = |side: &mut dyn Iterator<Item = &char>| {
@@ -66,6 +69,14 @@ pub(crate) fn merges_thin_letters(written: &str, read: &str) -> bool {
         skeleton(&String::from_iter(letters))
     };
     read.len() < written.len() && merged(read) == merged(written)
+}
+
+/// Whether `read` is the words of `written` with thin letters for spaces, where bars stand between them.
+pub(crate) fn reads_bars_as_letters(written: &str, read: &str) -> bool {
+    let is_bar = |(own, its): (char, char)| own == ' ' && "iIl!|".contains(its);
+    written.contains(' ')
+        && written.chars().count() == read.chars().count()
+        && written.chars().zip(read.chars()).all(|both| both.0 == both.1 || is_bar(both))
 }
 
 pub(crate) fn accents(text: &str) -> usize {
@@ -151,6 +162,12 @@ mod tests {
     fn thin_letters_may_merge_and_digits_may_not() {
         assert!(merges_thin_letters("Well", "Wel"));
         assert!(!merges_thin_letters("Wel", "Well") && !merges_thin_letters("110", "10"));
+    }
+
+    #[test]
+    fn bars_between_words_are_no_letters() {
+        assert!(reads_bars_as_letters("Send Print Save", "Send!PrintiSave"));
+        assert!(!reads_bars_as_letters("Send Print", "SendiPaint"));
     }
 
     #[test]

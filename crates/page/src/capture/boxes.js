@@ -20,6 +20,9 @@ function describeBox(element, style) {
     tag: element.localName.slice(0, 40),
     painted: style.visibility === "visible" && (filled || outlined || bordered.length > 0),
     outlined,
+    wraps: style.display.endsWith("flex") && style.flexWrap !== "nowrap" && style.flexDirection === "row",
+    inline: style.display.startsWith("inline-"),
+    idle_label: element.localName === "label" && !(/** @type {HTMLLabelElement} */ (element).control),
     control: element.matches(CONTROLS),
     address: address.startsWith("data:") ? "" : address.slice(0, 500),
   };

@@ -95,6 +95,12 @@ pub(crate) struct Element {
     pub(crate) outlined: bool,
     /// Whether it is a field, a button or a link.
     pub(crate) control: bool,
+    /// Whether it is a `<label>` that belongs to no control.
+    pub(crate) idle_label: bool,
+    /// Whether it is a flex row that wraps.
+    pub(crate) wraps: bool,
+    /// Whether it is a box that flows in a line, as an inline block does.
+    pub(crate) inline: bool,
 }
 
 #[derive(Deserialize)]

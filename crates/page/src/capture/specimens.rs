@@ -71,6 +71,11 @@ impl Drawn {
 }
 
 impl Specimens {
+    /// The width that a character takes in the first of [`FACES`].
+    pub(crate) fn advance(&self, letter: char) -> Option<f32> {
+        self.advances.get(self.characters.binary_search(&letter).ok()?).copied()
+    }
+
     /// A text in one of [`FACES`], if all its characters were drawn.
     pub(crate) fn set(&self, text: &str, face: usize) -> Option<Glyphs> {
         let cell = |letter: char| {

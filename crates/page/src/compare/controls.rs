@@ -12,6 +12,8 @@ use crate::fault::{Fault, Kind, Part};
 const HEIGHTS: std::ops::RangeInclusive<i32> = 26..=60;
 const NARROWEST: i32 = 120;
 const LABEL_GAP: i32 = 20;
+/// In CSS pixels: how far to the left of a field its label ends.
+const LABEL_REACH: i32 = 160;
 /// Words that only a placeholder starts with.
 const PROMPTS: [&str; 7] = ["search", "enter ", "type ", "filter", "password", "email", "your "];
 
@@ -45,7 +47,7 @@ pub(super) fn check(renderings: &Renderings) -> Vec<Fault> {
     }
     let index = page.word_index();
     let is_field = |(element, own): &(&usize, &Vec<usize>)| {
-        looks_like_a_field(renderings, &index, page.elements[**element].bounds, own)
+        looks_like_a_field(renderings, &index, **element, own)
     };
     let fields: Vec<(&usize, &Vec<usize>)> = words.iter().filter(is_field).collect();
     let part = |(element, _): &(&usize, &Vec<usize>)| {
@@ -66,33 +68,40 @@ pub(super) fn check(renderings: &Renderings) -> Vec<Fault> {
     Fault::for_each(Kind::FakeControl, fields.iter().map(part).collect(), message)
 }
 
-/// A field has one short text at its left, or none. That text is a prompt, or there is a label.
+/// A field has one short text at its left, or none. That text is a prompt, or there is a label:
+/// above it, to its left, or around it.
 fn looks_like_a_field(
     renderings: &Renderings,
     index: &BoxIndex,
-    field: Bounds,
+    element: usize,
     words: &[usize],
 ) -> bool {
     let (page, px) = (&renderings.page, |css| renderings.source.px(css));
+    let field = page.elements[element].bounds;
     let above = Bounds { top: field.top - px(LABEL_GAP), bottom: field.top + px(2), ..field };
     let over: Vec<usize> = index.touching(above).collect();
-    let is_label = |it: Bounds| {
-        (it.left - field.left).abs() <= px(16)
-            && 2 * it.width() <= field.width() + px(60)
-            && it.height() <= px(18)
-    };
     let first = over.iter().copied().min_by_key(|&it| page.words[it].bounds.left);
     let label: Vec<usize> = over
         .iter()
         .copied()
         .filter(|&it| first.is_some_and(|first| page.words[it].holder == page.words[first].holder))
         .collect();
+    let is_label = |it: Bounds| {
+        (it.left - field.left).abs().min(4 * (it.centre() - field.centre()).abs()) <= px(16)
+            && 2 * it.width() <= field.width() + px(60)
+            && it.height() <= px(18)
+    };
     let has_label = page.around(&label).is_some_and(is_label) && label.len() <= 4;
     let is_marked_up = |tag: &str, word: usize| {
         page.ancestors(page.holder(word).element).any(|it| page.elements[it].tag == tag)
     };
-    let is_labelled =
-        has_label && label.iter().any(|&it| is_marked_up("label", it) || is_marked_up("form", it));
+    let is_idle_label = |it: usize| page.elements[it].idle_label;
+    let left = Bounds { left: field.left - px(LABEL_REACH), right: field.left, ..field };
+    let before = index.touching(left).max_by_key(|&it| page.words[it].bounds.right);
+    let is_labelled = page.ancestors(page.elements[element].parent).any(is_idle_label)
+        || before.is_some_and(|it| page.ancestors(page.holder(it).element).any(is_idle_label))
+        || has_label
+            && label.iter().any(|&it| is_marked_up("label", it) || is_marked_up("form", it));
     let words: Vec<usize> = words.iter().copied().filter(|it| !label.contains(it)).collect();
     let Some(text) = page.around(&words) else { return is_labelled };
     let is_plain = words.iter().all(|&it| page.words[it].holder == page.words[words[0]].holder)

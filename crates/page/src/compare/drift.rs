@@ -109,6 +109,15 @@ impl Drift {
         level.into_iter().any(|it| bounds.holds_centre_of(it.0))
     }
 
+    /// How many texts are above a level line in one picture and below its counterpart in the other.
+    pub(super) fn crossings(&self, own: Bounds, other: Bounds, reach: i32) -> usize {
+        let from = self.anchors.partition_point(|it| it.0.middle() < own.top - reach);
+        let near = self.anchors[from..].iter().take_while(|it| it.0.middle() < own.bottom + reach);
+        near.filter(|it| it.0.gap_across(own) < 0)
+            .filter(|it| (it.0.middle() < own.middle()) != (it.1.middle() < other.middle()))
+            .count()
+    }
+
     fn by_distance(&self, bounds: Bounds) -> Vec<(Bounds, Bounds)> {
         let level = self.anchors.partition_point(|(anchor, _)| anchor.middle() < bounds.middle());
         let window = self.anchors.iter().skip(level.saturating_sub(LOOKED_AT / 2)).take(LOOKED_AT);

@@ -66,6 +66,15 @@ impl Renderings {
         }
     }
 
+    /// Whether two fills differ in hue, as the pale red and the pale green of a status do, which are
+    /// near in every channel.
+    fn is_other_tint(&self, a: Colour, b: Colour) -> bool {
+        let changes = [0, 1, 2].map(|c| i32::from(a.0[c]) - i32::from(b.0[c]));
+        let spread = changes.iter().max().unwrap_or(&0) - changes.iter().min().unwrap_or(&0);
+        let noise = if self.source.lossy { 8 } else { 0 };
+        spread > 16 + noise + i32::from(a.chroma().min(b.chroma())) / 3
+    }
+
     /// Whether most words have the screenshot's very pixels.
     fn has_its_fonts(&self, pairs: &[Pair]) -> bool {
         2 * pairs.iter().filter(|pair| pair.likeness == Likeness::Identical).count() > pairs.len()

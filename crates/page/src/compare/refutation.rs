@@ -31,7 +31,8 @@ pub(super) fn looks_the_same(renderings: &Renderings, kind: Kind, part: &Part) -
     if !boxes.iter().all(|it| source.bounds().holds_centre_of(*it)) {
         return false;
     }
-    let by_shape = source.lossy && matches!(kind, Kind::Region | Kind::Position | Kind::Background);
+    let by_shape = source.lossy
+        && matches!(kind, Kind::Region | Kind::Position | Kind::Background | Kind::ExtraText);
     let same = |(across, down): (i32, i32)| {
         boxes.iter().map(|it| it.clip(source.bounds())).all(|area| {
             let pair = |(x, y)| {

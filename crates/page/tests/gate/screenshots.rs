@@ -52,6 +52,19 @@ async fn thin_strokes_that_compression_or_a_shift_made_paler_keep_their_colour()
 }
 
 #[tokio::test]
+async fn a_watermark_that_compression_blurred_is_no_extra_text() {
+    let bench = Bench::new().await;
+    let page = Site::of(&format!(
+        "{PAGE}<div style='font: bold 36px sans-serif; background: #f5f2f0; color: #fff'>Draft</div>"
+    ));
+    let file = encoded(&bench.screenshot(&page, 1.0).await, ImageFormat::Jpeg);
+    let mut failures = Failures::default();
+    let task = bench.task_for(&file, 1.0, Match::Layout).await;
+    failures.unless_accepted("JPEG", &decide(&task, &page).await);
+    failures.assert_none();
+}
+
+#[tokio::test]
 async fn a_screenshot_with_nothing_to_check_gives_unknown() {
     let bench = Bench::new().await;
     let blank = encoded(&RgbImage::from_pixel(400, 300, Rgb([255; 3])), ImageFormat::Png);
@@ -81,8 +94,9 @@ async fn a_screenshot_with_nothing_to_check_gives_unknown() {
     }
 }
 
+/// Tesseract's Greek must not be installed.
 #[tokio::test]
-async fn text_in_an_unread_script_is_never_accepted_on_trust() {
+async fn text_in_an_unread_script_gives_unknown_and_names_the_language_pack() {
     let bench = Bench::new().await;
     let page = |font: &str, text: &str| {
         Site::of(&format!("<body style='font: 20px {font}'>{}", format!("<p>{text}</p>").repeat(4)))
@@ -90,9 +104,10 @@ async fn text_in_an_unread_script_is_never_accepted_on_trust() {
     let task = bench
         .task(&page("DejaVu Serif", "Ψυχή και ξύλινο δάπεδο για την άνοιξη"), Match::Layout)
         .await;
-    let decision =
-        decide(&task, &page("Liberation Sans", "Φθινόπωρο ζεστό δίπλα στη γέφυρα ψηλά")).await;
-    assert_ne!(decision.verdict, Verdict::Accept);
+    let other = page("Liberation Sans", "Φθινόπωρο ζεστό δίπλα στη γέφυρα ψηλά");
+    let checked = task.check(&other, ENTRY).await.unwrap();
+    assert_eq!(checked.decision.verdict, Verdict::Unknown, "{:#?}", checked.decision.findings);
+    assert!(checked.doubts[0].contains("apt install tesseract-ocr-ell"), "{:?}", checked.doubts);
 }
 
 #[tokio::test]

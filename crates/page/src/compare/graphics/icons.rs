@@ -1,11 +1,15 @@
 //! Pairs the marks of the two sheets, and reports those that are missing, extra or plainly other.
 
+use std::cell::OnceCell;
+
 use super::drawing::Drawing;
-use super::marks::{Mark, outline_step, shade};
+use super::edges::Edge;
+use super::likeness::{Difference, compare, is_icon};
+use super::marks::{Mark, outline_step};
 use super::{Side, Sides, Tally};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
-use crate::colour::Colour;
+use crate::capture::Word;
 use crate::fault::{Fault, Kind, Part};
 use crate::spelling::counts;
 
@@ -21,18 +25,6 @@ const NOISY_CONTRAST: u8 = 36;
 const OTHER_THING: f32 = 0.3;
 const SAME_DRAWING: f32 = 0.03;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Difference {
-    Missing,
-    Extra,
-    /// The screenshot's and the page's.
-    Colour(Colour, Colour),
-    Size(i32, i32),
-    Drawing,
-    Shadow,
-    Moved(Shift),
-}
-
 pub(super) fn check(
     sides: &Sides,
     tally: &mut Tally,
@@ -41,6 +33,7 @@ pub(super) fn check(
     let Sides { theirs, ours, .. } = sides;
     let mut partners = [vec![None; theirs.marks.len()], vec![None; ours.marks.len()]];
     pair_up(sides, &mut partners, false);
+    release_mismatches(sides, &mut partners);
     // A mark that one sheet has joined to a neighbour or a border is no mark there, but its pixels are.
     let lacking = |partners: &[Vec<Option<usize>>; 2], own: usize| {
         let (side, other) = if own == 0 { (theirs, ours) } else { (ours, theirs) };
@@ -51,6 +44,7 @@ pub(super) fn check(
         let lacks = |&it: &usize| {
             partners[own][it].is_none()
                 && is_notable(sides, side, &side.marks[it])
+                && !(own == 0 && sides.has_symbol_for(side.marks[it].bounds))
                 && !is_in_pixels(sides, side, other, &side.marks[it], &is_taken)
         };
         (0..side.marks.len()).filter(lacks).collect::<Vec<usize>>()
@@ -107,7 +101,9 @@ pub(super) fn check(
         };
         let limit =
             if sides.renderings.mode == Match::Exact { OTHER_THING / 2.0 } else { OTHER_THING };
-        if unlikeness > limit || unlikeness > limit / 2.0 && is_reused() {
+        if wanted.points_against(seen) {
+            found.push((Difference::Mirrored, *source, *render));
+        } else if unlikeness > limit || unlikeness > limit / 2.0 && is_reused() {
             found.push((Difference::Drawing, *source, *render));
         }
     }
@@ -149,7 +145,22 @@ fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         && mark.size() <= sheet.px(7)
         && (mark.contrast < 2 * NOISY_CONTRAST
             || side.edges_in(bounds.grow(2, 2)).next().is_some());
+    // A faint outline is a mark only where it turns, as at the corner of a button.
+    let is_corner = mark.contrast < 2 * CLEAN_CONTRAST
+        && mark.size() <= sheet.px(12)
+        && side.edges_in(bounds.grow(3, 3)).any(|it| it.track.length() > 2 * mark.size());
+    // Compression joins some bars of a close row and leaves others apart.
+    let is_bar_beside = |it: &Edge| {
+        it.track.upright
+            && !bounds.grow(2, 2).holds_centre_of(it.track.bounds())
+            && 4 * (it.track.length() - bounds.height()).abs() <= bounds.height()
+    };
+    let is_in_row_of_bars = sheet.lossy
+        && 3 * bounds.width() <= bounds.height()
+        && side.edges_in(bounds.grow(2 * bounds.width(), 0)).any(is_bar_beside);
     mark.stands_free
+        && !is_in_row_of_bars
+        && !is_corner
         && mark.size() >= sheet.px(SMALLEST)
         && bounds.width() > sheet.px(2)
         && (bounds.height() > sheet.px(2) || bounds.width() >= sheet.px(8))
@@ -169,8 +180,11 @@ fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
     };
     if std::ptr::eq(side, &sides.ours) {
         let mut words = sides.words.touching(bounds).map(|it| &renderings.page.words[it]);
+        // Punctuation wraps with its text, and may join a scrap of the box before it.
+        let is_punctuation = |word: &Word| word.text.chars().all(|it| it.is_ascii_punctuation());
         return !mark.is_frame
-            && words.any(|word| word.text.contains(counts) && is_under(word.bounds));
+            && words
+                .any(|it| is_punctuation(it) || it.text.contains(counts) && is_under(it.bounds));
     }
     let mut prose = sides
         .lines
@@ -195,28 +209,53 @@ fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         })
 }
 
+/// Parts each pair of unlike drawings if the page has a free one on that row that fits far better.
+fn release_mismatches(sides: &Sides, partners: &mut [Vec<Option<usize>>; 2]) {
+    let Sides { theirs, ours, .. } = sides;
+    for (own, wanted) in theirs.marks.iter().enumerate() {
+        let Some(mate) = partners[0][own].filter(|&it| is_icon(sides, wanted, &ours.marks[it]))
+        else {
+            continue;
+        };
+        let drawing = Drawing::of(&theirs.sheet, wanted);
+        let unlikeness = |it: usize| drawing.unlikeness(&Drawing::of(&ours.sheet, &ours.marks[it]));
+        let present = unlikeness(mate);
+        let mut row = ours.marks_in(ours.marks[mate].bounds.grow(ours.sheet.px(FURTHEST) / 2, 0));
+        if present > OTHER_THING / 2.0
+            && row.any(|it| partners[1][it].is_none() && unlikeness(it) < 0.6 * present)
+        {
+            (partners[0][own], partners[1][mate]) = (None, None);
+        }
+    }
+}
+
 /// Gives each mark the nearest free one that is like it: within the tolerance or, for `strays`,
 /// further off if it is very like it.
 fn pair_up(sides: &Sides, partners: &mut [Vec<Option<usize>>; 2], strays: bool) {
     let Sides { theirs, ours, .. } = sides;
     let index = BoxIndex::new(ours.marks.iter().map(|mark| mark.bounds));
     let reach = if strays { theirs.sheet.px(FURTHEST) } else { sides.tolerance };
+    let drawings: Vec<OnceCell<Drawing>> = ours.marks.iter().map(|_| OnceCell::new()).collect();
     let mut offers = Vec::new();
     for (own, wanted) in
         theirs.marks.iter().enumerate().filter(|it| partners[0][it.0].is_none() && it.1.stands_free)
     {
         let leeway = theirs.drift.leeway(wanted.bounds);
+        let drawing = OnceCell::new();
         let near = index.touching(leeway.zone(wanted.bounds).grow(reach, reach));
         for other in near.filter(|&it| partners[1][it].is_none()) {
             let seen = &ours.marks[other];
             let shift = centre_shift(wanted.bounds, seen.bounds);
             let miss = leeway.miss(shift);
             let sizes = (wanted.size() as f32 / seen.size() as f32).ln().abs();
+            let unlikeness = || {
+                let wanted = drawing.get_or_init(|| Drawing::of(&theirs.sheet, wanted));
+                wanted.unlikeness(drawings[other].get_or_init(|| Drawing::of(&ours.sheet, seen)))
+            };
             let is_alike = || {
-                let drawings = (Drawing::of(&theirs.sheet, wanted), Drawing::of(&ours.sheet, seen));
                 sizes < 0.3
+                    && unlikeness() < OTHER_THING / 2.0
                     && compare(sides, wanted, seen).is_none()
-                    && drawings.0.unlikeness(&drawings.1) < OTHER_THING / 2.0
             };
             let is_comparable = sizes < 0.85
                 && wanted.contrast / 8 <= seen.contrast
@@ -225,11 +264,9 @@ fn pair_up(sides: &Sides, partners: &mut [Vec<Option<usize>>; 2], strays: bool) 
                 let off = ((shift.x - leeway.likeliest.x).abs()
                     + (shift.y - leeway.likeliest.y).abs())
                 .min(shift.x.abs() + shift.y.abs() + 4);
-                offers.push((
-                    miss.x.abs() + miss.y.abs() + off / 2 + (24.0 * sizes) as i32,
-                    own,
-                    other,
-                ));
+                // A row of icons that has moved must not pair off by one.
+                let unlike = 24.0 * sizes + 120.0 * unlikeness();
+                offers.push((miss.x.abs() + miss.y.abs() + off / 2 + unlike as i32, own, other));
             }
         }
     }
@@ -294,72 +331,6 @@ fn rim(bounds: Bounds, thickness: i32) -> [Bounds; 4] {
     ]
 }
 
-fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Difference> {
-    /// Of 255: how far the tints of two marks may be apart, and their brightness.
-    const TINT: f32 = 45.0;
-    const BRIGHTNESS: f32 = 100.0;
-    /// Of 255: the faintest shadow that is reported.
-    const SHADOW: u8 = 9;
-    let apart = wanted.ink.tint_distance(seen.ink);
-    let is_exact = sides.renderings.mode == Match::Exact;
-    let limit = if is_exact && !sides.theirs.sheet.lossy { 0.6 } else { 1.0 };
-    let is_plain = wanted.size().max(seen.size()) <= sides.theirs.sheet.px(48)
-        && seen.stands_free
-        && wanted.is_frame == seen.is_frame
-        && f32::from(wanted.paper.distance(seen.paper)) < BRIGHTNESS;
-    // A stroke of one pixel that falls between two has half of its contrast.
-    let contrasts = [wanted, seen].map(|it| (it.ink.luma() - it.paper.luma()).abs());
-    let is_thinner = !is_exact
-        && (wanted.ink.luma() < wanted.paper.luma()) == (seen.ink.luma() < seen.paper.luma())
-        && contrasts[0].min(contrasts[1]) > 0.4 * contrasts[0].max(contrasts[1]);
-    let is_glyph =
-        sides.words.touching(sides.enlarged(seen.bounds)).next().is_some() && !seen.is_frame;
-    let is_alike_in_size = 2 * wanted.size().max(seen.size()) <= 3 * wanted.size().min(seen.size());
-    if is_plain
-        && is_alike_in_size
-        && (apart > TINT * limit
-            || !is_glyph
-                && !is_thinner
-                && (wanted.ink.luma() - seen.ink.luma()).abs() > BRIGHTNESS * limit)
-    {
-        return Some(Difference::Colour(wanted.ink, seen.ink));
-    }
-    if wanted.is_frame
-        && seen.is_frame
-        && shade(&sides.theirs.sheet, wanted) >= SHADOW
-        && shade(&sides.ours.sheet, seen) <= 1
-    {
-        return Some(Difference::Shadow);
-    }
-    // Strokes that are joined in one sheet and apart in the other change one side only.
-    let ratios = [Bounds::width, Bounds::height]
-        .map(|side| (side(seen.bounds) as f32 / side(wanted.bounds) as f32).ln());
-    let is_resized = ratios.iter().all(|it| it.abs() > 0.5) && ratios[0] * ratios[1] > 0.0;
-    let is_whole = |side: &Side, mark: &Mark| side.marks_in(mark.bounds.grow(8, 8)).count() == 1;
-    (is_resized
-        && (wanted.size() - seen.size()).abs() > sides.theirs.sheet.px(7)
-        && is_whole(&sides.theirs, wanted)
-        && is_whole(&sides.ours, seen))
-    .then(|| Difference::Size(wanted.size(), seen.size()))
-}
-
-/// Whether both marks are whole drawings, large enough to have a shape.
-fn is_icon(sides: &Sides, wanted: &Mark, seen: &Mark) -> bool {
-    let sheet = &sides.theirs.sheet;
-    let is_drawn = |mark: &Mark| {
-        !mark.is_frame
-            && mark.stands_free
-            && (sheet.px(7)..=sheet.px(40)).contains(&mark.size())
-            && mark.size() <= 4 * mark.bounds.width().min(mark.bounds.height())
-            && mark.contrast >= 60
-    };
-    let is_text = sides.words.touching(sides.enlarged(seen.bounds)).next().is_some();
-    is_drawn(wanted)
-        && is_drawn(seen)
-        && !is_text
-        && 2 * wanted.size().max(seen.size()) <= 3 * wanted.size().min(seen.size())
-}
-
 fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds)>) -> Vec<Fault> {
     let renderings = sides.renderings;
     found.sort_by_key(|(_, source, _)| (source.top, source.left));
@@ -383,6 +354,7 @@ fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds)>) -> Vec<
         (Difference::Moved(a), Difference::Moved(b)) => {
             (a.x - b.x).abs().max((a.y - b.y).abs()) <= 6
         }
+        (Difference::Shadow(a), Difference::Shadow(b)) => a.is_like(b),
         _ => a == b,
     };
     let mut groups: Vec<(Difference, Vec<Part>)> = Vec::new();
@@ -418,8 +390,11 @@ fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds)>) -> Vec<
                     css(wanted),
                     css(seen)
                 ),
-                Difference::Shadow => format!(
-                    "The shape of {} at {place} has a shadow in the reference; yours has none",
+                Difference::Mirrored => format!(
+                    "The icon at {place}{beside} points the other way in yours than in the reference"
+                ),
+                Difference::Shadow(shadow) => format!(
+                    "The shape of {} at {place} has {shadow} in the reference; yours has none",
                     renderings.size(source)
                 ),
                 Difference::Drawing => format!(

@@ -1,6 +1,5 @@
 //! Finds the small things on a sheet that are no text: icons, dots, check boxes and avatars.
 
-use super::edges::{Profile, Track};
 use super::sheet::Sheet;
 use crate::bounds::{Bounds, BoxIndex, clusters};
 use crate::colour::Colour;
@@ -34,15 +33,6 @@ impl Mark {
     pub(super) fn size(&self) -> i32 {
         self.bounds.width().max(self.bounds.height())
     }
-}
-
-/// How much a shadow darkens the background below a mark, of 255.
-pub(super) fn shade(sheet: &Sheet, mark: &Mark) -> u8 {
-    let (bounds, x) = (mark.bounds, mark.bounds.centre());
-    let rows = bounds.bottom - bounds.height() / 4..(bounds.bottom + 2).min(sheet.bounds().bottom);
-    let at =
-        rows.max_by_key(|&y| sheet.at(x, y).distance(sheet.at(x, y - 1))).unwrap_or(bounds.bottom);
-    Profile::across(sheet, Track { upright: false, at, from: x - 4, to: x + 4 }, [0, 0]).shade
 }
 
 pub(super) fn outline_step(sheet: &Sheet) -> u8 {

@@ -1,13 +1,16 @@
 //! Compares all that is not text. The text is painted out of both pictures, and both are then read
-//! by the same code into edges, marks and cells, so that what the reader gets wrong cancels.
+//! by the same code into edges, marks, patches and cells, so that what the reader gets wrong cancels.
 
 mod boxes;
 mod drawing;
 mod edges;
 mod icons;
+mod likeness;
 mod marks;
 mod outlines;
 mod pairing;
+mod patches;
+mod shadow;
 mod sheet;
 mod surfaces;
 
@@ -24,6 +27,7 @@ use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind, Part};
+use crate::spelling::counts;
 
 pub(super) struct Graphics {
     pub(super) faults: Vec<Fault>,
@@ -90,7 +94,12 @@ pub(super) fn check(renderings: &Renderings, text: &Text) -> Graphics {
     let pairing = Pairing::new(&sides);
     let mut faults = boxes::check(&sides, &pairing);
     let (outlines, suspects) = outlines::check(&sides, &pairing, &mut shapes);
-    let surfaces = surfaces::check(&sides, suspects, &mut colours);
+    let mut surfaces = surfaces::check(&sides, suspects, &mut colours);
+    let patches = patches::check(&sides, &|part| {
+        let parts = faults.iter().chain(&outlines).chain(&surfaces).flat_map(|it| &it.parts);
+        parts.map(|it| it.source.grow(2, 2)).any(|it| it.touches(part.source))
+    });
+    surfaces.extend(patches);
     // The details of a missing picture and the outline of a missing badge are no further faults.
     let is_told = |part: &Part| {
         let is_same = |it: &Part| {
@@ -221,6 +230,17 @@ impl Sides<'_> {
             Match::Layout => (2 * self.tolerance, self.text_slack(render, true).unwrap_or(0)),
         };
         miss.x.abs() > allowed + slack || miss.y.abs() > allowed
+    }
+
+    /// Whether the page has a symbol, set as text, at the place of a shape of the screenshot's sheet.
+    /// Each font draws a symbol in its own size and weight.
+    fn has_symbol_for(&self, source: Bounds) -> bool {
+        let there = self.enlarged(source.shift(self.theirs.drift.leeway(source).likeliest));
+        let mut words = self.words.touching(there).map(|it| &self.renderings.page.words[it]);
+        words.any(|it| {
+            !it.text.contains(counts)
+                && 5 * it.bounds.height() >= 3 * there.height().max(there.width())
+        })
     }
 
     /// Whether a box of the page's sheet lies along a field or a button.

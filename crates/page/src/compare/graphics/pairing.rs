@@ -75,7 +75,15 @@ impl Pairing {
                 let is_stray = || unlike <= 8 && 10 * shorter >= 7 * longer && !crosses_text();
                 if miss.abs() <= reach && 2 * shared >= shorter && (!strays || is_stray()) {
                     let stray = (across - likeliest.1).abs().min(across.abs() + 2) / 3;
+                    // Of two rules in a table, the right one has the same rows above and below it.
+                    let crossings = match track.upright {
+                        true => 0,
+                        false => {
+                            theirs.drift.crossings(track.bounds(), seen.track.bounds(), *tolerance)
+                        }
+                    };
                     let cost = miss.abs()
+                        + 8 * crossings.min(4) as i32
                         + stray
                         + unlike
                         + off(along).0.abs() / 2

@@ -79,6 +79,11 @@ impl Sheet {
         (f64::from(css) * self.unit).round() as i32
     }
 
+    /// A length in the sheet's pixels, in CSS pixels.
+    pub(super) fn css(&self, length: i32) -> i32 {
+        (f64::from(length) / self.unit).round() as i32
+    }
+
     pub(super) fn at(&self, x: i32, y: i32) -> Colour {
         Colour::at(&self.image, x, y)
     }

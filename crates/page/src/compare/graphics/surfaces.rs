@@ -131,20 +131,19 @@ pub(super) fn check(sides: &Sides, mut suspects: Vec<Suspect>, tally: &mut Tally
             let mut flat: Vec<usize> =
                 group.iter().map(|&it| lacking[it]).filter(|&it| grid.cells[it].is_flat).collect();
             flat.sort_by_key(|&it| grid.cells[it].colour.0);
-            let middle =
-                flat.get(flat.len() / 2).map(|&it| (grid.bounds(it), grid.cells[it].colour));
-            let like_middle = |colour: Colour| {
-                flat.iter().filter(|&&it| grid.cells[it].colour.distance(colour) <= 4).count()
-            };
-            match middle.filter(|it| 10 * like_middle(it.1) >= 7 * group.len()) {
-                Some((cell, colour)) if flat.len() >= FLAT_CELLS => {
+            let fills = fills(grid, &flat);
+            let filled: usize = fills.iter().map(|it| it.len()).sum();
+            match 10 * filled >= 7 * group.len() {
+                true => suspects.extend(fills.iter().map(|fill| {
+                    let middle = fill[fill.len() / 2];
+                    let (cell, colour) = (grid.bounds(middle), grid.cells[middle].colour);
                     let (points, least) = (
                         [(cell.centre(), cell.middle()); 3],
                         sides.renderings.fill_tolerance(colour),
                     );
-                    suspects.push(Suspect { is_ours: own == 1, points, colour, shift, least });
-                }
-                _ if group.len() >= DETAILED_CELLS => {
+                    Suspect { is_ours: own == 1, points, colour, shift, least }
+                })),
+                false if group.len() >= DETAILED_CELLS => {
                     let part = if own == 0 {
                         sides.part(whole, whole.shift(shift))
                     } else {
@@ -154,13 +153,31 @@ pub(super) fn check(sides: &Sides, mut suspects: Vec<Suspect>, tally: &mut Tally
                         faults.push(drawing_fault(sides, part, own == 1));
                     }
                 }
-                _ => {}
+                false => {}
             }
         }
     }
     let panels = panels(sides, &suspects, &faults);
     faults.extend(panels);
     faults
+}
+
+/// The cells of each flat colour in a group, such as the slices of a chart. `flat` is sorted by colour.
+fn fills(grid: &Cells, flat: &[usize]) -> Vec<Vec<usize>> {
+    /// A gradient has more colours than this, and they are near to each other.
+    const MOST_FILLS: usize = 6;
+    let colour = |cell: usize| grid.cells[cell].colour;
+    let (mut rest, mut fills) = (flat.to_vec(), Vec::new());
+    while fills.len() < MOST_FILLS
+        && let Some(&middle) = rest.get(rest.len() / 2)
+    {
+        let apart = |cell: &usize| colour(*cell).distance(colour(middle));
+        let fill: Vec<usize> = rest.iter().copied().filter(|it| apart(it) <= 4).collect();
+        rest.retain(|it| apart(it) > PHOTO);
+        fills.push(fill);
+    }
+    fills.retain(|fill| fill.len() >= FLAT_CELLS);
+    fills
 }
 
 fn drawing_fault(sides: &Sides, part: Part, is_ours: bool) -> Fault {
@@ -180,6 +197,8 @@ fn drawing_fault(sides: &Sides, part: Part, is_ours: bool) -> Fault {
 fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
     /// In CSS pixels. A thinner area is a line or a gap between boxes.
     const THINNEST: i32 = 6;
+    /// In CSS pixels: the largest logo.
+    const LOGO: i32 = 72;
     let mut seen =
         [&sides.theirs, &sides.ours].map(|side| vec![false; side.sheet.bounds().area() as usize]);
     let mut groups: Vec<([Colour; 2], Vec<Part>)> = Vec::new();
@@ -212,6 +231,15 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
             .map(colour_at)
             .min_by_key(|it| it.distance(colour))
             .unwrap_or(colour);
+        // A logo that was drawn by eye has flat parts where the screenshot's has detail.
+        let is_detail = |&&(x, y): &&(i32, i32)| {
+            let (x, y) = (x + shift.x, y + shift.y);
+            other.sheet.bounds().contains(Bounds::pixel(x, y))
+                && other.sheet.step(x, y) >= outline_step(&other.sheet)
+        };
+        let is_in_logo = is_ours
+            && whole.width().max(whole.height()) <= side.sheet.px(LOGO)
+            && 2 * area.iter().filter(is_detail).count() > area.len();
         let is_thin =
             area.len() as i32 <= side.sheet.px(THINNEST) * whole.width().max(whole.height());
         let (part, colours) = match is_ours {
@@ -225,6 +253,8 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         if sides.apart(there, colour) <= least
             || sides.is_refuted(&part)
             || is_thin
+            || is_in_logo
+            || !is_ours && sides.has_symbol_for(whole)
             || is_told
             || known.iter().any(|it| it.covers(part.source))
         {

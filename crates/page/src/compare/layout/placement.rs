@@ -181,7 +181,11 @@ fn describe(renderings: &Renderings, stray: &Misplaced) -> Fault {
     };
     let along = match last.holder == first.holder {
         true => String::new(),
-        false => format!("; so is the text after it, as far as {}", renderings.name(last)),
+        false => format!(
+            "; so is the text after it, as far as {} at {}",
+            renderings.name(last),
+            renderings.place(last.source)
+        ),
     };
     let message = format!(
         "{} is {ways}{relative}: the reference has it at {}, yours at {}{along}",

@@ -3,10 +3,11 @@
 use super::runs::Run;
 use super::style::Difference;
 use crate::Match;
-use crate::bounds::Shift;
+use crate::bounds::{Bounds, Shift};
 use crate::colour::Colour;
 use crate::compare::Renderings;
 use crate::compare::layout::LAYOUT_PX;
+use crate::glyphs::Glyphs;
 use crate::ink::TextColour;
 
 /// Of 255, in any channel, and how much more a compressed screenshot is allowed.
@@ -17,9 +18,33 @@ const NOISE: u8 = 14;
 const OTHER_HUE: f32 = 30.0;
 /// The thinnest strokes of another font reach only this share of their colour.
 const WEAKEST_STROKES: f32 = 0.62;
+/// The share that strokes reach if they are as strong as the page's other text, or `THICK` pixels wide.
+const USUAL_STROKES: f32 = 0.86;
+const THICK: f32 = 2.0;
+
+/// How much of the contrast of the page's text the screenshot's has at the median, if there is enough.
+pub(super) fn usual_strength(renderings: &Renderings, runs: &[Run]) -> Option<f32> {
+    const SAMPLE: usize = 48;
+    const FEWEST: usize = 6;
+    let contrast = |image, bounds: Bounds| {
+        let paper = Colour::behind(image, bounds.grow(1, 1));
+        f32::from(TextColour::of(image, bounds, paper).colour().distance(paper).max(1))
+    };
+    let ratio = |run: &Run| {
+        contrast(&renderings.source.pixels, run.source)
+            / contrast(&renderings.page.render, run.render)
+    };
+    let mut ratios: Vec<f32> = runs.iter().step_by(1 + runs.len() / SAMPLE).map(ratio).collect();
+    ratios.sort_by(f32::total_cmp);
+    (ratios.len() >= FEWEST).then(|| ratios[ratios.len() / 2])
+}
 
 /// Each run is judged alone, since one element may stand where the screenshot has several colours.
-pub(super) fn difference(renderings: &Renderings, run: &Run) -> Option<Difference> {
+pub(super) fn difference(
+    renderings: &Renderings,
+    run: &Run,
+    usual_strength: Option<f32>,
+) -> Option<Difference> {
     let Renderings { source, page, mode, .. } = renderings;
     let noise = if source.lossy { NOISE } else { 0 };
     let (text_limit, reach) = match mode {
@@ -32,10 +57,16 @@ pub(super) fn difference(renderings: &Renderings, run: &Run) -> Option<Differenc
     // On a gradient or a photograph, text that moved a little has another colour behind it.
     let nearby = [(0, 0), (-reach, 0), (reach, 0), (0, -reach), (0, reach)]
         .map(|(x, y)| Colour::behind(&page.textless, run.render.shift(Shift { x, y }).grow(1, 1)));
-    let gradual = nearby.into_iter().filter(|near| near.distance(seen) < 48).chain([seen]);
-    if !is_pictorial
-        && gradual.map(|it| it.distance(wanted)).min()? > renderings.fill_tolerance(wanted)
-    {
+    let mut gradual = nearby.into_iter().filter(|near| near.distance(seen) < 48).chain([seen]);
+    let is_flat = |image, text: Bounds, paper: Colour| {
+        let ring = Colour::ring(image, text.grow(1, 1));
+        3 * ring.iter().filter(|it| it.distance(paper) <= 6).count() >= 2 * ring.len()
+    };
+    let has_other_tint = renderings.is_other_tint(wanted, seen)
+        && is_flat(&source.pixels, run.source, wanted)
+        && is_flat(&page.render, run.render, seen);
+    let is_other = |it: Colour| it.distance(wanted) > renderings.fill_tolerance(wanted);
+    if !is_pictorial && (has_other_tint || gradual.all(is_other)) {
         return Some(Difference::Background(wanted, seen));
     }
     let theirs = TextColour::of(&source.pixels, run.source, wanted);
@@ -43,12 +74,25 @@ pub(super) fn difference(renderings: &Renderings, run: &Run) -> Option<Differenc
     let (expected, observed) = (theirs.colour(), ours.colour());
     let smear = if source.lossy { 2 } else { 1 };
     let same_strokes = run.is_identical();
-    let weakest = match (same_strokes, source.lossy) {
+    // The share of their colour that the strokes of one picture may have.
+    let weakest = |image, bounds, usual: Option<f32>| match (same_strokes, source.lossy) {
         (true, false) => 1.0,
         (true, true) => 0.85,
-        (false, _) => WEAKEST_STROKES,
+        (false, _) => {
+            let glyphs = Glyphs::of(image, bounds);
+            // A light weight has hairlines at any size, and small print is paler than the usual text.
+            let (stroke, em) = (glyphs.stroke(), glyphs.em());
+            let share = match usual {
+                _ if stroke >= THICK && em >= 10.0 * THICK => 1.0,
+                Some(usual) if stroke >= 1.2 && !source.lossy => {
+                    usual.min(1.0) * (em / 13.0).min(1.0)
+                }
+                _ => 0.0,
+            };
+            (USUAL_STROKES * share).max(WEAKEST_STROKES)
+        }
     };
-    let gap = |full: Colour, weak: Colour, paper: Colour| {
+    let gap = |full: Colour, weak: Colour, paper: Colour, weakest: f32| {
         let faded = |step: u8| {
             let strength = 1.0 - (1.0 - weakest) * f32::from(step) / 8.0;
             Colour([0, 1, 2].map(|c| {
@@ -57,7 +101,17 @@ pub(super) fn difference(renderings: &Renderings, run: &Run) -> Option<Differenc
         };
         (0..=8).map(|step| faded(step).smeared_distance(weak, smear)).min().unwrap_or(0)
     };
-    let mut apart = gap(expected, observed, seen).min(gap(observed, expected, wanted));
+    if expected.distance(observed) <= text_limit / 2 {
+        return None;
+    }
+    let ours_weakest = weakest(&page.render, run.render, usual_strength.map(f32::recip));
+    let theirs_weakest = weakest(&source.pixels, run.source, usual_strength);
+    let mut apart = gap(expected, observed, seen, ours_weakest).min(gap(
+        observed,
+        expected,
+        wanted,
+        theirs_weakest,
+    ));
     if same_strokes {
         apart = apart.min(theirs.colour_in_strokes_of(&ours).smeared_distance(observed, smear));
     }

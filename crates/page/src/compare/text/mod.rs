@@ -2,7 +2,9 @@
 
 mod bind;
 mod colours;
+mod letters;
 mod locate;
+mod numbers;
 mod pairs;
 mod pictured;
 pub(super) mod presence;
@@ -13,6 +15,7 @@ pub(super) mod style;
 mod trial;
 mod typeface;
 mod unread;
+mod weight;
 pub(super) mod wording;
 
 use self::bind::Stretch;

@@ -126,7 +126,9 @@ pub(in crate::compare) fn passages(renderings: &Renderings, runs: &[Run]) -> Vec
             false => (b.top > a.top && b.left < a.right).then(|| (false, b.middle() - a.middle())),
         };
         let plain = |(level, gap): (bool, i32)| gap <= em * (3 + 4 * skipped * i32::from(level));
-        holders[a.holder].block == holders[b.holder].block
+        let in_one_list =
+            wrapping_list(renderings, a).is_some_and(|it| Some(it) == wrapping_list(renderings, b));
+        (holders[a.holder].block == holders[b.holder].block || in_one_list)
             && match (step(a.source, b.source), step(a.render, b.render)) {
                 (Some(source), Some(render)) if source.0 == render.0 => {
                     near(source.1, render.1) && plain(source)
@@ -150,6 +152,18 @@ pub(in crate::compare) fn passages(renderings: &Renderings, runs: &[Run]) -> Vec
     }
     passages.sort_by_key(|passage| (passage.source.top, passage.source.left));
     passages
+}
+
+/// The element in which a run's box wraps as a word does, such as a cloud of tags.
+fn wrapping_list(renderings: &Renderings, run: &Run) -> Option<usize> {
+    let (elements, holder) = (&renderings.page.elements, &renderings.page.holders[run.holder]);
+    let list = |item: usize| {
+        let (item, list) = (&elements[item], elements[item].parent?);
+        let is_word = item.bounds.height() <= 3 * run.render.height()
+            && item.bounds.width() <= run.render.width() + 4 * run.render.height();
+        ((item.inline || elements[list].wraps) && is_word).then_some(list)
+    };
+    renderings.page.ancestors(holder.element).take(2).find_map(list)
 }
 
 /// How much the page's fonts differ from the screenshot's, as a share of a text's width.

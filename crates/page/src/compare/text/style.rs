@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::runs::Run;
-use super::{Pair, colours, typeface};
+use super::typeface::Pitch;
+use super::{Pair, colours, letters, typeface, weight};
 use crate::Match;
 use crate::capture::specimens::Typeface;
 use crate::colour::Colour;
 use crate::compare::Renderings;
 use crate::fault::{Fault, Kind};
 use crate::glyphs::Glyphs;
+use crate::selectors::without_places;
 use crate::spelling::quoted;
 
 /// How far sizes may differ, as a logarithm: in `exact`, and in `layout`.
@@ -30,6 +32,10 @@ pub(super) enum Difference {
     Slant(bool),
     /// The screenshot's and the page's.
     Typeface([Typeface; 2]),
+    /// Whether the page's is the monospace.
+    Pitch(bool),
+    /// Whether the page's is the one that is struck through.
+    Strike(bool),
     /// In `exact`, any other difference in the letters.
     Font,
     /// The screenshot's and the page's.
@@ -72,7 +78,7 @@ impl Ratios {
     }
 
     /// The median of each ratio, by letters.
-    fn median(all: &[Self]) -> Self {
+    pub(super) fn median(all: &[Self]) -> Self {
         let letters: f32 = all.iter().map(|it| it.letters).sum();
         let middle = |of: fn(&Self) -> f32| {
             let mut sorted: Vec<&Self> = all.iter().filter(|it| it.letters > 0.0).collect();
@@ -95,7 +101,7 @@ impl Ratios {
     }
 
     /// How much a limit widens, since few letters are measured less well.
-    fn noise(self) -> f32 {
+    pub(super) fn noise(self) -> f32 {
         1.0 + 4.0 / (self.letters * self.letters).max(1.0) + 0.5 / self.letters.max(1.0)
     }
 }
@@ -121,6 +127,15 @@ pub(in crate::compare) fn check(
         Ratios::median(&chosen.map(|&it| ratios[it]).collect::<Vec<_>>())
     };
     let usual = Ratios::median(ratios);
+    let by_holder: BTreeMap<usize, Ratios> = (styles.values().flatten())
+        .map(|(&holder, own)| (holder, median(&mut own.iter())))
+        .collect();
+    // Where much of the text is wrongly bold, it must not excuse itself.
+    let is_regular = |it: &&usize| page.holders[runs[**it].holder].weight <= 500.0;
+    let regular =
+        median(&mut styles.values().flat_map(BTreeMap::values).flatten().filter(is_regular));
+    let usual_for_bold = Ratios { weight: usual.weight.min(regular.weight.max(0.0)), ..usual };
+    let uneven = weight::uneven(renderings, &by_holder, usual.weight);
     let mut found: Vec<(Difference, Vec<&Run>)> = Vec::new();
     for holders in styles.iter().filter(|it| !it.0.is_empty()).map(|it| it.1) {
         let style = median(&mut holders.values().flatten());
@@ -134,18 +149,45 @@ pub(in crate::compare) fn check(
         let class = typeface::difference(renderings, &words)
             .filter(|_| !words.iter().any(is_fancy))
             .map(Difference::Typeface);
-        for own in holders.values() {
+        // The cells of a row or a column may share their style with text that is right.
+        let mut kinds: BTreeMap<String, (Vec<Ratios>, Pitch)> = BTreeMap::new();
+        for (&holder, own) in holders {
+            let unlike = own.iter().map(|&it| &runs[it]).filter(|run| !run.is_identical());
+            let pitch = Pitch::of(renderings, unlike.flat_map(|run| &pairs[run.pairs.clone()]));
+            let kind = kinds.entry(without_places(&page.holders[holder].selector)).or_default();
+            kind.0.extend(own.iter().map(|&it| ratios[it]));
+            kind.1 = kind.1.with(pitch);
+        }
+        let kinds: BTreeMap<String, (Ratios, Pitch)> =
+            kinds.into_iter().map(|(name, it)| (name, (Ratios::median(&it.0), it.1))).collect();
+        let measure = |holder: usize| {
+            let kind = kinds[&without_places(&page.holders[holder].selector)].0;
+            let usual = if page.holders[holder].weight > 500.0 { usual_for_bold } else { usual };
+            letter_differences(renderings, holder, [by_holder[&holder], kind, style, usual])
+        };
+        // A weight that is wrong in one text is wrong in all of its kind that measure the same.
+        let wrong_weights: BTreeMap<String, f32> = (holders.keys())
+            .filter(|&&it| measure(it).iter().any(|it| matches!(it, Difference::Weight(_))))
+            .map(|it| (without_places(&page.holders[*it].selector), by_holder[it].weight))
+            .collect();
+        for (&holder, own) in holders {
+            let kind = without_places(&page.holders[holder].selector);
+            let pitch = kinds[&kind].1;
             let own_runs: Vec<&Run> = own.iter().map(|&it| &runs[it]).collect();
             let width = |of: fn(&Run) -> i32| own_runs.iter().map(|run| of(run)).sum::<i32>();
             if 2 * width(|run| run.identical_width) > width(|run| run.words_width) {
                 continue;
             }
             let is_alike = 2 * width(|run| run.alike_width) > width(|run| run.words_width);
-            let measured = letter_differences(
-                renderings,
-                own_runs[0].holder,
-                [median(&mut own.iter()), style, usual],
-            );
+            let mut measured = measure(holder);
+            let weight = Difference::Weight(page.holders[holder].weight > 500.0);
+            let is_like_wrong = wrong_weights
+                .get(&kind)
+                .is_some_and(|it| (it - by_holder[&holder].weight).abs() < 0.08);
+            if (is_like_wrong || uneven.contains(&holder)) && !measured.contains(&weight) {
+                measured.push(weight);
+            }
+            let class = class.or(pitch.difference().map(Difference::Pitch));
             let other = (renderings.mode == Match::Exact && !is_alike && measured.is_empty())
                 .then_some(Difference::Font);
             // Sizes and weights are not comparable between classes of typeface.
@@ -153,9 +195,11 @@ pub(in crate::compare) fn check(
             found.extend(differences.into_iter().map(|it| (it, own_runs.clone())));
         }
     }
-    found.extend(
-        runs.iter().filter_map(|run| Some((colours::difference(renderings, run)?, vec![run]))),
-    );
+    let strength = colours::usual_strength(renderings, runs);
+    for run in runs {
+        let differences = [colours::difference(renderings, run, strength), strike(renderings, run)];
+        found.extend(differences.into_iter().flatten().map(|it| (it, vec![run])));
+    }
 
     let mut groups: Vec<(Difference, Vec<&Run>)> = Vec::new();
     found.sort_by_key(|(_, runs)| runs[0].words[0]);
@@ -168,11 +212,21 @@ pub(in crate::compare) fn check(
     groups.iter().flat_map(|(difference, runs)| describe(renderings, *difference, runs)).collect()
 }
 
-/// The ratios are those of an element, of all text in its style, and of the whole page.
+fn strike(renderings: &Renderings, run: &Run) -> Option<Difference> {
+    if run.is_identical() || run.render.width() < 3 * run.render.height() {
+        return None;
+    }
+    let wanted = letters::strike(&renderings.source.pixels, run.source);
+    let seen = letters::strike(&renderings.page.render, run.render);
+    (wanted.max(seen) >= 0.99 && wanted.min(seen) <= 0.75)
+        .then_some(Difference::Strike(seen > wanted))
+}
+
+/// The ratios are those of an element, of its kind, of all text in its style, and of the whole page.
 fn letter_differences(
     renderings: &Renderings,
     holder: usize,
-    [own, style, usual]: [Ratios; 3],
+    [own, kind, style, usual]: [Ratios; 4],
 ) -> Vec<Difference> {
     let holder = &renderings.page.holders[holder];
     // An element is off if it is clearly so itself, or if it leans the way in which its style is off.
@@ -207,9 +261,10 @@ fn letter_differences(
     });
     let can_be_so = |heavier: &bool| *heavier == (holder.weight > 500.0);
     let weight =
-        off(&|it| excused(it.weight, usual.weight, 0.15 * (14.0 / holder.size).min(1.0)), WEIGHT)
-            .map(|by| by > 0.0)
-            .filter(can_be_so);
+        |it: Ratios| excused(it.weight, usual.weight, 0.15 * (14.0 / holder.size).min(1.0));
+    let with_kind =
+        Some(weight(kind)).filter(|by| by.abs() > WEIGHT * kind.noise() && weight(own) / by > 0.6);
+    let weight = off(&weight, WEIGHT).or(with_kind).map(|by| by > 0.0).filter(can_be_so);
     let slant =
         off(&|it| it.slant, SLANT).map(|by| by > 0.0).filter(|&italic| italic == holder.italic);
     [size, weight.map(Difference::Weight), slant.map(Difference::Slant)]
@@ -239,6 +294,21 @@ fn describe(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> V
     };
     let message = |first: &Run| {
         let holder = &renderings.page.holders[first.holder];
+        let typeface = |wanted: &str, seen: &str| {
+            let has_generic = ["serif", "monospace", "system-ui"].iter().any(|it| {
+                holder.family.split([' ', ',']).any(|name| name.trim_start_matches("sans-") == *it)
+            });
+            let cause = match seen == "serif" && !has_generic {
+                true => {
+                    ". End the list with a generic family, since a font that is not installed falls back on serif"
+                }
+                false => "",
+            };
+            let family = quoted(&holder.family.replace('"', ""), 70);
+            format!(
+                "has a {wanted} typeface in the reference; yours is {seen}, from {family}{cause}"
+            )
+        };
         let what = match difference {
             Difference::Size(size, wanted) => {
                 let way = if size > wanted { "large" } else { "small" };
@@ -256,12 +326,15 @@ fn describe(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> V
             ),
             Difference::Slant(true) => "is italic in yours, and upright in the reference".into(),
             Difference::Slant(false) => "is upright in yours, and italic in the reference".into(),
-            Difference::Typeface([wanted, seen]) => format!(
-                "has a {} typeface in the reference; yours is {}, from {}",
-                class(wanted),
-                class(seen),
-                quoted(&holder.family.replace('"', ""), 70)
-            ),
+            Difference::Typeface([wanted, seen]) => typeface(class(wanted), class(seen)),
+            Difference::Pitch(true) => typeface("proportional", "monospace"),
+            Difference::Pitch(false) => typeface("monospace", "proportional"),
+            Difference::Strike(true) => {
+                "is struck through in yours, and not in the reference".into()
+            }
+            Difference::Strike(false) => {
+                "is struck through in the reference, and not in yours".into()
+            }
             Difference::Font => {
                 let [wanted, seen] =
                     [first.source, first.render].map(|it| renderings.page.css(it.width()));

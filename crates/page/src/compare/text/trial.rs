@@ -96,9 +96,9 @@ impl<'a> Trial<'a> {
         })
     }
 
-    /// The best of the numbers that OCR reads least well: those with another sign or currency, or
-    /// with another digit if there is only one.
-    pub(super) fn other_number(&self) -> Option<Advice> {
+    /// The best of the numbers that OCR reads least well: those with another sign or currency, with
+    /// a further 1, or with another digit if there is only one.
+    pub(super) fn other_number(&self, is_longer: bool) -> Option<Advice> {
         let digits = self.live.find(|c: char| c.is_ascii_digit())?;
         let (signs, number) = self.live.split_at(digits);
         let mut others: Vec<String> = Vec::new();
@@ -108,6 +108,9 @@ impl<'a> Trial<'a> {
             }
         }
         others.extend(signs.strip_prefix(['+', '-']).map(|rest| rest.to_owned() + number));
+        if is_longer {
+            others.extend([format!("{signs}1{number}"), format!("{}1", self.live)]);
+        }
         if self.live.len() == 1 {
             others.extend(('0'..='9').map(String::from));
         }

@@ -2,6 +2,7 @@
 //! specimens, and only a clear difference between the two results counts.
 
 use super::Pair;
+use super::letters::Letters;
 use crate::capture::specimens::{FACES, Typeface};
 use crate::compare::Renderings;
 use crate::glyphs::Glyphs;
@@ -54,4 +55,61 @@ pub(super) fn difference(renderings: &Renderings, pairs: &[&Pair]) -> Option<[Ty
     let needed = 1.15 + 2.0 / letters as f32;
     (wanted != seen && margins.iter().all(|&margin| margin >= needed))
         .then(|| [CLASSES[wanted], CLASSES[seen]])
+}
+
+/// How far the distances between characters follow their usual widths, in the screenshot and in the
+/// render. Unlike the specimens' shapes, this tells monospace in numbers too.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Pitch {
+    /// The sums of a least-squares slope, which is 0 in monospace and 1 in other typefaces.
+    products: [f32; 2],
+    squares: f32,
+}
+
+impl Pitch {
+    pub(super) fn of<'a>(renderings: &Renderings, pairs: impl Iterator<Item = &'a Pair>) -> Self {
+        let word = |pair| Self::of_word(renderings, pair);
+        pairs.take(MOST_WORDS).filter_map(word).fold(Self::default(), Self::with)
+    }
+
+    /// `None` unless each character stands apart in both pictures.
+    fn of_word(renderings: &Renderings, pair: &Pair) -> Option<Self> {
+        let Renderings { source, page, .. } = renderings;
+        let deviations = |steps: Vec<f32>| {
+            let mean = steps.iter().sum::<f32>() / steps.len() as f32;
+            steps.into_iter().map(move |step| step / mean - 1.0)
+        };
+        let text = Some(page.text(&pair.words)).filter(|it| it.len() >= FEWEST_LETTERS)?;
+        let widths: Vec<f32> =
+            text.chars().map(|it| page.specimens.advance(it)).collect::<Option<_>>()?;
+        let usual: Vec<f32> =
+            deviations(widths.windows(2).map(|it| it[0] + it[1]).collect()).collect();
+        let product = |image, bounds| {
+            let boxes = Letters::exactly(widths.len(), image, bounds)?;
+            let steps =
+                boxes.windows(2).map(|it| it[1].left + it[1].right - it[0].left - it[0].right);
+            let seen = deviations(steps.map(|step| step as f32).collect());
+            Some(seen.zip(&usual).map(|(a, b)| a * b).sum())
+        };
+        Some(Self {
+            products: [product(&source.pixels, pair.source)?, product(&page.render, pair.render)?],
+            squares: usual.iter().map(|it| it * it).sum(),
+        })
+    }
+
+    pub(super) fn with(self, other: Self) -> Self {
+        Self {
+            products: [0, 1].map(|side| self.products[side] + other.products[side]),
+            squares: self.squares + other.squares,
+        }
+    }
+
+    /// Whether the page's is the monospace, if only one is.
+    pub(super) fn difference(self) -> Option<bool> {
+        /// One price has about 0.1.
+        const FEWEST_SQUARES: f32 = 0.25;
+        let [wanted, seen] = self.products.map(|product| product / self.squares);
+        let differs = wanted.min(seen).abs() < 0.3 && wanted.max(seen) > 0.7;
+        (self.squares >= FEWEST_SQUARES && differs).then_some(seen < wanted)
+    }
 }

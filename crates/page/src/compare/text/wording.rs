@@ -4,15 +4,17 @@
 use std::collections::HashMap;
 
 use super::locate::SAME_WORD;
+use super::numbers::Sign;
 use super::trial::{Advice, Trial};
-use super::{Agreement, Likeness, Pair, slips};
-use crate::bounds::Bounds;
+use super::{Agreement, Likeness, Pair, numbers, slips};
+use crate::bounds::{Bounds, BoxIndex};
 use crate::compare::Renderings;
 use crate::fault::{Fault, Kind, Part};
 use crate::glyphs::Glyphs;
 use crate::reading::{Cutting, Magnification, ReadWord, text_of};
 use crate::spelling::{
-    accents, folded, merges_thin_letters, quoted, reverses_a_relation, skeleton,
+    accents, folded, merges_thin_letters, quoted, reads_bars_as_letters, reverses_a_relation,
+    skeleton,
 };
 
 /// The gain that a change needs: if both readings are sure of it, if both have it, and otherwise.
@@ -45,7 +47,25 @@ pub(in crate::compare) fn disputes(renderings: &Renderings, pairs: &mut [Pair]) 
         }
     }
     let mut disputes = Vec::new();
+    let claimed = BoxIndex::new(pairs.iter().map(|pair| pair.source));
     for (index, pair) in pairs.iter_mut().enumerate() {
+        if pair.on_one_row && !slips::is_cut_off(renderings, pair) {
+            match numbers::sign(renderings, pair).filter(|_| pair.likeness < Likeness::Identical) {
+                Some(Sign::Same(sign)) => {
+                    pair.source = pair.source.union(sign);
+                    pair.longer = pair.longer.map(|it| it.union(sign));
+                }
+                Some(Sign::Other(text)) => {
+                    pair.agreement = Agreement::Changed(text);
+                    continue;
+                }
+                None => {}
+            }
+            let is_free = |digit: Bounds| claimed.touching(digit).all(|it| it == index);
+            if let Some(whole) = numbers::with_further_digit(renderings, pair, is_free) {
+                (pair.longer, pair.agreement) = (Some(whole), Agreement::Unsure);
+            }
+        }
         let tally = identical.get(&*page.holder(pair.words[0]).font).or(identical.get(""));
         let in_same_font = tally.is_some_and(|(same, all)| 10 * same >= 9 * all);
         let (read, live) = (text_of(pair.read(renderings)), page.text(&pair.words));
@@ -67,7 +87,7 @@ pub(in crate::compare) fn disputes(renderings: &Renderings, pairs: &mut [Pair]) 
         let ink = Glyphs::of(&renderings.source.pixels, pair.longer.unwrap_or(pair.source));
         let trial = Trial::new(&page.specimens, &ink, &live);
         let advice = trial.as_ref().filter(|_| !read.is_empty()).and_then(|it| it.towards(&read));
-        let other_number = trial.as_ref().and_then(Trial::other_number);
+        let other_number = trial.as_ref().and_then(|it| it.other_number(pair.longer.is_some()));
         let is_no_better =
             |it: &Option<Advice>| it.as_ref().is_none_or(|it| it.gain < GAIN_IF_SURE);
         let fits = trial.is_some_and(|it| it.own_cost().min(pair.cost) <= SAME_WORD / 2.0);
@@ -147,7 +167,9 @@ fn verdict(
     let pixels_differ = dispute.in_same_font
         && pair.on_one_row
         && (pair.likeness < Likeness::Identical || pair.longer.is_some());
-    let is_slip = |text: &str| !pixels_differ && merges_thin_letters(&live, text);
+    let is_slip = |text: &str| {
+        !pixels_differ && merges_thin_letters(&live, text) || reads_bars_as_letters(&live, text)
+    };
     // A decimal point is too little ink to gain by, and OCR drops it far more often than it invents one.
     let has_lost_point = |advice: &Advice| {
         let read = skeleton(&text_of(first));

@@ -1,0 +1,102 @@
+//! How two marks that stand for each other differ.
+
+use super::marks::Mark;
+use super::shadow::Shadow;
+use super::sheet::Sheet;
+use super::{Side, Sides};
+use crate::Match;
+use crate::bounds::{Bounds, Shift};
+use crate::colour::Colour;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Difference {
+    Missing,
+    Extra,
+    /// The screenshot's and the page's.
+    Colour(Colour, Colour),
+    Size(i32, i32),
+    Drawing,
+    /// It is the mirror image.
+    Mirrored,
+    Shadow(Shadow),
+    Moved(Shift),
+}
+
+pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Difference> {
+    /// Of 255: how far the tints of two marks may be apart, and their brightness.
+    const TINT: f32 = 45.0;
+    const BRIGHTNESS: f32 = 100.0;
+    let apart = wanted.ink.tint_distance(seen.ink);
+    let is_exact = sides.renderings.mode == Match::Exact;
+    let limit = if is_exact && !sides.theirs.sheet.lossy { 0.6 } else { 1.0 };
+    let is_plain = wanted.size().max(seen.size()) <= sides.theirs.sheet.px(48)
+        && seen.stands_free
+        && wanted.is_frame == seen.is_frame
+        && f32::from(wanted.paper.distance(seen.paper)) < BRIGHTNESS;
+    // A stroke of one pixel that falls between two has half of its contrast.
+    let contrasts = [wanted, seen].map(|it| (it.ink.luma() - it.paper.luma()).abs());
+    let is_thinner = !is_exact
+        && (wanted.ink.luma() < wanted.paper.luma()) == (seen.ink.luma() < seen.paper.luma())
+        && contrasts[0].min(contrasts[1]) > 0.4 * contrasts[0].max(contrasts[1]);
+    let is_glyph =
+        sides.words.touching(sides.enlarged(seen.bounds)).next().is_some() && !seen.is_frame;
+    // One bar of a row is not compared with several that are joined.
+    let widths = [wanted, seen].map(|it| it.bounds.width());
+    let is_alike_in_size = 2 * wanted.size().max(seen.size()) <= 3 * wanted.size().min(seen.size())
+        && widths[0].max(widths[1]) <= 3 * widths[0].min(widths[1]);
+    // Of a button's fill and its icon, one may be the ink in one sheet and the other in the other.
+    let is_shared_fill = |ink: Colour| {
+        ink.distance(wanted.paper) > 32
+            && share(&sides.theirs.sheet, wanted, ink).min(share(&sides.ours.sheet, seen, ink))
+                >= 0.35
+    };
+    if is_plain
+        && is_alike_in_size
+        && (apart > TINT * limit
+            || !is_glyph
+                && !is_thinner
+                && (wanted.ink.luma() - seen.ink.luma()).abs() > BRIGHTNESS * limit)
+        && !(wanted.is_frame && (is_shared_fill(wanted.ink) || is_shared_fill(seen.ink)))
+    {
+        return Some(Difference::Colour(wanted.ink, seen.ink));
+    }
+    if wanted.is_frame
+        && seen.is_frame
+        && let Some(shadow) = Shadow::lost(sides, wanted.bounds, seen.bounds)
+    {
+        return Some(Difference::Shadow(shadow));
+    }
+    // Strokes that are joined in one sheet and apart in the other change one side only.
+    let ratios = [Bounds::width, Bounds::height]
+        .map(|side| (side(seen.bounds) as f32 / side(wanted.bounds) as f32).ln());
+    let is_resized = ratios.iter().all(|it| it.abs() > 0.5) && ratios[0] * ratios[1] > 0.0;
+    let is_whole = |side: &Side, mark: &Mark| side.marks_in(mark.bounds.grow(8, 8)).count() == 1;
+    (is_resized
+        && (wanted.size() - seen.size()).abs() > sides.theirs.sheet.px(7)
+        && is_whole(&sides.theirs, wanted)
+        && is_whole(&sides.ours, seen))
+    .then(|| Difference::Size(wanted.size(), seen.size()))
+}
+
+/// Whether both marks are whole drawings, large enough to have a shape.
+pub(super) fn is_icon(sides: &Sides, wanted: &Mark, seen: &Mark) -> bool {
+    let sheet = &sides.theirs.sheet;
+    let is_drawn = |mark: &Mark| {
+        !mark.is_frame
+            && mark.stands_free
+            && (sheet.px(7)..=sheet.px(40)).contains(&mark.size())
+            && mark.size() <= 4 * mark.bounds.width().min(mark.bounds.height())
+            && mark.contrast >= 60
+    };
+    let is_text = sides.words.touching(sides.enlarged(seen.bounds)).next().is_some();
+    is_drawn(wanted)
+        && is_drawn(seen)
+        && !is_text
+        && 2 * wanted.size().max(seen.size()) <= 3 * wanted.size().min(seen.size())
+}
+
+/// The share of a mark's box that has about a colour.
+fn share(sheet: &Sheet, mark: &Mark, colour: Colour) -> f32 {
+    let alike = mark.bounds.points().filter(|&(x, y)| sheet.at(x, y).distance(colour) <= 32);
+    alike.count() as f32 / mark.bounds.area().max(1) as f32
+}

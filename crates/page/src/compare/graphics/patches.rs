@@ -1,0 +1,226 @@
+//! Flat shapes of any outline, such as pills, badges, bars and switches: their fill, their shadow
+//! and the side of a switch's knob. Edges miss those that are round, and cells those that are thin.
+
+use super::shadow::Shadow;
+use super::sheet::Sheet;
+use super::{Side, Sides};
+use crate::bounds::{Bounds, BoxIndex, Shift};
+use crate::colour::Colour;
+use crate::fault::{Fault, Kind, Part};
+use crate::spans::{Blob, blobs};
+
+/// In CSS pixels: the least length of a patch and of a thin one. What is shorter is a mark.
+const SHORTEST: i32 = 26;
+const SHORTEST_BAR: i32 = 14;
+/// In CSS pixels: the thinnest patch in a clean picture and in a compressed one, and the thickest
+/// whose fill is compared here.
+const THINNEST: [i32; 2] = [4, 8];
+const THICKEST: i32 = 64;
+
+#[derive(Clone, Copy, Debug)]
+struct Patch {
+    bounds: Bounds,
+    colour: Colour,
+    /// What surrounds it.
+    paper: Colour,
+    area: i32,
+    /// For the track of a switch, whether its knob is on the right.
+    knob: Option<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Difference {
+    /// The screenshot's and the page's.
+    Fill(Colour, Colour),
+    Shadow(Shadow),
+    /// Whether the screenshot has it on the right.
+    Knob(bool),
+}
+
+struct Patches<'a> {
+    side: &'a Side,
+    all: Vec<Patch>,
+    index: BoxIndex,
+}
+
+impl<'a> Patches<'a> {
+    fn of(side: &'a Side) -> Self {
+        let sheet = &side.sheet;
+        let noise = if sheet.lossy { 4 } else { 1 };
+        let is_inner =
+            |x, y| sheet.step(x, y).max(sheet.step(x + 1, y)).max(sheet.step(x, y + 1)) <= noise;
+        let inner = blobs(sheet.bounds().grow(-1, -1), is_inner);
+        let all: Vec<Patch> = inner.iter().filter_map(|blob| Patch::of(sheet, blob)).collect();
+        Self { side, index: BoxIndex::new(all.iter().map(|patch| patch.bounds)), all }
+    }
+
+    /// The patch of about the same size that lies where one of the other sheet is expected.
+    fn twin(&self, patch: &Patch, expected: Shift, reach: i32) -> Option<&Patch> {
+        let (own, there) = (patch.bounds, patch.bounds.shift(expected));
+        let off = |it: &&Patch| {
+            (it.bounds.centre() - there.centre()).abs()
+                + (it.bounds.middle() - there.middle()).abs()
+        };
+        let is_alike = |it: &&Patch| {
+            (it.bounds.width() - own.width()).abs() <= 2 + own.width() / 6
+                && (it.bounds.height() - own.height()).abs() <= 2 + own.height() / 6
+                && off(it) <= reach
+        };
+        let near = self.index.touching(there.grow(reach, reach)).map(|it| &self.all[it]);
+        near.filter(is_alike).min_by_key(off)
+    }
+}
+
+impl Patch {
+    fn of(sheet: &Sheet, inner: &Blob) -> Option<Self> {
+        let bounds = inner.bounds.grow(1, 1);
+        let (length, thickness) =
+            (bounds.width().max(bounds.height()), bounds.width().min(bounds.height()));
+        let area: i32 = inner.spans.iter().map(|span| span.right - span.left).sum();
+        let shortest = if length >= 3 * thickness { SHORTEST_BAR } else { SHORTEST };
+        if length < sheet.px(shortest)
+            || thickness < sheet.px(THINNEST[usize::from(sheet.lossy)])
+            || 5 * i64::from(area) < 2 * inner.bounds.area()
+            || sheet.erased_in(bounds).any(|text| text.grow(1, 1).contains(bounds))
+        {
+            return None;
+        }
+        let spans = inner.spans.iter().step_by(1 + inner.spans.len() / 32);
+        let ends = spans.flat_map(|it| [sheet.at(it.left, it.y), sheet.at(it.right - 1, it.y)]);
+        let mut colours: Vec<Colour> = ends.collect();
+        let colour = Colour::median(&mut colours);
+        let paper = Colour::median(&mut Colour::ring(&sheet.image, bounds.grow(2, 2)));
+        let is_flat =
+            10 * colours.iter().filter(|it| it.distance(colour) <= 6).count() >= 9 * colours.len();
+        is_flat.then(|| Self { bounds, colour, paper, area, knob: knob(sheet, bounds, colour) })
+    }
+}
+
+/// Whether a switch has its knob on the right. One end of it is the track, and the other a plain disc.
+fn knob(sheet: &Sheet, track: Bounds, colour: Colour) -> Option<bool> {
+    let (width, height) = (track.width(), track.height());
+    let is_shaped = (sheet.px(12)..=sheet.px(THICKEST)).contains(&height)
+        && (14 * height..=26 * height).contains(&(10 * width))
+        && sheet.erased_in(track).next().is_none();
+    let plain_end = |x: i32| {
+        let core = Bounds::pixel(x, track.middle()).grow(height / 5, height / 5);
+        let own = sheet.at(x, track.middle());
+        (own.contrast(&sheet.image, core) <= 8).then(|| own.distance(colour))
+    };
+    match (plain_end(track.left + height / 2)?, plain_end(track.right - 1 - height / 2)?) {
+        (0..=6, 16..) if is_shaped => Some(true),
+        (16.., 0..=6) if is_shaped => Some(false),
+        _ => None,
+    }
+}
+
+/// `is_told` says whether another fault covers a part.
+pub(super) fn check(sides: &Sides, is_told: &dyn Fn(&Part) -> bool) -> Vec<Fault> {
+    let patches = [&sides.theirs, &sides.ours].map(Patches::of);
+    let mut groups: Vec<(Difference, Vec<Part>)> = Vec::new();
+    let mut told = BoxIndex::default();
+    for (own, Patches { side, all, .. }) in patches.iter().enumerate() {
+        let is_seen = |it: &&Patch| {
+            !sides.is_out_of_view(side, it.bounds)
+                && !side.scrollbars.iter().any(|bar| bar.touches(it.bounds))
+        };
+        for patch in all.iter().filter(is_seen) {
+            let (other, shift) = (&patches[1 - own], side.drift.leeway(patch.bounds).likeliest);
+            let twin = other.twin(patch, shift, sides.tolerance / 2);
+            let there = twin.map_or(patch.bounds.shift(shift), |it| it.bounds);
+            let fill = other_fill(sides, patch, side, other.side, twin);
+            let (part, difference) = match (own, fill) {
+                (0, Some(fill)) => {
+                    (sides.part(patch.bounds, there), Some(Difference::Fill(patch.colour, fill)))
+                }
+                (0, None) => {
+                    (sides.part(patch.bounds, there), twin.and_then(|it| compare(sides, patch, it)))
+                }
+                (_, Some(fill)) => {
+                    (sides.part(there, patch.bounds), Some(Difference::Fill(fill, patch.colour)))
+                }
+                (_, None) => continue,
+            };
+            let is_new = |_: &Difference| {
+                !is_told(&part)
+                    && told.touching(part.source).next().is_none()
+                    && !sides.is_refuted(&part)
+            };
+            let Some(difference) = difference.filter(is_new) else { continue };
+            told.insert(part.source, 0);
+            let part =
+                Part { label: format!("at {}", sides.renderings.place(part.source)), ..part };
+            match groups.iter_mut().rev().take(64).find(|it| same_cause(it.0, difference)) {
+                Some(group) => group.1.push(part),
+                None => groups.push((difference, vec![part])),
+            }
+        }
+    }
+    groups.iter().flat_map(|(difference, parts)| describe(sides, *difference, parts)).collect()
+}
+
+/// What the other sheet has in a patch's place, if it has the patch's colour nowhere near.
+fn other_fill(
+    sides: &Sides,
+    patch: &Patch,
+    side: &Side,
+    other: &Side,
+    twin: Option<&Patch>,
+) -> Option<Colour> {
+    // A small area's colour is harder to judge by eye than a panel's.
+    let tolerance = 2 * sides.renderings.fill_tolerance(patch.colour);
+    let is_like = |it: Colour| it.distance(patch.colour) <= tolerance;
+    let (bounds, sheet) = (patch.bounds, &other.sheet);
+    if is_like(patch.paper) || bounds.width().min(bounds.height()) > sheet.px(THICKEST) {
+        return None;
+    }
+    let (leeway, reach) = (side.drift.leeway(bounds), sides.tolerance / 2);
+    let zone = leeway.zone(bounds).grow(reach, reach).clip(sheet.bounds());
+    let enough = patch.area as usize / 8;
+    if zone.points().filter(|&(x, y)| is_like(sheet.at(x, y))).nth(enough).is_some() {
+        return None;
+    }
+    let there = bounds.shift(leeway.likeliest).clip(sheet.bounds());
+    let colour = Colour::commonest(&sheet.image, there);
+    let alike = there.points().filter(|&(x, y)| sheet.at(x, y).distance(colour) <= 8).count();
+    // Where there is no one colour, the other sheet has a drawing.
+    twin.map(|it| it.colour).or((2 * alike as i64 > bounds.area()).then_some(colour))
+}
+
+fn compare(sides: &Sides, wanted: &Patch, seen: &Patch) -> Option<Difference> {
+    let knob = wanted.knob.filter(|&right| seen.knob == Some(!right)).map(Difference::Knob);
+    knob.or_else(|| Shadow::lost(sides, wanted.bounds, seen.bounds).map(Difference::Shadow))
+}
+
+fn same_cause(a: Difference, b: Difference) -> bool {
+    match (a, b) {
+        (Difference::Fill(a, b), Difference::Fill(c, d)) => a.distance(c).max(b.distance(d)) <= 8,
+        (Difference::Shadow(a), Difference::Shadow(b)) => a.is_like(b),
+        _ => a == b,
+    }
+}
+
+fn describe(sides: &Sides, difference: Difference, parts: &[Part]) -> Vec<Fault> {
+    let renderings = sides.renderings;
+    let message = |first: usize| {
+        let Part { source, render, .. } = parts[first];
+        let (size, place) = (renderings.size(source), renderings.place(source));
+        let shape = format!("shape of {size} at {place}{}", renderings.around(render));
+        match difference {
+            Difference::Fill(wanted, seen) => {
+                format!("The {shape} is filled with {wanted} in the reference, and {seen} in yours")
+            }
+            Difference::Shadow(shadow) => {
+                format!("The {shape} has {shadow} in the reference; yours has none")
+            }
+            Difference::Knob(right) => {
+                let [wanted, seen] = if right { ["right", "left"] } else { ["left", "right"] };
+                format!(
+                    "The switch at {place} has its knob on the {wanted} in the reference, and on the {seen} in yours"
+                )
+            }
+        }
+    };
+    let kind = if matches!(difference, Difference::Fill(..)) { Kind::Colour } else { Kind::Region };
+    Fault::for_each(kind, parts.to_vec(), message)
+}
