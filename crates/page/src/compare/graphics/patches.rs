@@ -126,7 +126,9 @@ pub(super) fn check(sides: &Sides, is_told: &dyn Fn(&Part) -> bool) -> Vec<Fault
         };
         for patch in all.iter().filter(is_seen) {
             let (other, shift) = (&patches[1 - own], side.drift.leeway(patch.bounds).likeliest);
-            let twin = other.twin(patch, shift, sides.tolerance / 2);
+            // What is set flush right stays in its place, however long the text before it is.
+            let shifts = [shift, Shift { x: 0, ..shift }, Shift::default()];
+            let twin = shifts.into_iter().find_map(|it| other.twin(patch, it, sides.tolerance / 2));
             let there = twin.map_or(patch.bounds.shift(shift), |it| it.bounds);
             let fill = other_fill(sides, patch, side, other.side, twin);
             let (part, difference) = match (own, fill) {
