@@ -99,7 +99,7 @@ impl Recipe {
                         Some(build) => {
                             format!("`{build}` succeeded, but there is no folder {root} to serve")
                         }
-                        None => format!("There is no folder {root} to serve"),
+                        None => format!("There is no folder {root} to serve, which `root` names"),
                     };
                     let help =
                         "give `root` the folder that the build writes, from the project's root";

@@ -90,7 +90,8 @@ impl App {
         if let Some(error) = failure.as_bad_settings(&subject.name).filter(|_| is_alike) {
             return Err(error);
         }
-        let more = if is_old && before.is_some() { " So it does in the original." } else { "" };
+        let more =
+            if is_old && before.is_some() { " The original has this fault too." } else { "" };
         if is_old && before.is_some() && failure.kind == FailureKind::ServerEnded {
             out.unknown(RUNS.0, RUNS.1, "server_ended", failure.message(more));
             return Ok(false);

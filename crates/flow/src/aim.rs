@@ -56,7 +56,7 @@ pub(crate) async fn reach(tab: &mut Tab, target: &Target, purpose: Purpose) -> T
 }
 
 /// Fills the field that [`reach`] has found, at `point`.
-pub(crate) async fn fill(tab: &Tab, point: [f64; 2], text: &str) -> Tried<()> {
+pub(crate) async fn fill(tab: &mut Tab, point: [f64; 2], text: &str) -> Tried<()> {
     if tab.run("", "isChosenFromList()").await? {
         let refusal: Option<Obstacle> = tab.run("", &format!("choose({})", json!(text))).await?;
         return Ok(refusal.map_or(Ok(()), Err));
@@ -66,9 +66,17 @@ pub(crate) async fn fill(tab: &Tab, point: [f64; 2], text: &str) -> Tried<()> {
         return Ok(Err(obstacle));
     }
     match text {
-        "" => tab.press(&"Backspace".parse().map_err(BrowserError)?).await.map(Ok),
-        _ => tab.type_text(text).await.map(Ok),
+        "" => tab.press(&"Backspace".parse().map_err(BrowserError)?).await?,
+        _ => tab.type_text(text).await?,
     }
+    // The script is gone if typing has sent the form.
+    let call = format!("refusal({})", json!(text));
+    if !matches!(tab.run("", &call).await, Ok(Some(Obstacle { .. }))) {
+        return Ok(Ok(()));
+    }
+    // Some fields get their text back from the app's state a moment later.
+    tab.rest(Duration::ZERO).await?;
+    Ok(tab.run::<Option<Obstacle>>("", &call).await.ok().flatten().map_or(Ok(()), Err))
 }
 
 /// An element's left, top, width and height, in CSS pixels from the page's corner.

@@ -8,6 +8,11 @@ use crate::with_tree;
 
 /// CSS pixels by which a page that was too wide may grow, and still have only its old fault.
 const MORE_OVERFLOW: u32 = 8;
+/// What a script fetches as one of the site's files. `/users/a@example.com` is none.
+const FILE_ENDINGS: [&str; 14] = [
+    "css", "csv", "geojson", "glb", "html", "js", "json", "md", "png", "svg", "txt", "wasm", "xml",
+    "yaml",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -98,7 +103,8 @@ impl Fault {
                 return Some(Self::new(FaultKind::Exception, without_hashes(&message), words));
             }
         };
-        let is_file = path.rsplit('/').next().is_some_and(|name| name.contains('.'));
+        let is_file = !path.contains("/api/")
+            && path.rsplit_once('.').is_some_and(|(_, ending)| FILE_ENDINGS.contains(&ending));
         let (counts, what) = match &failure {
             // Leaving a page cuts off its streams.
             Failure::NoAnswer(error) => (kind != "EventSource", format!("got no answer ({error})")),

@@ -18,6 +18,26 @@ pub(crate) fn decode(png: &[u8]) -> Result<RgbImage, BrowserError> {
     Ok(image::load_from_memory(png).map_err(damaged)?.into_rgb8())
 }
 
+fn encode(picture: &RgbImage) -> Result<Vec<u8>, BrowserError> {
+    let mut png = Vec::new();
+    let written = picture.write_with_encoder(PngEncoder::new(&mut png));
+    written.map(|()| png).map_err(|error| BrowserError(error.to_string()))
+}
+
+/// A PNG of the pictures, each below the one before.
+pub(crate) fn stacked(pictures: &[RgbImage]) -> Result<Vec<u8>, BrowserError> {
+    let width = pictures.iter().map(RgbImage::width).max().unwrap_or(0);
+    let mut pixels = Vec::new();
+    for picture in pictures.iter().filter(|it| it.width() > 0) {
+        for row in picture.chunks(3 * picture.width() as usize) {
+            pixels.extend_from_slice(row);
+            pixels.resize(pixels.len() + 3 * (width - picture.width()) as usize, u8::MAX);
+        }
+    }
+    let height = (pixels.len() / (3 * width.max(1) as usize)) as u32;
+    encode(&RgbImage::from_raw(width, height, pixels).unwrap_or_default())
+}
+
 /// The largest difference of a channel at a point. A point outside either picture differs wholly.
 pub(crate) fn distance(a: &RgbImage, b: &RgbImage, (x, y): (u32, u32)) -> u8 {
     match (a.get_pixel_checked(x, y), b.get_pixel_checked(x, y)) {
@@ -110,8 +130,6 @@ impl Difference {
                 }
             }
         }
-        let mut marked = Vec::new();
-        let written = picture.write_with_encoder(PngEncoder::new(&mut marked));
-        written.map(|()| marked).map_err(|error| BrowserError(error.to_string()))
+        encode(&picture)
     }
 }

@@ -2,17 +2,23 @@
 
 use std::time::Duration;
 
+use image::imageops::crop_imm;
 use serde_json::json;
-use veri_browser::{Browser, Site, Tab, Viewport, VisitError};
+use veri_browser::{Browser, BrowserError, Site, Tab, Viewport, VisitError};
 use veri_error::{Error, Result};
+
+use crate::pixels::{decode, stacked};
 
 /// CSS pixels of a page's top that are looked at: twenty windows.
 const TALLEST: u32 = 16_000;
+/// Pictures of one page's panes.
+const MOST_PANE_VIEWS: usize = 40;
 /// Nobody acts on the page, so what it shows after its first timers is what counts.
 const FIRST_TIMERS: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Portrait {
+    /// The page, and below it what each of its scrolling panes holds.
     pub png: Vec<u8>,
     pub status: Option<u16>,
     /// Whether the page goes on below the picture.
@@ -42,7 +48,8 @@ pub async fn portraits(
             let height: u32 =
                 tab.run(crate::with_tree!("scripts/health.js"), "stillHeight()").await?;
             let png = tab.screenshot(height.min(TALLEST)).await?;
-            Ok(Portrait { png, status: tab.status(), is_cut: height > TALLEST })
+            let (png, has_more) = with_panes(&tab, png, TALLEST.saturating_sub(height)).await?;
+            Ok(Portrait { png, status: tab.status(), is_cut: height > TALLEST || has_more })
         };
         all.push(match browser.browse(site, *window, take).await {
             Ok((portrait, _)) => Ok(portrait),
@@ -51,4 +58,24 @@ pub async fn portraits(
         });
     }
     Ok(all)
+}
+
+/// Puts the panes' views below the page, within `room` CSS pixels. Says whether any were left out.
+async fn with_panes(tab: &Tab, page: Vec<u8>, room: u32) -> Result<(Vec<u8>, bool), BrowserError> {
+    let (mut views, mut room, scale) = (Vec::new(), f64::from(room), tab.viewport().scale);
+    let mut next: Option<[f64; 4]> =
+        tab.run(crate::with_tree!("scripts/panes.js"), "nextPaneView()").await?;
+    while let Some(sides) = next.filter(|_| room > 0.0 && views.len() < MOST_PANE_VIEWS) {
+        let [left, top, right, bottom] = sides.map(|it| (it * scale).round().max(0.0) as u32);
+        let window = decode(&tab.screenshot(0).await?)?;
+        let view = crop_imm(&window, left, top, right - left, bottom - top).to_image();
+        room -= f64::from(view.height()) / scale;
+        views.push(view);
+        next = tab.run("", "nextPaneView()").await?;
+    }
+    if views.is_empty() {
+        return Ok((page, next.is_some()));
+    }
+    views.insert(0, decode(&page)?);
+    Ok((stacked(&views)?, next.is_some()))
 }

@@ -16,8 +16,18 @@ const SCRIPT: &str = with_tree!("scripts/text.js");
 const FAINTEST: u8 = 16;
 /// The share of a text's letters, in percent, that must be painted. A thin one can miss its box.
 const PAINTED_PERCENT: usize = 90;
+/// Letters from which a reader knows a text that is cut short. Half of a shorter text will do.
+const TELLING_LETTERS: usize = 10;
 /// Places that a page is scrolled to, in search of one at which the text shows.
 const MOST_PLACES: usize = 20;
+
+/// How much of a text must be painted for it to count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Whole,
+    /// Enough to know it by, as of an error that an ellipsis cuts short.
+    Recognisable,
+}
 
 pub(crate) enum Sighting {
     Painted {
@@ -47,9 +57,13 @@ struct Search {
 }
 
 /// Looks wherever a person could scroll to, and leaves the page as it was.
-pub(crate) async fn look_for(tab: &mut Tab, text: &str) -> Result<Sighting, BrowserError> {
-    let Search { first, like, moves } =
-        tab.run(SCRIPT, &format!("search({})", json!(text))).await?;
+pub(crate) async fn look_for(
+    tab: &mut Tab,
+    text: &str,
+    extent: Extent,
+) -> Result<Sighting, BrowserError> {
+    let call = format!("search({}, {})", json!(text), extent == Extent::Recognisable);
+    let Search { first, like, moves } = tab.run(SCRIPT, &call).await?;
     let Some(element) = first else { return Ok(Sighting::Absent(like)) };
     let mut sighting = Sighting::Unpainted(element);
     for _ in 0..MOST_PLACES {
@@ -57,7 +71,7 @@ pub(crate) async fn look_for(tab: &mut Tab, text: &str) -> Result<Sighting, Brow
         if has_scrolled {
             tab.rest(Duration::ZERO).await?;
         }
-        if let Some(painted) = painted_in_window(tab, moves).await? {
+        if let Some(painted) = painted_in_window(tab, moves, extent).await? {
             sighting = painted;
             break;
         }
@@ -65,7 +79,11 @@ pub(crate) async fn look_for(tab: &mut Tab, text: &str) -> Result<Sighting, Brow
     tab.run::<()>("", "endSearch()").await.map(|()| sighting)
 }
 
-async fn painted_in_window(tab: &Tab, moves: bool) -> Result<Option<Sighting>, BrowserError> {
+async fn painted_in_window(
+    tab: &Tab,
+    moves: bool,
+    extent: Extent,
+) -> Result<Option<Sighting>, BrowserError> {
     let places: Vec<Occurrence> = tab.run("", "takeInWindow()").await?;
     if places.is_empty() {
         return Ok(None);
@@ -79,7 +97,10 @@ async fn painted_in_window(tab: &Tab, moves: bool) -> Result<Option<Sighting>, B
     let is_painted = |place: &Occurrence| {
         let scaled = place.letters.iter().map(|it| it.map(|side| side * tab.viewport().scale));
         let inked = scaled.filter(|it| has_ink(*it, &shown, &hidden, again.as_ref())).count();
-        inked * 100 >= place.letters.len() * PAINTED_PERCENT
+        match extent {
+            Extent::Whole => inked * 100 >= place.letters.len() * PAINTED_PERCENT,
+            Extent::Recognisable => inked >= TELLING_LETTERS.min(place.letters.len() / 2 + 1),
+        }
     };
     Ok(places.into_iter().find(is_painted).map(|place| Sighting::Painted { png, place }))
 }

@@ -12,7 +12,7 @@ use crate::aim::{self, Purpose, Tried};
 use crate::faults::Health;
 use crate::patience::{BRIEF_TIMER, Patience};
 use crate::pixels::is_one_colour;
-use crate::text::{self, Sighting};
+use crate::text::{self, Extent, Sighting};
 use crate::walk::{Obstacle, Taken, capital};
 use crate::{Compared, Fault, Flow, Step, Target, Walk, Width};
 
@@ -130,15 +130,28 @@ impl<'a> Walker<'a> {
         match (step, ready) {
             (Step::Click(_), Ready::At(point)) => self.tab.click(point).await?,
             (Step::Fill { text, .. }, Ready::At(point)) => {
-                return aim::fill(&self.tab, point, text).await;
+                return aim::fill(&mut self.tab, point, text).await;
             }
             (Step::Type(text), _) => self.tab.type_text(text).await?,
             (Step::Press { key, .. }, _) => self.tab.press(key).await?,
-            (Step::Goto(path), _) => self.tab.go(path).await?,
+            (Step::Goto(path), _) => {
+                self.tab.go(path).await?;
+                return Ok(self.error_page().map_or(Ok(()), Err));
+            }
             (Step::Resize(width), _) => self.resize(*width).await?,
             _ => {}
         }
         Ok(Ok(()))
+    }
+
+    /// A page that answers with an error fails its step, whatever the original did, unless the next
+    /// step says what that page should show. A flow without steps has only its faults.
+    fn error_page(&self) -> Option<Obstacle> {
+        let status = self.tab.status().filter(|it| *it >= 400)?;
+        let next = self.walk.steps.get(self.walk.current + 1).map(|it| &it.step);
+        let is_described = matches!(next, Some(Step::ExpectText(_) | Step::Design { .. }));
+        (!is_described && self.walk.steps.len() > 1)
+            .then(|| Obstacle::new("error_page", format!("the page answers with {status}")))
     }
 
     async fn resize(&mut self, Width(width): Width) -> Result<(), BrowserError> {
@@ -147,7 +160,8 @@ impl<'a> Walker<'a> {
 
     async fn expect(&mut self, text: &str, is_wanted: bool) -> Tried<Ready> {
         self.sighted = None;
-        let obstacle = match (text::look_for(&mut self.tab, text).await?, is_wanted) {
+        let extent = if is_wanted { Extent::Whole } else { Extent::Recognisable };
+        let obstacle = match (text::look_for(&mut self.tab, text, extent).await?, is_wanted) {
             (Sighting::Painted { png, place }, _) => {
                 self.sighted = Some(png);
                 let around = |a: [f64; 4], b: [f64; 4]| {

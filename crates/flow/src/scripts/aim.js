@@ -15,11 +15,16 @@ var CONTROLS = `a[href], button, summary, label, input, [onclick], [tabindex]:no
 var MOST_TRIED = 10;
 /** Where in an element the mouse is tried, as shares of its width and height. */
 var SPOTS = [0.5, 0.25, 0.75].flatMap((down) => [0.5, 0.2, 0.8].map((across) => [across, down]));
+/** Where in the window an element is scrolled to, as shares of its height. A sticky bar may cover the middle. */
+var HEIGHTS = [0.5, 0.2, 0.8];
 
 /** The element that was last aimed at. @type {Element | undefined} */
 var aimed;
 /** The words that named each element that is no control. The rest of its box may do nothing. @type {Map<Element, Range>} */
 var wordings = new Map();
+
+/** The field that was last typed into, and what it held. @type {{ field: Element, old: string } | undefined} */
+var filled;
 
 /** Without case, and without the arrows, icons and colons around its words. @param {string} text */
 function plain(text) {
@@ -67,9 +72,11 @@ function* meanings({ text, selector }, controls) {
     return ["alt", "aria-label"].some((name) => plain(element.getAttribute(name) ?? "") === wanted);
   };
   if (controls !== FIELDS) yield everywhere(":not(head, head *, script, style)").filter(isNamed);
-  const partly = labelled.filter(
-    ({ it, labels }) => hasBox(it) && labels.some((label) => ` ${label} `.includes(` ${wanted} `)),
-  );
+  // "Cart" means "Cart (3)", and "Email" a field for an "Email address". "Delete" does not mean "Do not delete".
+  const isShortFor = (/** @type {string} */ label) =>
+    plain(label.replace(/[([].*|[\d.,+]+$|^[\d.,+]+ /g, "")) === wanted ||
+    (controls === FIELDS && label.startsWith(`${wanted} `));
+  const partly = labelled.filter(({ it, labels }) => hasBox(it) && labels.some(isShortFor));
   const innermost = partly
     .map(({ it }) => it)
     .filter((it, _, all) => !all.some((other) => other !== it && it.contains(other)));
@@ -88,10 +95,15 @@ function find(target, controls) {
     if (hidden?.matches(CONTROLS) && !hidden.matches("input")) break;
   }
   if (hidden) return obstacle("hidden_element", hidden, "is hidden");
+  const other = controls === FIELDS ? find(target, CONTROLS) : null;
+  if (Array.isArray(other) && other[0].matches(CONTROLS) && !other[0].matches("label"))
+    return obstacle("not_a_field", other[0], "is no field that takes text; to choose from it, click it and then an option");
+  const isLike = (/** @type {string} */ label) => Number(label.includes(plain(target.text ?? "")));
   const labels = everywhere(controls)
     .filter(hasBox)
-    .slice(0, 12)
-    .map((it) => labelsOf(it)[0]?.slice(0, 40));
+    .map((it) => labelsOf(it)[0]?.slice(0, 40) ?? "")
+    .toSorted((a, b) => isLike(b) - isLike(a))
+    .slice(0, 12);
   const offered = [...new Set(labels.filter(Boolean))].map((it) => `"${it}"`).join(", ");
   const others = offered ? `; its ${controls === FIELDS ? "fields" : "controls"} include ${offered}` : "";
   return { kind: "missing_element", message: `nothing on the page matches${others}`.toWellFormed() };
@@ -125,8 +137,17 @@ function pointIn(element) {
   const control = lineage(element).find((it) => it.matches(CONTROLS));
   const field = /** @type {HTMLInputElement} */ (element);
   const labels = [...(field.labels ?? [])];
+  // A card's link is often stretched over the card's words.
+  const isStretchedOver = (/** @type {Element} */ hit) =>
+    !control &&
+    hit.matches("a[href], button") &&
+    ["::before", "::after"].some((part) => getComputedStyle(hit, part).position === "absolute") &&
+    /** @type {HTMLElement} */ (hit).offsetParent?.matches(":not(body)") &&
+    /** @type {HTMLElement} */ (hit).offsetParent?.contains(element);
   const isOwn = (/** @type {Element} */ hit) =>
-    hit === control || lineage(hit).some((it) => it === element || labels.some((label) => label === it));
+    hit === control ||
+    isStretchedOver(hit) ||
+    lineage(hit).some((it) => it === element || labels.some((label) => label === it));
   /** @type {Element | undefined} */
   let cover;
   for (const rect of [...(wordings.get(element) ?? element).getClientRects()].slice(0, 4)) {
@@ -174,12 +195,13 @@ function aim(target, purpose, isHovered) {
     aimed = element;
     const here = approach(element, purpose, isHovered);
     if ("point" in here) return here;
-    const scrollBack = scrollTowards(element, () =>
-      sidesOf((wordings.get(element) ?? element).getBoundingClientRect()),
-    );
-    const there = approach(element, purpose, isHovered);
-    if ("point" in there) return there;
-    scrollBack();
+    const place = () => sidesOf((wordings.get(element) ?? element).getBoundingClientRect());
+    for (const height of HEIGHTS) {
+      const scrollBack = scrollTowards(element, place, height);
+      const there = approach(element, purpose, isHovered);
+      if ("point" in there) return there;
+      scrollBack();
+    }
   }
   scrollTowards(found[0]);
   return approach(found[0], purpose, isHovered);
@@ -232,5 +254,21 @@ function selectContent() {
     return obstacle("unreachable_element", aimed ?? document.body, "does not take the focus when it is clicked");
   if (focused instanceof HTMLInputElement || focused instanceof HTMLTextAreaElement) focused.select();
   else getSelection()?.selectAllChildren(focused);
+  filled = { field: focused, old: contentOf(focused) };
   return null;
+}
+
+/** The letters and digits that a field holds. A mask may add other signs. @param {Element | string} field */
+function contentOf(field) {
+  const text = typeof field === "string" ? field : (/** @type {HTMLInputElement} */ (field).value ?? field.textContent);
+  return text.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
+}
+
+/** A field may format or shorten a text, but must take some of it. @param {string} text @returns {Obstacle | null} */
+function refusal(text) {
+  // A field for tags empties itself at such a sign.
+  if (!filled?.field.isConnected || /[,;\s]$/.test(text)) return null;
+  const now = contentOf(filled.field);
+  const isTaken = now === contentOf(text) || (now !== "" && (now !== filled.old || contentOf(text).startsWith(now)));
+  return isTaken ? null : obstacle("text_refused", filled.field, "did not take the text that was typed");
 }

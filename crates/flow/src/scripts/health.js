@@ -31,14 +31,26 @@ function rightEdgeOf(element) {
 /** @param {number} width That of the window. @param {number} reach That of the page. */
 function overflow(width, reach) {
   const hides = (/** @type {CSSStyleDeclaration} */ style) => /hidden|clip/.test(style.overflowX);
-  const isCut = hides(windowStyle()) || (!!document.body && hides(getComputedStyle(document.body)));
-  if (reach <= width + 1 && !isCut) return null;
+  const isCut = reach <= width + 1 || hides(windowStyle()) || (!!document.body && hides(getComputedStyle(document.body)));
+  /** @type {Map<Element, number>} */
+  const counts = new Map();
+  const letters = (/** @type {Element} */ it) => {
+    // biome-ignore lint/performance/useDomNodeTextContent: it leaves out scripts and what is hidden
+    if (!counts.has(it)) counts.set(it, /** @type {HTMLElement} */ (it).innerText?.length ?? 0);
+    return counts.get(it) ?? 0;
+  };
+  /** Hiding the overflow of the page's wrapper, or of a table's, only loses what was too wide. */
+  const losesContent = (/** @type {Element} */ box, /** @type {Element} */ element) =>
+    hides(getComputedStyle(box)) &&
+    getComputedStyle(box).textOverflow === "clip" &&
+    (element.closest("table") ? box.contains(element.closest("table")) : letters(box) * 2 > letters(document.body));
   const isHeldIn = (/** @type {Element} */ element) =>
     lineage(element).some((it) => {
       const style = getComputedStyle(it);
-      return (
-        style.position === "fixed" || (it !== element && !it.matches("html, body") && style.overflowX !== "visible")
-      );
+      // Slides and tickers are moved past the edge on purpose.
+      const isMoved = style.transform !== "none" || style.translate !== "none";
+      const isBox = it !== element && !it.matches("html, body") && style.overflowX !== "visible";
+      return style.position === "fixed" || (isCut && isMoved) || (isBox && !(isCut && losesContent(it, element)));
     });
   let beyond = everywhere("body, body *").filter((it) => rightEdgeOf(it) > width + 1 && hasBox(it) && !isHeldIn(it));
   // A page that hides its overflow has a fault only where that cuts through words or a control.

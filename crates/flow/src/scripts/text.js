@@ -19,6 +19,8 @@ var WORD =
 
 /** The matches that have not been looked at. @type {Match[]} */
 var waiting = [];
+/** Whether a match is looked at when only some of its letters are in the window. */
+var takesPart = false;
 /** Those that are being looked at. @type {Match[]} */
 var taken = [];
 /** What puts the page back as it was: when the text is shown again, and when the search ends. @type {(() => void)[][]} */
@@ -46,12 +48,17 @@ function flatten() {
   /** @param {Element} element @param {boolean} isDisplayed */
   function walk(element, isDisplayed) {
     if (element.matches("head, script, style, noscript, template, title")) return;
-    const { display } = getComputedStyle(element);
+    const style = getComputedStyle(element);
+    const { display } = style;
     // What is not displayed must not part the words around it.
     if (display === "none" && isDisplayed) return void later.push(element);
     const generated = (/** @type {string} */ part) =>
       add(getComputedStyle(element, part).content.match(/^"((?:[^"\\]|\\.)*)"/)?.[1] ?? "", element, null);
-    const gap = /^(inline|contents)$/.test(display) && !element.matches("br, img, svg, text") ? "" : GAP;
+    const isSpaced = [style.marginLeft, style.marginRight, style.paddingLeft, style.paddingRight].some(
+      (it) => Number.parseFloat(it) > 0,
+    );
+    const runsOn = /^(inline|contents)$/.test(display) && !isSpaced && !element.matches("a, label, br, img, svg, text");
+    const gap = runsOn ? "" : GAP;
     const value = shownValue(element);
     text += gap;
     generated("::before");
@@ -86,8 +93,9 @@ function patternOf(wanted, isWhole = true) {
   return new RegExp(before + body + after, "giv");
 }
 
-/** @param {string} wanted */
-function search(wanted) {
+/** @param {string} wanted @param {boolean} isPartEnough */
+function search(wanted, isPartEnough) {
+  takesPart = isPartEnough;
   const { text, pieces } = flatten();
   const exact = new RegExp(patternOf(wanted, false).source, "v");
   let next = 0;
@@ -144,7 +152,7 @@ function lettersOf({ pieces, start, end }) {
 function isInWindow(match) {
   const letters = lettersOf(match);
   const isInside = (/** @type {Box} */ it) => it[2] > 0 && it[3] > 0 && it[0] < innerWidth && it[1] < innerHeight;
-  return letters.length > 0 && letters.every(isInside);
+  return takesPart ? letters.some(isInside) : letters.length > 0 && letters.every(isInside);
 }
 
 /** The matches that were looked at where they were, and may only need a box of theirs scrolled. @type {Set<Match>} */

@@ -64,9 +64,10 @@ function windowStyle() {
  * script, a person cannot scroll a box that hides its overflow.
  * @param {Element} element
  * @param {() => Box} place Where that part is now.
+ * @param {number} height In place of the middle, this share of each box's height.
  * @returns {() => void} Scrolls back.
  */
-function scrollTowards(element, place = () => sidesOf(element.getBoundingClientRect())) {
+function scrollTowards(element, place = () => sidesOf(element.getBoundingClientRect()), height = 0.5) {
   const all = lineage(element);
   const fixed = all.findIndex((it) => getComputedStyle(it).position === "fixed");
   const boxes = (fixed < 0 ? all : all.slice(0, fixed + 1)).map((it) => ({
@@ -83,7 +84,8 @@ function scrollTowards(element, place = () => sidesOf(element.getBoundingClientR
     const [own, frame] = [place(), isWindow ? [0, 0, innerWidth, innerHeight] : sidesOf(it.getBoundingClientRect())];
     const offCentre = (/** @type {number} */ axis) => (own[axis] + own[axis + 2] - frame[axis] - frame[axis + 2]) / 2;
     const left = scrolls(overflowX) && (own[0] < frame[0] || own[2] > frame[2]) ? offCentre(0) : 0;
-    it.scrollBy({ left, top: scrolls(overflowY) ? offCentre(1) : 0, behavior: "instant" });
+    const top = scrolls(overflowY) ? offCentre(1) + (0.5 - height) * (frame[3] - frame[1]) : 0;
+    it.scrollBy({ left, top, behavior: "instant" });
   }
   return () => {
     for (const { it, left, top } of boxes) it.scrollTo({ left, top, behavior: "instant" });
