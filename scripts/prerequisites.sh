@@ -86,3 +86,42 @@ need_servers() {
     micromamba create --yes --quiet --prefix "$servers" --override-channels --channel conda-forge \
         temporalio-cli=1.7.0 seaweedfs=4.18 >&2
 }
+
+# Debian's part of what the functions below install. Only one apt can run at a time.
+need_test_packages() {
+    need_packages node:nodejs npm:npm jq:jq openssl:openssl go:golang-go make:make git:git curl:curl
+    python3 -c 'import ensurepip' 2>/dev/null || need_packages /usr/share/doc/python3-venv:python3-venv
+}
+
+# Claude Code, Codex and Gemini, in scripts/agent-clis/node_modules.
+need_agent_clis() {
+    local clis=$PWD/scripts/agent-clis
+    cmp -s "$clis/package-lock.json" "$clis/node_modules/.installed" && return 0
+    npm ci --prefix "$clis" --ignore-scripts --no-audit --no-fund
+    # This puts Claude Code's binary in place. No other package needs its install script.
+    node "$clis/node_modules/@anthropic-ai/claude-code/install.cjs"
+    cp "$clis/package-lock.json" "$clis/node_modules/.installed"
+}
+
+# Test runners and web frameworks, in target/runners.
+need_runners() {
+    local tools=$PWD/target/runners
+    cat scripts/runners/{package-lock.json,requirements.txt} | cmp -s - "$tools/installed" && return 0
+    python3 -m venv --clear "$tools"
+    "$tools/bin/pip" install --quiet --requirement scripts/runners/requirements.txt
+    cp scripts/runners/package*.json "$tools"
+    npm ci --prefix "$tools" --ignore-scripts --no-audit --no-fund
+    cat scripts/runners/{package-lock.json,requirements.txt} >"$tools/installed"
+}
+
+# The providers' SDKs, SciPy and Python's linters, in target/python.
+need_python_tools() {
+    local venv=$PWD/target/python
+    cmp -s scripts/requirements.txt "$venv/installed" && return 0
+    python3 -m venv --clear "$venv"
+    # Few of their modules are ever imported, so compiling them all is wasted.
+    "$venv/bin/pip" install --quiet --no-compile --requirement scripts/requirements.txt
+    # Harbor's trajectory models need only pydantic, and none of the newer Python that it asks for.
+    "$venv/bin/pip" install --quiet --no-compile --no-deps --ignore-requires-python harbor==0.26.0
+    cp scripts/requirements.txt "$venv/installed"
+}
