@@ -73,7 +73,13 @@ impl Observed {
         let spec = run.spec()?;
         let events: Vec<Event> = run.entries()?.into_iter().map(|entry| entry.event).collect();
         let Summary { outcome, verdict, epochs, reason, findings, .. } = run.summary()?;
-        let reason = reason.or_else(|| findings.into_iter().next().map(|it| it.message));
+        let finding = findings.into_iter().next().map(|it| it.message);
+        // An exhausted run's own reason says only where its work went.
+        let reason = if outcome == Some(Outcome::Exhausted) {
+            finding.or(reason)
+        } else {
+            reason.or(finding)
+        };
         Ok(Self {
             outcome,
             verdict,

@@ -2,9 +2,10 @@
 
 /// The marks that open and close reasoning in the chat templates of open models. A template often
 /// writes the opening mark into the prompt, so a reply may have the closing one alone.
-const MARKS: [(&str, &str); 8] = [
+const MARKS: [(&str, &str); 9] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
     ("<reasoning>", "</reasoning>"),
     ("<seed:think>", "</seed:think>"),
     ("[THINK]", "[/THINK]"),
@@ -20,6 +21,14 @@ pub fn split_reasoning(reply: &str) -> (Option<&str>, &str) {
         Some((at, length)) => (Some(reply[..at].trim()), reply[at + length..].trim()),
         None => (None, reply),
     };
+    // A prompt may ask for the answer first, and for a block of reasoning after it.
+    let before_block = reasoning.filter(|_| answer.is_empty()).and_then(|text| {
+        let splits = MARKS.iter().filter_map(|(open, _)| text.split_once(open));
+        splits.min_by_key(|(before, _)| before.len()).filter(|(before, _)| !before.is_empty())
+    });
+    if let Some((answer, reasoning)) = before_block {
+        return (Some(reasoning.trim()), answer.trim());
+    }
     let opened = |text| MARKS.iter().find_map(|(open, _)| str::trim(text).strip_prefix(open));
     match opened(answer) {
         Some(unfinished) => (Some(unfinished.trim()), ""),
@@ -47,6 +56,8 @@ mod tests {
             ("[THINK]Canberra?[/THINK]Sydney", Some("Canberra?"), "Sydney"),
             ("<think>Canberra, I guess", Some("Canberra, I guess"), ""),
             ("Canberra</think>", Some("Canberra"), ""),
+            ("Sydney\n<reasoning>It is big.</reasoning>", Some("It is big."), "Sydney"),
+            ("<think>Canberra</think>", Some("Canberra"), ""),
             ("The tag <think> opens it.", None, "The tag <think> opens it."),
         ] {
             assert_eq!(split_reasoning(reply), (reasoning, answer), "{reply}");

@@ -196,6 +196,19 @@ mod tests {
             ("The answer is 5. Wait, it is 6.", "6", "5"),
             ("It costs $1.5 million.", "1500000", "15"),
             ("答案是１２", "12", "2"),
+            ("Answer: 366 downloads over 3 months", "366", "3"),
+            ("So the answer is **$18** for the 9 eggs.", "18", "9"),
+            ("**Final Answer**\nShe pays **$64** for 16 glasses.", "64", "16"),
+            ("### Final Answer\n\n42\n\nThis took 3 steps.", "42", "3"),
+            ("#### 72\nI checked it 2 times.", "72", "2"),
+            (r#"{"answer": 42, "confidence": 0.9}"#, "42", "0.9"),
+            ("The answer is 15. However, 2 were spare.", "15", "2"),
+            ("The answer is 15. But wait, let me verify: 15/3 = 5. Yes.", "15", "5"),
+            ("The answer is 5 apples + 3 pears = 8.", "8", "5"),
+            ("With 3 boxes of 4, the answer is twelve.", "12", "4"),
+            ("The answer is negative 5.", "-5", "5"),
+            ("It gives 44 g of CO₂ [1].", "44", "2"),
+            ("It is 7, not 5.", "7", "5"),
         ] {
             assert_eq!(rule(Number).passes(reply, right), Some(true), "{reply}");
             assert_eq!(rule(Number).check(wrong), Ok(()));
@@ -218,6 +231,15 @@ mod tests {
             "<answer>3, 4</answer>",
             "<answer>log(3)</answer>",
             r"\boxed{sin(4)}",
+            r"\boxed{x >= 4}",
+            r"\boxed{4 \text{ or more}}",
+            "The answer is either 3 or 4.",
+            "The answer is 3-4.",
+            "The answer is not 4.",
+            "With 3 boxes, it is less than 4.",
+            "The answer is ±4.",
+            r"The answer is $\ln 4$.",
+            "The ratio is 3:4.",
         ] {
             for target in ["3", "4", "7"] {
                 assert_eq!(rule(Number).passes(reply, target), Some(false), "{reply}");

@@ -123,7 +123,14 @@ impl Kind for SequenceKind {
         let definition: Definition = input.definition()?;
         let layout = definition.checked_layout()?;
         match definition.truths()? {
-            Some((truth, _)) => truth.check_subjects(layout.subjects.keys())?,
+            Some((truth, _)) => {
+                truth.check_subjects(layout.subjects.keys())?;
+                for (name, subject) in &layout.subjects {
+                    let numbers: Option<Vec<u64>> =
+                        subject.places.iter().map(|it| it.counter).collect();
+                    truth.check_numbering(name, &numbers.unwrap_or_default())?;
+                }
+            }
             None if context.in_experiment => {
                 return Err(Error::bad_input(format!(
                     "{} has no `truth`, so an experiment cannot score it",

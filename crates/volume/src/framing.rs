@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::error::Result;
+use crate::format::Colour;
 use crate::level::Level;
 use crate::projection::{Field, Projections, Window};
 use crate::survey::Survey;
@@ -64,7 +65,9 @@ impl<'a, L: Level> Framing<'a, L> {
             }
             chosen => half(chosen.unwrap_or(Half::Both))?,
         };
-        if volume.depth() > 1 && seen.survey.is_dark_on_bright() {
+        if volume.depth() > 1 && seen.survey.is_dark_on_bright()
+            || volume.format.colour == Colour::Rgb && seen.survey.is_stained()
+        {
             notes.push(DARK.into());
             seen = survey(volume, seen.field.columns, true)?;
         }

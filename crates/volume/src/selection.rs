@@ -249,7 +249,7 @@ fn slices(
     };
     let format = series.format;
     let samples = if sample.is_none() && format.colour == Colour::Rgb && length('S') >= 3 {
-        notes.push("is in colour, and is drawn by the brightest of red, green and blue".into());
+        notes.push("is in colour, and is drawn by the brightest of red, green and blue, or on a light ground the darkest".into());
         0..3
     } else {
         let sample = choose(sample, length('S'), "samples in a pixel", "channel")?;

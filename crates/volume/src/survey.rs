@@ -16,6 +16,8 @@ const DEVIATIONS: f64 = 6.0;
 /// How much more than independent pixels a camera's cells vary, by its rows and columns. Any more
 /// is the specimen's texture.
 const PATTERN_NOISE: f64 = 2.0;
+/// How many times the usual deviation a cell's pixels have where it is textured, as a body in DIC is.
+const TEXTURE: f64 = 2.0;
 /// The share of the brightest cell's contrast that is stray light, and may be cropped.
 const HAZE: f64 = 0.01;
 /// A cell that lacks this share of the background's light is a body, however bright the rest is.
@@ -33,6 +35,11 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
     if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(middle, f64::total_cmp).1 }
 }
 
+fn square<L: Level>(level: L) -> f64 {
+    let level: f64 = level.into();
+    level * level
+}
+
 /// The deviation of normal noise, from second differences, which an even slope does not disturb.
 fn noise(triples: impl Iterator<Item = [f64; 3]>) -> f64 {
     const MEDIAN_TO_DEVIATION: f64 = 1.4826;
@@ -42,6 +49,8 @@ fn noise(triples: impl Iterator<Item = [f64; 3]>) -> f64 {
 /// A projection's cells, row by row. A cell with a pixel that is not finite is NaN.
 struct Cells {
     means: Vec<f64>,
+    /// The deviation of each cell's pixels, or 0 where noise explains it.
+    textures: Vec<f64>,
     /// The distance from the background that noise explains.
     tolerance: f64,
 }
@@ -49,13 +58,14 @@ struct Cells {
 impl Cells {
     fn of<L: Level>(plane: &Plane<L>, side: usize) -> Self {
         let (width, across) = (plane.width, plane.width / side);
-        let mut means = Vec::new();
+        let (mut means, mut textures) = (Vec::new(), Vec::new());
         for band in plane.levels.chunks_exact(width * side) {
-            // For each column: the sum, the brightest and the darkest.
-            let mut sums = vec![0.0; width];
+            // For each column: the sum, that of the squares, the brightest and the darkest.
+            let (mut sums, mut squares) = (vec![0.0; width], vec![0.0; width]);
             let (mut most, mut least) = (band[..width].to_vec(), band[..width].to_vec());
             for row in band.chunks_exact(width) {
                 sums.iter_mut().zip(row).for_each(|(sum, level)| *sum += (*level).into());
+                squares.iter_mut().zip(row).for_each(|(sum, level)| *sum += square(*level));
                 most.iter_mut().zip(row).for_each(|(most, level)| *most = most.brighter(*level));
                 least.iter_mut().zip(row).for_each(|(least, level)| *least = least.darker(*level));
             }
@@ -69,6 +79,11 @@ impl Cells {
                 // One hot or dead pixel is no specimen.
                 let trimmed = (sum - most.into() - least.into()) / (count - 2.0);
                 let mean = if side > 2 { trimmed } else { sum / count };
+                let squared = squares[columns].iter().sum::<f64>() - square(most) - square(least);
+                let variance = squared / (count - 2.0) - trimmed * trimmed;
+                // Few pixels tell no deviation, and the difference of two large sums is rounded.
+                let is_told = side == CELL && variance > 1e-12 * trimmed * trimmed;
+                textures.push(if is_told { variance.sqrt() } else { 0.0 });
                 if mean.is_finite() { mean } else { f64::NAN }
             }));
         }
@@ -80,12 +95,19 @@ impl Cells {
         let deviation = of_cells.min(PATTERN_NOISE * of_pixels / side as f64);
         // The sums of a flat picture may differ by their rounding.
         let rounding = 1e-9 * means.first().map_or(0.0, |it| it.abs());
-        Self { means, tolerance: (DEVIATIONS * deviation).max(L::STEP / 2.0).max(rounding) }
+        let usual = (TEXTURE * median(textures.iter().copied())).max(L::STEP);
+        textures.iter_mut().filter(|it| **it <= usual).for_each(|it| *it = 0.0);
+        Self {
+            means,
+            textures,
+            tolerance: (DEVIATIONS * deviation).max(L::STEP / 2.0).max(rounding),
+        }
     }
 
     fn is_even(&self) -> bool {
         let background = median(self.means.iter().copied());
         !self.means.iter().any(|mean| (mean - background).abs() > self.tolerance)
+            && self.textures.iter().all(|it| *it == 0.0)
     }
 
     fn brightest(&self) -> f64 {
@@ -145,6 +167,15 @@ impl Survey {
         excess > total / 2.0
     }
 
+    /// Whether the ground is light in every colour, and a stain takes more from it than anything adds.
+    pub(crate) fn is_stained(&self) -> bool {
+        let [top, bottom] = [&self.top, &self.bottom].map(|it| median(it.means.iter().copied()));
+        let darkest = self.bottom.means.iter().copied().fold(f64::INFINITY, f64::min);
+        let brightest = self.top.brightest();
+        bottom - self.black > (brightest - self.black) / 2.0
+            && bottom - darkest > (brightest - top).max(self.bottom.tolerance)
+    }
+
     /// The pixels of a cell.
     fn window_of(&self, cell: usize) -> Window {
         let span = |at: usize| at * self.side..(at + 1) * self.side;
@@ -162,7 +193,7 @@ impl Survey {
                 // In a negative, a shadow is above the ground.
                 let is_shadow = difference * (ground - self.black) < 0.0;
                 let allowed = if is_shadow { haze.min(SHADOW * light) } else { haze };
-                difference.abs() > of.tolerance.max(allowed)
+                difference.abs() > of.tolerance.max(allowed) || of.textures[*cell] > haze.max(0.0)
             })
         };
         cells.iter().copied().filter(stands_out).collect()

@@ -118,6 +118,11 @@ impl Volume {
                 "it is {size}, and the limit is {MOST_VOXELS} voxels"
             )));
         }
+        if lacks_chunks {
+            volume
+                .notes
+                .push("lacks the files of some chunks, which are drawn as background".into());
+        }
         if voxel.is_none() && depth > 1 {
             let Voxel { z, x, .. } = Voxel::ASSUMED;
             volume.notes.push(format!(

@@ -27,8 +27,38 @@ pub(crate) fn given(reply: &str, decimal_commas: bool) -> Vec<Number> {
     if tagged.is_some() && !(0..all.len()).any(is_prose) {
         return marked(text, decimal_commas);
     }
-    let stated = statement(text).map(|it| marked(it, decimal_commas));
-    stated.filter(|readings| !readings.is_empty()).unwrap_or_else(|| last_number(&all))
+    let stated = statement(text).and_then(|it| stated(it, decimal_commas));
+    stated.unwrap_or_else(|| last_number(&all))
+}
+
+/// The readings of the clause that gives the answer. `None` if it does not show which number that is.
+fn stated(clause: &str, decimal_commas: bool) -> Option<Vec<Number>> {
+    static BOLD: LazyLock<Regex> = LazyLock::new(|| fixed(r" \*\*([^*]+)\*\*"));
+    // The number and its unit, where words follow them.
+    static LEADING: LazyLock<Regex> =
+        LazyLock::new(|| fixed(r"^([^\p{L}=]*[0-9][^\p{L}=]* \p{L}{2,})[^=]*$"));
+    if is_hedged(clause) {
+        return Some(Vec::new());
+    }
+    let spelled = text2num::text2digits(
+        clause.trim_matches(|it: char| !it.is_alphanumeric()),
+        &text2num::Language::english(),
+    );
+    let parts = [&BOLD, &LEADING].map(|it| Some(it.captures(clause)?.get(1)?.as_str()));
+    let all =
+        [clause].into_iter().chain(parts.into_iter().flatten()).chain(spelled.as_deref().ok());
+    all.map(|it| marked(it, decimal_commas)).find(|it| !it.is_empty())
+}
+
+/// Whether the text gives a bound, a range or a choice in place of one number.
+fn is_hedged(text: &str) -> bool {
+    static HEDGE: LazyLock<Regex> = LazyLock::new(|| {
+        fixed(concat!(
+            r"(?i)^\W*(not|either|between|(less|more|fewer|greater) than|at (least|most)) ",
+            r"|^\W*[0-9.]+( or |[-–]| to )[0-9.]+\W*(\p{L}+\W*)?$|\bor (more|less|fewer|greater)\b",
+        ))
+    });
+    HEDGE.is_match(text)
 }
 
 /// The one number that a target is, apart from a currency, a percent sign or a unit in `\text`.
@@ -68,14 +98,25 @@ fn last_boxes(text: &str) -> Option<Vec<&str>> {
 
 /// The rest of the clause after the last "the answer is", unless the reply then thinks again.
 fn statement(text: &str) -> Option<&str> {
-    static OPENING: LazyLock<Regex> =
-        LazyLock::new(|| fixed(r"(?i)\banswer(?:\*\*)?(?: is\b:?|:)[*\s]*"));
-    static END: LazyLock<Regex> = LazyLock::new(|| fixed(r"\n|[.;!]\**\s|,\s+\p{L}{3}|\s\("));
-    static DOUBT: LazyLock<Regex> =
-        LazyLock::new(|| fixed(r"(?i)\b(wait|actually|correction|instead|but|however|or|no)\b"));
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        fixed(r#"(?i)\banswer(?:\*\*|")?(?: is\b:?|:)[*\s"]*|\bfinal answer\**\n[*\s]*"#)
+    });
+    // GSM8K's form. Any other such line is a heading.
+    static HASHES: LazyLock<Regex> = LazyLock::new(|| fixed(r"(?m)^#### *([-$]?[0-9,.]*[0-9]) *$"));
+    static END: LazyLock<Regex> =
+        LazyLock::new(|| fixed(r#"\n|[.;!]\**\s|,\s+\p{L}{3}|\s\(|(?:,\s*)?""#));
+    static DOUBT: LazyLock<Regex> = LazyLock::new(|| {
+        fixed(
+            r"(?i)\b(actually|correction|instead|mistake|wrong|oops|should be)\b|\bno[,.!]|\bwait\b[^.:]*",
+        )
+    });
+    if let Some(line) = HASHES.captures_iter(text).last() {
+        return Some(line.get(1)?.as_str());
+    }
     let rest = &text[OPENING.find_iter(text).last()?.end()..];
     let (clause, after) = rest.split_at(END.find(rest).map_or(rest.len(), |end| end.start()));
-    (!DOUBT.is_match(after)).then_some(clause)
+    let is_check = |words: &str| ["verify", "check"].iter().any(|it| words.contains(it));
+    DOUBT.find_iter(after).all(|it| is_check(it.as_str())).then_some(clause)
 }
 
 /// The readings of a text that is the answer and nothing else. It may be an equation, as in `x = 5`.
@@ -83,6 +124,9 @@ fn marked(text: &str, decimal_commas: bool) -> Vec<Number> {
     // Here a plain space between digits can only be a thousands separator.
     static SPACED: LazyLock<Regex> = LazyLock::new(|| fixed(r"([0-9]) ([0-9]{3})\b"));
     let text = (0..2).fold(text.trim().to_owned(), |it, _| SPACED.replace_all(&it, "$1'$2").into());
+    if is_hedged(&text) || ["<=", ">=", "!="].iter().any(|it| text.contains(it)) {
+        return Vec::new();
+    }
     let all = tokens(&text, decimal_commas);
     let is = |token: &Token, sign: char| matches!(token.lexeme, Lexeme::Symbol(it) if it == sign);
     let sides: Vec<_> = all.split(|it| is(it, '=') || is(it, '≈')).map(single).collect();
@@ -146,8 +190,13 @@ fn is_unit_after_slash(token: &Token) -> bool {
 fn last_number(all: &[Token]) -> Vec<Number> {
     let (mut parser, mut last) = (Parser::new(all), None);
     while parser.peek().is_some() {
+        let start = parser.at;
         if let Some(value) = parser.sum() {
-            last = Some((value, parser.scale()));
+            if is_part_of_more(all, start) {
+                last = None;
+            } else if last.is_none() || !is_aside(all, start, parser.at) {
+                last = Some((value, parser.scale())).filter(|_| !follows(all, start, &["not"]));
+            }
         } else if parser.take("^").is_some() {
             // The 2 of cm^2 is no number, nor is the 1 of a_1.
             parser.argument();
@@ -161,4 +210,39 @@ fn last_number(all: &[Token]) -> Vec<Number> {
         }
     }
     last.map(readings).unwrap_or_default()
+}
+
+/// Whether one of these words or commands comes just before the token at this index.
+fn follows(all: &[Token], at: usize, words: &[&str]) -> bool {
+    let before = at.checked_sub(1).map(|at| &all[at].lexeme);
+    matches!(before, Some(Lexeme::Word(it) | Lexeme::Command(it)) if words.contains(&it.as_str()))
+}
+
+/// Whether the number at this index is a bound, an argument, or the end of `3:45` or `3,5`.
+fn is_part_of_more(all: &[Token], at: usize) -> bool {
+    let words = ["than", "pm", "ln", "log", "sin", "cos", "tan", "le", "leq", "ge", "geq", "neq"];
+    follows(all, at, &words)
+        || match &all[..at] {
+            [.., Token { lexeme: Lexeme::Symbol('±' | '≤' | '≥' | '≠'), .. }] => true,
+            [
+                ..,
+                Token { lexeme: Lexeme::Number(_), .. },
+                Token { lexeme: Lexeme::Symbol(':' | ','), is_spaced: false },
+            ] => !all[at].is_spaced,
+            _ => false,
+        }
+}
+
+/// Whether the number in these tokens is that of `CO2`, `m2`, a citation `[1]`, or "not 5".
+fn is_aside(all: &[Token], start: usize, end: usize) -> bool {
+    let lexeme = |at: Option<usize>| Some(&all.get(at?)?.lexeme);
+    let is_digit = end == start + 1
+        && matches!(&all[start].lexeme, Lexeme::Number(it) if it.whole_digits().is_some_and(|it| it.len() == 1));
+    match (lexeme(start.checked_sub(1)), lexeme(Some(end))) {
+        (Some(Lexeme::Symbol('[')), Some(Lexeme::Symbol(']'))) => is_digit,
+        (Some(Lexeme::Word(word)), _) => {
+            word == "not" || is_digit && word.is_ascii() && !all[start].is_spaced
+        }
+        _ => false,
+    }
 }

@@ -10,7 +10,7 @@ use veri_volume::{Contents, Origin, Selection};
 use super::name::{Atom, Kind, Name, Value};
 use super::probes::Probes;
 use super::roles::{self, Ambiguity, Entry, Placed, Roles};
-use super::{Layout, Place, Rules, Subject};
+use super::{Layout, Place, Rules, Subject, calendar};
 use crate::pattern::stem;
 
 const PARTS: &str = "{subject}, {time}, {channel} and {slice}";
@@ -334,7 +334,16 @@ impl Group<'_> {
 
     /// One subject's files by time, and each time's by slice.
     fn volumes(&self, mut files: Vec<Placed>, layout: &mut Layout) -> Result<Vec<Vec<Placed>>> {
+        calendar::order_dates(&mut files)?;
         files.sort_by(|a, b| (&a.time.order, &a.slice.order).cmp(&(&b.time.order, &b.slice.order)));
+        match calendar::doubt(&files) {
+            Some(doubt) if !self.rules.states_time => {
+                let help =
+                    "put the date in the names; if that order is right, write {time} in `frames`";
+                return Err(Error::bad_input(doubt).help(help));
+            }
+            doubt => layout.doubts.extend(doubt),
+        }
         let slices: BTreeSet<&Vec<Atom>> = files.iter().map(|it| &it.slice.order).collect();
         let volumes: Vec<Vec<Placed>> =
             files.chunk_by(|a, b| a.time.order == b.time.order).map(Vec::from).collect();

@@ -1,6 +1,7 @@
 //! Which files make which frame of which subject. It comes from the pattern, the names and the
 //! files' metadata, and is refused where those leave it open.
 
+mod calendar;
 mod group;
 mod name;
 mod probes;
@@ -197,7 +198,11 @@ fn entry(
     matcher: &Matcher,
     task: &Task,
 ) -> (Option<String>, Entry) {
-    let stem = task.stages.unlabelled(&stem);
+    // `embryo1` is a subject, even where `embryo` is a stage.
+    let names_subject = Name::read(&stem).all(Kind::Subject).any(|it| {
+        task.stages.find(it.text.trim_end_matches(|it: char| it.is_ascii_digit())).is_ok()
+    });
+    let stem = if names_subject { stem } else { task.stages.unlabelled(&stem) };
     // With a time stated, the pattern says all, and what its wildcards match has no meaning.
     let is_whole = matcher.states(Role::Time);
     let mut name = if is_whole { Name::default() } else { Name::read(&stem) };
@@ -244,11 +249,13 @@ impl Layout {
         self.left_out.iter().chain(&self.doubts)
     }
 
-    /// A choice that the first sound frame leaves open would fail every frame.
+    /// A choice that the first sound frame leaves open would fail every frame. So would a format that
+    /// is not read, if no frame is sound.
     pub(crate) fn check_choices(&self) -> Result<()> {
+        let mut unsupported = None;
         for place in self.subjects.values().flat_map(|subject| &subject.places) {
             let error = match place.open() {
-                Ok(_) => break,
+                Ok(_) => return Ok(()),
                 Err(veri_volume::Error::InSlice(_, error)) => *error,
                 Err(error) => error,
             };
@@ -257,9 +264,11 @@ impl Layout {
                     .help(
                         "set that key in the task file; `time = \"all\"` stages every time point",
                     ));
+            } else if let veri_volume::Error::Unsupported(_) = error {
+                unsupported.get_or_insert(format!("{} {error}", nearby(&place.files[0]).display()));
             }
         }
-        Ok(())
+        unsupported.map_or(Ok(()), |it| Err(Error::bad_input(it)))
     }
 
     /// Fails if frames that are staged already now have another subject or another order.

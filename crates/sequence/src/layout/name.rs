@@ -34,7 +34,8 @@ impl Role {
         match self {
             Self::Subject => {
                 "e emb embryo egg oocyte larva worm fly fish animal organoid cell specimen sample \
-                 subject s series scene site well pos position xy fov roi spm"
+                 subject mouse rat patient donor plant seedling colony spheroid rep replicate \
+                 s series scene site well pos position xy fov roi spm"
             }
             Self::Time => "t tp tm time timepoint frame part",
             Self::Channel => "c ch chn chan channel w wave wavelength cy",
@@ -80,13 +81,13 @@ pub(crate) struct Value {
 }
 
 fn number(text: &str) -> i128 {
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let (whole, fraction) = text.split_once(['.', 'p']).unwrap_or((text, ""));
     format!("{whole}{fraction:0<6.6}").parse().unwrap_or(i128::MAX)
 }
 
-/// The milliseconds of a duration at the start of a text, such as `1h30min`, and its length.
+/// The milliseconds of a duration at the start of a text, such as `1h30min` or `1p5h`, and its length.
 fn duration(text: &str) -> Option<(i128, usize)> {
-    static PIECE: LazyLock<Regex> = LazyLock::new(|| fixed(r"^([0-9]+(?:\.[0-9]+)?)([a-zA-Z]+)"));
+    static PIECE: LazyLock<Regex> = LazyLock::new(|| fixed(r"^([0-9]+(?:[.p][0-9]+)?)([a-zA-Z]+)"));
     let (mut total, mut length) = (0i128, 0);
     while let Some(piece) = PIECE.captures(&text[length..]) {
         let (_, unit) = UNITS.iter().find(|(name, _)| piece[2].eq_ignore_ascii_case(name))?;
@@ -191,6 +192,18 @@ pub(crate) struct Name(pub Vec<Part>);
 
 impl Name {
     pub(crate) fn read(stem: &str) -> Self {
+        static MICRO_MANAGER: LazyLock<Regex> =
+            LazyLock::new(|| fixed(r"^img_([0-9]{9})_(.+)_([0-9]{3})$"));
+        if let Some(found) = MICRO_MANAGER.captures(stem) {
+            let parts =
+                found.iter().skip(1).flatten().zip([Kind::Time, Kind::Channel, Kind::Slice]);
+            let parts = parts.map(|(it, kind)| Part {
+                kind,
+                value: Value::of(it.as_str()),
+                span: it.range(),
+            });
+            return Self(parts.collect());
+        }
         let mut name = Self::default();
         let mut at = 0;
         while let Some(next) = stem[at..].chars().next() {
@@ -267,6 +280,9 @@ impl Name {
         if let Some(length) = DATE.find(rest).map(|it| it.end()).filter(ends) {
             return self.push(Kind::Clock, Value::of(&rest[..length]), at..at + length);
         }
+        // After another separator, a dash is a sign.
+        let before = stem[..at].strip_suffix('-');
+        let sign = if before.is_some_and(|it| it.is_empty() || it.ends_with('_')) { -1 } else { 1 };
         let is_claimed = matches!(label, Some((role, _, false)) if role != Role::Time);
         if let Some((total, length)) = duration(rest).filter(|_| !is_claimed) {
             let kind =
@@ -274,7 +290,7 @@ impl Name {
             let start = label.filter(|_| kind == Kind::Time).map_or(at, |it| it.1);
             return self.push(
                 kind,
-                Value::counted(total, &stem[start..at + length]),
+                Value::counted(sign * total, &stem[start..at + length]),
                 start..at + length,
             );
         }
@@ -302,7 +318,11 @@ impl Name {
             None if stem[end..].starts_with("nm") => {
                 self.push(Kind::Channel, Value::of(&stem[at..end + 2]), at..end + 2)
             }
-            None => self.push(Kind::Number, Value::of(&found[1]), at..end),
+            None => self.push(
+                Kind::Number,
+                Value::counted(sign * number(&found[1]), &found[1]),
+                at..end,
+            ),
         }
     }
 }

@@ -55,13 +55,26 @@ fn value(entry: &Entry, (kind, index): Field) -> Value {
 }
 
 /// Whether a number is a code such as `d1` or `A01`: one letter, and one or two digits. Plate readers
-/// write wells, fields and dyes in that way.
+/// write wells, fields and dyes in that way. A dose or a depth, such as `10uM`, is no time either.
 fn is_code(entry: &Entry, (kind, index): Field) -> bool {
     let Some(part) = entry.name.0.iter().filter(|it| it.kind == kind).nth(index) else {
         return false;
     };
     let letters = entry.stem[..part.span.start].chars().rev().take_while(|it| it.is_alphabetic());
-    letters.count() == 1 && part.span.len() <= 2
+    let unit = entry.stem[part.span.end..].split(|it: char| !it.is_alphabetic()).next();
+    let is_measure = ["nM", "uM", "µM", "mM", "um", "µm", "ug", "mg"].contains(&unit.unwrap_or(""));
+    letters.count() == 1 && part.span.len() <= 2 || is_measure
+}
+
+/// Two files in which a number may be the decimals of another, and would then go in another order.
+fn decimals(entries: &[Entry], (kind, index): Field) -> Option<(usize, usize)> {
+    let digits = |entry: &Entry| {
+        let part = entry.name.0.iter().filter(|it| it.kind == kind).nth(index)?;
+        let before = entry.stem[..part.span.start].strip_suffix('.')?;
+        before.ends_with(|it: char| it.is_ascii_digit()).then_some(part.span.len())
+    };
+    let first = digits(&entries[0]).filter(|_| kind == Kind::Number)?;
+    Some((0, entries.iter().position(|it| digits(it).is_some_and(|it| it != first))?))
 }
 
 /// The files of each subject, channel and slice, which differ only in their time.
@@ -169,7 +182,9 @@ pub(super) fn roles(entries: &[Entry], holds_times: bool) -> Result<Roles, Ambig
     let candidates: Vec<Field> = varying.iter().filter(may_be_time).copied().collect();
     let time = candidates.iter().copied().find(|it| tracks.tie(Some(*it)).is_none());
     let unexplained = |(a, b)| Ambiguity::Unexplained(a, b);
-    if let Some(tie) = tracks.tie(time.or(candidates.first().copied())) {
+    if let Some(tie) =
+        tracks.tie(time.or(candidates.first().copied())).or_else(|| decimals(entries, time?))
+    {
         return Err(unexplained(tie));
     }
     let mut odd_words = None;

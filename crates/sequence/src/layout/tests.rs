@@ -79,6 +79,7 @@ fn subject_time_channel_and_slice_come_from_the_names() {
             "",
             "day [1] 2×1",
         ),
+        ("*/*.tif", "Pos0/img_00000000(0|1|2)_Default_00(0|1).tif", "", "Pos0 3×2"),
         // Named parts.
         ("{subject}_{time}.tif", "(wt|mut)_1_000(1|2).tif", "", "mut_1 2×1, wt_1 2×1"),
         ("{subject}_{time}.tif", "x_1_20240101_12(00|05)00.tif", "", "x_1 2×1"),
@@ -110,6 +111,11 @@ fn names_that_leave_the_layout_open_are_refused_with_a_pattern_that_settles_it()
         ("AS_09125_D03f00d(0|1|2).tif", "is not clear whether", ""),
         ("A0(1|2).tif", "is not clear whether", "{subject}.tif"),
         ("embryo(1|2|3).tif", "two subjects, or two times", ""),
+        ("mouse(1|2|3).tif", "two subjects, or two times", ""),
+        ("drug_(1|10)uM.tif", "is not clear whether", ""),
+        ("img_0.(25|5|75).tif", "is not clear whether", ""),
+        ("x_(2300|2330|0000).tif", "and midnight", ""),
+        ("x_(0102|0201)2024.tif", "the day or the month", ""),
         ("t(0|1).tif, overview.tif", "overview.tif has none", ""),
         ("000(1|2).tif, overview.tif", "overview.tif has none", ""),
         ("t(0|1)_c(0|1).tif", "none is chosen", ""),
@@ -150,6 +156,10 @@ fn frames_go_by_the_value_of_their_time_and_never_by_a_stages_name() {
         ("*.tif", "x_30min.tif, x_1h.tif, x_1h15min.tif, x_1.5h.tif, x_1d.tif"),
         ("*.tif", "t0.25.tif, t0.5.tif, t1.tif"),
         ("*.tif", "20240101_t8.tif, 20240101_t9.tif, 20240102_t10.tif, 20240102_t11.tif"),
+        ("*.tif", "x_30012024.tif, x_31012024.tif, x_01022024.tif"),
+        ("x_{time}.tif", "x_12312023.tif, x_01012024.tif"),
+        ("*.tif", "x_-20min.tif, x_-10min.tif, x_0min.tif, x_15min.tif"),
+        ("*.tif", "x_1p0h.tif, x_1p5h.tif, x_2p0h.tif"),
         ("t{time}.tif", "t-10.tif, t-5.tif, t0.tif, t5.tif"),
     ] {
         let layout = lay_out(glob, &expand(names), "").unwrap_or_else(|it| panic!("{names}: {it}"));
@@ -171,7 +181,18 @@ fn what_may_shift_a_frames_number_is_warned_of() {
     assert!(warnings("*.tif", "before_0.tif, after_1.tif").contains("differ in their words"));
     assert!(warnings("*.tif", "t0_z(0|1|2).tif, t1_z(0|2).tif").contains("2 of 3 slices"));
     assert!(warnings("t{time}.tif", "t0.tif, t_old.tif").contains("t_old.tif do not fit"));
+    assert!(warnings("x_{time}.tif", "x_(before|after).tif").contains("from after to before"));
     assert_eq!(warnings("*.tif", "t0_early.tif, t5_bean.tif, t10_bean.tif"), "");
+}
+
+#[test]
+fn a_subjects_label_may_be_a_stage_too() {
+    let stages = serde_json::from_str(r#"["embryo", "larva"]"#).unwrap();
+    let (task, base) = (Task { stages, ..Task::default() }, Path::new("/day"));
+    let files = expand("embryo(1|2)_t(0|1).tif").iter().map(|it| base.join(it)).collect();
+    let mut lister =
+        Lister::new(&Pattern::new(base, "*.tif").unwrap(), &task, None, false).unwrap();
+    assert_eq!(shape(&lister.lay_out(&files).unwrap()), "embryo1 2×1, embryo2 2×1");
 }
 
 #[test]

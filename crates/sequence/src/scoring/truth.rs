@@ -15,6 +15,8 @@ pub(crate) type Onsets = BTreeMap<usize, usize>;
 #[derive(Clone, Debug)]
 pub struct Truth {
     pub(crate) subjects: BTreeMap<String, Onsets>,
+    /// The file says that its numbers are places, whatever they look like.
+    by_place: bool,
 }
 
 /// A JSON object that has each name once. Otherwise the last would win, unseen.
@@ -50,10 +52,12 @@ impl Truth {
         struct File {
             /// A null is a stage that was not reached.
             transitions: Entries<Entries<Option<f64>>>,
+            #[serde(default)]
+            by_place: bool,
         }
 
-        let File { transitions } =
-            serde_json::from_str(&crate::variant::text(path)?).map_err(|error| {
+        let File { transitions, by_place } = serde_json::from_str(&crate::variant::text(path)?)
+            .map_err(|error| {
                 Error::bad_input(format!("the truth cannot be read: {error}"))
                     .at(format_args!("{}:{}", path.display(), error.line()))
                     .help(r#"write {"transitions": {"SUBJECT": {"STAGE": FIRST_FRAME}}}"#)
@@ -63,7 +67,7 @@ impl Truth {
                 .map_err(|it| it.at(format_args!("{}, under {subject:?}", path.display())))?;
             Ok((subject, onsets))
         });
-        Ok(Self { subjects: subjects.collect::<Result<_>>()? })
+        Ok(Self { subjects: subjects.collect::<Result<_>>()?, by_place })
     }
 
     /// The latest stage begun at or before the frame.
@@ -73,6 +77,24 @@ impl Truth {
             .iter()
             .rfind(|(_, onset)| **onset <= frame)
             .map(|(rank, _)| *rank)
+    }
+
+    /// Fails if the onsets look like the numbers in the files' names, and those are not the places.
+    pub(crate) fn check_numbering(&self, subject: &str, names: &[u64]) -> Result<()> {
+        let Some(onsets) = self.subjects.get(subject).filter(|_| !self.by_place) else {
+            return Ok(());
+        };
+        let earliest = onsets.values().min().copied();
+        let misread = onsets.values().find_map(|onset| {
+            let place = names.iter().position(|it| *it == *onset as u64)?;
+            let is_telling = *onset >= names.len() || place == 0 && Some(*onset) == earliest;
+            (is_telling && place != *onset).then_some((onset, place))
+        });
+        let Some((onset, place)) = misread else { return Ok(()) };
+        Err(Error::bad_input(format!(
+            "the truth seems to have the numbers in {subject}'s file names: the file numbered {onset} is frame {place}"
+        ))
+        .help(r#"count the frames from 0, by their place in the order; if the truth does, add "by_place": true to it"#))
     }
 
     /// Fails if there are subjects, and it has none of them.
@@ -128,4 +150,24 @@ fn onsets(labels: BTreeMap<String, Option<f64>>, stages: &Stages) -> Result<Onse
 pub(crate) fn frame_number(number: f64) -> Option<usize> {
     (number.fract() == 0.0 && (0.0..=f64::from(u32::MAX)).contains(&number))
         .then_some(number as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn onsets_in_the_numbers_of_the_names_are_refused() {
+        let is_refused = |onsets: [usize; 2], names: [u64; 4], by_place| {
+            let subjects = [("e1".to_owned(), onsets.into_iter().enumerate().collect())].into();
+            Truth { subjects, by_place }.check_numbering("e1", &names).is_err()
+        };
+        assert!(
+            is_refused([1, 3], [1, 2, 3, 4], false) && is_refused([0, 20], [0, 10, 20, 30], false)
+        );
+        assert!(
+            !is_refused([0, 2], [1, 2, 3, 4], false) && !is_refused([1, 9], [0, 1, 2, 3], false)
+        );
+        assert!(!is_refused([1, 3], [1, 2, 3, 4], true));
+    }
 }

@@ -100,3 +100,26 @@ fn half_of_a_wide_stack_is_left_out_only_if_the_other_shows_as_much() {
         assert_eq!(width(bodies), 400, "{bodies:?}");
     }
 }
+
+#[test]
+fn a_body_that_only_its_texture_shows_stays_in_the_picture() {
+    let body = |y, x: f64| 150.0 * (1.6 * x).sin() * disc(y, x, (330.0, 420.0), 25.0);
+    let light = |_, y, x| 1000.0 + 2000.0 * disc(y, x, (90.0, 90.0), 60.0) + body(y, x);
+    let picture = drawn([1, 400, 500], light).pictures.remove(0);
+    assert!(picture.width >= 445 && picture.height >= 355);
+}
+
+#[test]
+fn a_red_stain_on_white_is_drawn_dark() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.png");
+    let colour = |x: u32, y: u32| match disc(y.into(), x.into(), (50.0, 50.0), 20.0) {
+        0.0 => image::Rgb([255, 255, 255]),
+        _ => image::Rgb([255, 0, 0]),
+    };
+    image::RgbImage::from_fn(100, 100, colour).save(&path).unwrap();
+    let volume = ImageFile::open(&path).unwrap().volume(&Selection::default()).unwrap();
+    let Picture { greys, width, height, .. } =
+        volume.draw(&[View::Top], |it| it).unwrap().pictures.remove(0);
+    assert_eq!((greys[0], greys[height / 2 * width + width / 2]), (255, 0));
+}
