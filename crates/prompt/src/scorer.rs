@@ -207,6 +207,7 @@ mod tests {
             ("The answer is 5 apples + 3 pears = 8.", "8", "5"),
             ("With 3 boxes of 4, the answer is twelve.", "12", "4"),
             ("The answer is negative 5.", "-5", "5"),
+            ("The answer is minus 5.", "-5", "5"),
             ("It gives 44 g of CO₂ [1].", "44", "2"),
             ("It is 7, not 5.", "7", "5"),
         ] {

@@ -97,7 +97,11 @@ function find(target, controls) {
   if (hidden) return obstacle("hidden_element", hidden, "is hidden");
   const other = controls === FIELDS ? find(target, CONTROLS) : null;
   if (Array.isArray(other) && other[0].matches(CONTROLS) && !other[0].matches("label"))
-    return obstacle("not_a_field", other[0], "is no field that takes text; to choose from it, click it and then an option");
+    return obstacle(
+      "not_a_field",
+      other[0],
+      "is no field that takes text; to choose from it, click it and then an option",
+    );
   const isLike = (/** @type {string} */ label) => Number(label.includes(plain(target.text ?? "")));
   const labels = everywhere(controls)
     .filter(hasBox)
@@ -258,10 +262,15 @@ function selectContent() {
   return null;
 }
 
-/** The letters and digits that a field holds. A mask may add other signs. @param {Element | string} field */
-function contentOf(field) {
-  const text = typeof field === "string" ? field : (/** @type {HTMLInputElement} */ (field).value ?? field.textContent);
+/** A mask may add other signs to a field's text. @param {string} text */
+function lettersAndDigits(text) {
   return text.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
+}
+
+/** @param {Element} field */
+function contentOf(field) {
+  const hasValue = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
+  return lettersAndDigits(hasValue ? field.value : (field.textContent ?? ""));
 }
 
 /** A field may format or shorten a text, but must take some of it. @param {string} text @returns {Obstacle | null} */
@@ -269,6 +278,7 @@ function refusal(text) {
   // A field for tags empties itself at such a sign.
   if (!filled?.field.isConnected || /[,;\s]$/.test(text)) return null;
   const now = contentOf(filled.field);
-  const isTaken = now === contentOf(text) || (now !== "" && (now !== filled.old || contentOf(text).startsWith(now)));
+  const isTaken =
+    now === lettersAndDigits(text) || (now !== "" && (now !== filled.old || lettersAndDigits(text).startsWith(now)));
   return isTaken ? null : obstacle("text_refused", filled.field, "did not take the text that was typed");
 }

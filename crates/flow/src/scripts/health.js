@@ -31,7 +31,8 @@ function rightEdgeOf(element) {
 /** @param {number} width That of the window. @param {number} reach That of the page. */
 function overflow(width, reach) {
   const hides = (/** @type {CSSStyleDeclaration} */ style) => /hidden|clip/.test(style.overflowX);
-  const isCut = reach <= width + 1 || hides(windowStyle()) || (!!document.body && hides(getComputedStyle(document.body)));
+  const isCut =
+    reach <= width + 1 || hides(windowStyle()) || (!!document.body && hides(getComputedStyle(document.body)));
   /** @type {Map<Element, number>} */
   const counts = new Map();
   const letters = (/** @type {Element} */ it) => {

@@ -60,7 +60,7 @@ fn normalised(text: &str) -> String {
     static REWRITES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         let rewrites = [
             ("[−–]", "-"),
-            (r"(?i)\b(?:negative|(is )minus) ([0-9])", "$1-$2"),
+            (r"(?i)\b(?:negative|(^|is )minus) ([0-9])", "$1-$2"),
             ("[⁄∕]", "/"),
             (r"\^ ?(\{ ?\\circ ?\}|\\circ)|°|\\degree|\^\{(\\text\{)?(st|nd|rd|th)\}+", " "),
             (r"\\[dtcs]frac|\\nicefrac", r"\frac"),
