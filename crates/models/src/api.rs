@@ -54,6 +54,7 @@ pub(crate) struct Concessions {
     pub no_stream: bool,
     pub no_stream_options: bool,
     pub no_cache_options: bool,
+    pub no_thinking_levels: bool,
     no_responses: bool,
     affordable_output: Option<u64>,
 }
@@ -245,6 +246,14 @@ impl ApiModel {
             // OpenAI streams some models only to organisations that it has verified.
             400 if error.field("param") == "stream" && sent["stream"] == true => {
                 concessions.no_stream = true
+            }
+            // Some releases of Ollama take a level only from gpt-oss, and otherwise yes or no.
+            400 if error.body.contains("think value") && sent["think"].is_string() => {
+                concessions.no_thinking_levels = true;
+                progress::tell(&format!(
+                    "{} has no efforts, so it is only told to think",
+                    self.spec
+                ));
             }
             400 | 422
                 if error.body.contains("stream_options")

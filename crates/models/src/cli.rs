@@ -11,10 +11,10 @@ use veri_store::Usage;
 use crate::api::CallLimits;
 use crate::support::Support;
 use crate::tuning::Tuning;
-use crate::wire::{self, strict};
+use crate::wire::strict;
 use crate::{
     Effort, Flaw, Message, Meter, ModelError, ModelSpec, Part, Piece, Price, Provider, Rejection,
-    Reply, Request, Said, price, progress, schema,
+    Reply, Request, Said, cli_tools, price, progress,
 };
 
 /// Each process takes some hundred megabytes, and a subscription is not made for many calls at once.
@@ -81,24 +81,15 @@ impl CliModel {
     ) -> Result<Reply, ModelError> {
         let request = request.within(&self.spec, support)?;
         let mut system = vec![request.system.clone().unwrap_or_else(|| PLAIN_SYSTEM.into())];
-        // The one call that a model must make is the same as an answer in that tool's schema.
-        let tool = match &request.tools[..] {
-            [] => None,
-            [tool] if request.must_call => Some(tool),
-            _ => {
-                let message = "a CLI that serves as a model is given no tools".to_owned();
-                return Err(ModelError::rejected(&self.spec, Rejection::Tools, message));
-            }
-        };
-        system.extend(tool.map(|tool| {
-            (include_str!("../prompts/cli_tool_v1.md").replace("{{NAME}}", &tool.name))
-                .replace("{{DESCRIPTION}}", &tool.description)
-                .replace("{{SCHEMA}}", &tool.schema.to_string())
-        }));
+        if !request.tools.is_empty() && !request.must_call {
+            let message = "a CLI that serves as a model is given no tools".to_owned();
+            return Err(ModelError::rejected(&self.spec, Rejection::Tools, message));
+        }
+        system.extend(cli_tools::instructions(&request.tools));
         if request.messages.iter().any(|message| matches!(message, Message::Model(_))) {
             system.push(include_str!("../prompts/cli_history_v1.md").into());
         }
-        let schema = tool.map(|tool| &tool.schema).or(request.schema.as_ref());
+        let schema = cli_tools::answer_schema(&request.tools).or_else(|| request.schema.clone());
         let meter = Meter::default();
         let call = CliCall {
             model: &self.spec,
@@ -110,8 +101,8 @@ impl CliModel {
             system: system.join("\n\n"),
             parts: one_message(&request.messages),
             schema: match self.spec.provider {
-                Provider::Codex => schema.and_then(strict::for_openai),
-                _ => schema.filter(|it| it["type"] == "object").cloned(),
+                Provider::Codex => schema.as_ref().and_then(strict::for_openai),
+                _ => schema.filter(|it| it["type"] == "object"),
             },
             silence: self.limits.silence,
             most_tokens: self.tuning.output,
@@ -146,10 +137,7 @@ impl CliModel {
             text.and_then(|text| if text.trim().is_empty() { Err(Flaw::Empty) } else { Ok(text) });
         let text =
             text.map_err(|flaw| ModelError::Unusable { model: self.spec.clone(), flaw, usage })?;
-        let piece = match tool.map(|tool| (tool, schema::json_in(&text))) {
-            Some((tool, Ok(arguments))) => wire::call("", &tool.name, &arguments),
-            _ => Piece::Text(text),
-        };
+        let piece = cli_tools::call_in(&text, &request.tools).unwrap_or(Piece::Text(text));
         Ok(Reply { said: Said(vec![piece]), usage, served_by })
     }
 }
@@ -159,7 +147,9 @@ fn one_message(messages: &[Message]) -> Vec<Part> {
     let parts = messages.iter().flat_map(|message| match message {
         Message::User(parts) => parts.clone(),
         Message::Model(said) => {
-            vec![Part::Text(format!("[Your reply]\n{}\n\n[User]", said.text()))]
+            let calls = said.calls().map(|it| format!("A call of {}: {}", it.name, it.arguments));
+            let words: Vec<String> = [said.text()].into_iter().chain(calls).collect();
+            vec![Part::Text(format!("[Your reply]\n{}\n\n[User]", words.join("\n").trim()))]
         }
         Message::Results(results) => results.iter().map(|it| Part::Text(it.text.clone())).collect(),
     });

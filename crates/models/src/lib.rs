@@ -13,6 +13,7 @@ mod boxes;
 mod budget;
 mod checkup;
 mod cli;
+mod cli_tools;
 mod consultant;
 mod discovery;
 mod endpoint;

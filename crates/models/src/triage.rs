@@ -132,6 +132,8 @@ impl Triage<'_> {
             }
             // OpenAI answers an empty account with 429.
             429 if error.body.contains("insufficient_quota") => Rejection::NoCredit,
+            // Anthropic answers one with 400, and has no code for it.
+            400 if error.words().contains("credit balance is too low") => Rejection::NoCredit,
             _ if may_pass => {
                 let outage = if status == 429 { Outage::RateLimit } else { Outage::Server };
                 let retry_after = error.asked_wait();

@@ -30,13 +30,18 @@ pub(super) fn body(call: &Call) -> Value {
         "num_ctx": support.context, "num_predict": tuning.output, "temperature": tuning.temperature, "seed": tuning.seed,
     });
     drop_nulls(&mut options);
+    let think = tuning.effort.map(|effort| match effort {
+        Effort::None => json!(false),
+        _ if call.concessions.no_thinking_levels => json!(true),
+        level => json!(level),
+    });
     json!({
         "model": model.name,
         "stream": call.is_streamed(),
         "messages": messages,
         "tools": unless_empty(tools),
         "format": call.schema(),
-        "think": tuning.effort.map(|it| if it == Effort::None { json!(false) } else { json!(it) }),
+        "think": think,
         "options": options,
         // Either would drop the start of a long conversation, the task first, without a word.
         "truncate": false,

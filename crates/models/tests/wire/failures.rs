@@ -58,6 +58,8 @@ async fn a_bad_key_or_a_bad_request_is_never_retried() {
     }
     let broke = r#"{"error": {"message": "Top up", "code": "insufficient_quota"}}"#;
     assert_eq!(fail(CHAT, Reply::raw(429, "application/json", broke)).await.1, 1);
+    let (error, _) = fail(ANTHROPIC, Reply::error(400, "Your credit balance is too low")).await;
+    assert!(error.help().unwrap().contains("add credit"));
     let (error, _) = fail(ANTHROPIC, Reply::error(400, "prompt is too long: 210000 tokens")).await;
     assert!(matches!(error, ModelError::TooLong { .. }));
 }

@@ -49,6 +49,7 @@ async fn the_server_turns_down_what_the_providers_do() {
         (CLAUDE, "/messages/0/content/0/text", json!("Another start"), "bound to a different conversation"),
         (CLAUDE, "/messages/1/content/0/thinking", json!("edited"), "Invalid `signature`"),
         (CLAUDE, "/messages/2/content/0/tool_use_id", json!("other"), "unexpected `tool_use_id`"),
+        (CLAUDE, "/messages", json!([{"role": "assistant", "content": "So"}]), "prefill"),
         (CLAUDE, "/stream", json!(false), "Streaming is required"),
         (CLAUDE, "/max_tokens", json!(200_000), "maximum allowed"),
         (CLAUDE, "/thinking", json!({"type": "disabled"}), "not supported"),

@@ -118,3 +118,14 @@ async fn what_a_server_turns_down_is_left_out_from_then_on() {
     }
     assert_eq!(server.requests().len(), 3);
 }
+
+#[tokio::test]
+async fn an_ollama_that_takes_no_level_is_only_told_to_think() {
+    let server = ModelServer::answering(|request| match request.body["think"].as_str() {
+        Some(_) => Reply::error(400, "think value \"high\" is not supported for this model"),
+        None => Reply::text("Hi"),
+    });
+    open_with(&server, ("ollama/m", &[]), Some(Effort::High)).call(&hello()).await.unwrap();
+    let sent = server.requests().into_iter().map(|it| it.body["think"].clone());
+    assert_eq!(sent.collect::<Vec<_>>(), [json!("high"), json!(true)]);
+}

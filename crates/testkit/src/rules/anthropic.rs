@@ -19,6 +19,11 @@ pub(super) fn check(request: &Request, model: &Model) -> Ruling {
     check_limit(request, model)?;
     check_thinking(body, model)?;
     check_messages(body)?;
+    refuse(
+        items(&body["messages"]).last().is_some_and(|it| it["role"] == "assistant")
+            && model.of_family("claude") >= Some((4, 6)),
+        "This model does not support assistant message prefill.",
+    )?;
     check_signatures(request)?;
     check_images(body)?;
     check_tool_names(request, 128, "_-")?;

@@ -167,7 +167,7 @@ fn a_prompt_task_is_a_run_too() {
 fn reasoning_that_only_closes_is_not_scored_or_shown_to_the_judge() {
     let project = with_rows(10, ONE_TRIAL);
     let server = ModelServer::answering(|request| match request.model() {
-        "judge" => Reply::text(r#"Hm.</think>{"reasoning": "No.", "verdict": "incorrect"}"#),
+        "judge" => Reply::text(r#"Hm.</think>{"explanation": "No.", "verdict": "incorrect"}"#),
         _ => Reply::text(format!("Perhaps a{}?\n</think>\n\nb", row(request))),
     });
     project.write("task.toml", TASK.replace("exact", "includes"));

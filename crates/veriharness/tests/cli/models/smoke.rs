@@ -5,7 +5,7 @@ use veri_testkit::{KEY, Request};
 use super::*;
 use crate::manual::repository;
 
-pub(super) const CURRENT_MODELS: [&str; 6] = [
+pub(crate) const CURRENT_MODELS: [&str; 6] = [
     "anthropic/claude-opus-5-5",
     "google/gemini-3.8-flash",
     "ollama/qwen3:8b",

@@ -1,7 +1,7 @@
 //! Claude Code and Codex wherever a model serves.
 
 use serde_json::json;
-use veri_testkit::{ModelServer, Reply};
+use veri_testkit::{ModelServer, Reply, Stack};
 
 use super::{Cli, for_each_cli, model, require_no_network};
 use crate::models::smoke::capable;
@@ -31,6 +31,35 @@ fn the_jobs_pass_with_only_a_cli(cli: Cli) {
         3
     );
     assert!(sent.iter().flat_map(|it| it.tools()).all(|tool| tool == "StructuredOutput"));
+}
+
+for_each_cli!(a_sequence_asks_for_a_slice_and_takes_a_further_turn: claude, codex);
+fn a_sequence_asks_for_a_slice_and_takes_a_further_turn(cli: Cli) {
+    let project = Project::new();
+    Stack::new([4, 24, 32], |z, y, x| (z + y * x) as u16).save(project.path("e1/t0.tif"));
+    let task =
+        "kind = 'sequence'\nframes = 'e1/*.tif'\nstages = ['egg', 'larva']\nvariant = 'v.toml'";
+    project.write("task.toml", task);
+    project.write("v.toml", "slices = 2\n[[turns]]\nprompt = 'Look again.'");
+    let stage = |name| json!({"call": {"classify_stage": {"evidence": "So.", "stage": name}}});
+    let answers = [json!({"call": {"view_slice": {"slice": 3}}}), stage("egg"), stage("larva")];
+    let server = model(answers.map(|answer| match name(cli) {
+        "claude" => Reply::tool("StructuredOutput", answer),
+        _ => Reply::json(answer),
+    }));
+    let mut command = project.command(&["run", "task.toml", "--json", "--using", name(cli)]);
+    let ran = Ran::of(command.envs(server.env()));
+    assert_eq!(server.objections(), [""; 0]);
+    let rows = project.read(ran.exits(0).json()["output"].as_str().unwrap());
+    assert!(rows.contains(",larva,larva,"), "{rows}");
+
+    let [first, _, last] = &server.requests()[..] else { panic!("{:?}", server.requests()) };
+    assert_eq!((first.images().len(), last.images().len()), (1, 2));
+    assert!(first.tools().iter().all(|tool| tool == "StructuredOutput"));
+    let history = last.text();
+    for words in [r#"view_slice: {"slice":3}"#, r#""stage":"egg""#, "Look again."] {
+        assert!(history.contains(words), "{history}");
+    }
 }
 
 for_each_cli!(a_call_sees_no_file_instruction_tool_or_earlier_call: claude, codex);

@@ -5,6 +5,7 @@ use veri_testkit::{ModelServer, Reply, Request};
 
 use super::{TASK, column, command, run, says, series};
 use crate::manual::repository;
+use crate::models::smoke::CURRENT_MODELS;
 use crate::project::{Project, Ran};
 
 fn with_example(frames: usize, name: &str) -> Project {
@@ -81,6 +82,21 @@ fn the_model_gets_the_slices_that_it_asks_for_until_it_has_had_its_share() {
     assert!(requests[2].body.to_string().contains("no more slices"));
     assert_eq!(veri_sequence::rows(&project.record(&printed)).unwrap()[0].pictures.len(), 4);
     project.job("replay", &project.record(&printed)).exits(3);
+}
+
+#[test]
+fn slices_and_turns_break_no_providers_rules() {
+    let project = series(&[1], "variant = 'v.toml'");
+    project.write("v.toml", "slices = 2\n[[turns]]\nprompt = 'Look again.'");
+    for model in CURRENT_MODELS {
+        // The tools change once the slices are used up, and thinking is bound to the tools.
+        let replies = [view(1), view(2), says("egg"), says("larva")];
+        let server = ModelServer::scripted(replies.map(|it| it.thinking("Let me see.")));
+        let arguments = ["run", "task.toml", "--json", "--using", model];
+        let ran = Ran::of(&mut command(&project, &server, &arguments));
+        assert_eq!(server.objections(), [""; 0], "{model}");
+        assert_eq!(column(&project, &ran.exits(0).json(), "raw"), ["larva"], "{model}");
+    }
 }
 
 #[test]
