@@ -9,17 +9,18 @@ Usage: pip install --upgrade genai-prices && pip install --upgrade --no-deps lit
 
 import json
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from decimal import Decimal
 from importlib.metadata import distribution, version
 from pathlib import Path
 from typing import Any
 
 from genai_prices.data import providers
-from genai_prices.types import ModelInfo, TieredPrices
+from genai_prices.types import ModelInfo, StartDateConstraint, TieredPrices
 
 Row = dict[str, Any]
 Rate = Decimal | TieredPrices
+Tiers = list[tuple[int, dict[str, float]]]
 
 TABLE = Path(__file__).parent.parent / "crates/models/models.json"
 # Each maker's name here, its name in LiteLLM, and the names of its models.
@@ -103,9 +104,9 @@ def rate_at(rate: Rate, tokens: int) -> float:
     return float([rate.base, *(tier.price for tier in rate.tiers if tokens > tier.start)][-1])
 
 
-def tiers(model: ModelInfo) -> list[tuple[int, dict[str, float]]]:
+def tiers(model: ModelInfo, when: datetime) -> Tiers:
     """The model's prices, each with the number of input tokens from which it applies."""
-    prices = model.get_prices(datetime.now(UTC))
+    prices = model.get_prices(when)
     rates: dict[str, Rate] = {
         field: rate for field in PRICES if (rate := getattr(prices, f"{field}_mtok")) is not None
     }
@@ -119,7 +120,18 @@ def tiers(model: ModelInfo) -> list[tuple[int, dict[str, float]]]:
     ]
 
 
-def litellm_tiers(facts: Row) -> list[tuple[int, dict[str, float]]]:
+def later_tiers(model: ModelInfo, now: datetime) -> list[tuple[int, Tiers]]:
+    """The prices that are announced, each with its start in seconds since 1970."""
+    changes = model.prices if isinstance(model.prices, list) else []
+    starts = sorted(
+        datetime.combine(it.constraint.start_date, time(), UTC)
+        for it in changes
+        if isinstance(it.constraint, StartDateConstraint)
+    )
+    return [(int(start.timestamp()), tiers(model, start)) for start in starts if start > now]
+
+
+def litellm_tiers(facts: Row) -> Tiers:
     """As `tiers`, for a model that only LiteLLM prices."""
     fields = ("input_cost_per_token", "output_cost_per_token")
     fields_of_cache = ("cache_read_input_token_cost", "cache_creation_input_token_cost")
@@ -190,6 +202,7 @@ def models() -> dict[str, Row]:
     )
     litellm: dict[str, Row] = json.loads(Path(str(path)).read_text())
     rows: dict[str, Row] = {}
+    now = datetime.now(UTC)
     for maker, their_name, pattern in MAKERS:
         facts = {
             name.removeprefix(f"{their_name}/"): it
@@ -204,10 +217,12 @@ def models() -> dict[str, Row]:
             if not is_wanted or (is_release and plain in facts):
                 continue
             row = with_facts(family, facts[name]) if family and name in facts else dict(family)
-            if prices := (name in listed and tiers(listed[name])) or litellm_tiers(
+            if prices := (name in listed and tiers(listed[name], now)) or litellm_tiers(
                 facts.get(name, {})
             ):
                 row["prices"] = prices
+            if name in listed and (later := later_tiers(listed[name], now)):
+                row["later_prices"] = later
             rows[name] = {"maker": maker, **row}
     return rows
 

@@ -64,8 +64,9 @@ pub fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     })
 }
 
-/// The JSON object in a model's reply, without the fence or the words around it.
+/// The JSON object in a model's reply, without the reasoning, the fence or the words around it.
 pub fn object_in(reply: &str) -> &str {
+    let reply = veri_models::json_part(reply);
     let object = || reply.get(reply.find('{')?..=reply.rfind('}')?);
     object().unwrap_or(reply)
 }

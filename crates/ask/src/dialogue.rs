@@ -82,7 +82,12 @@ impl Dialogue {
                 return Ok((Outcome::BudgetSpent, Some(reason)));
             }
             let reply = self.model.call(&request(&opening, &turns)).await;
-            let reply = reply.map_err(|error| failed_call(error, recorder))?;
+            let reply = match reply.map_err(|error| failed_call(error, recorder)) {
+                Ok(reply) => reply,
+                // What the failed call cost has spent the budget.
+                Err(_) if self.budget.check(recorder).is_err() => continue,
+                Err(error) => return Err(error),
+            };
             let may_look = turns.len() - proposals < MOST_LOOKS;
             let (turn, checked) = self.check(move |it| respond(it, reply.said, may_look)).await?;
 

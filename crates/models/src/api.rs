@@ -12,6 +12,7 @@ use veri_store::Usage;
 use crate::discovery::Discovery;
 use crate::endpoint::Endpoint;
 use crate::exchange::{Exchange, Failure};
+use crate::progress::UsageIfDropped;
 use crate::retry::persist;
 use crate::support::Support;
 use crate::triage::{ServerError, Triage};
@@ -207,7 +208,9 @@ impl ApiModel {
     ) -> Result<Received, (Failure, Option<Usage>)> {
         let meter = Meter::default();
         let mut exchange = Exchange::new(api, self.limits.silence, most_tokens, &meter);
+        let guard = UsageIfDropped::new(|| meter.estimate(input_tokens, &support.prices));
         let result = meter.watch(&self.spec, exchange.send(post)).await;
+        guard.dismiss();
         let Exchange { whole, is_streamed, .. } = exchange;
         let counted = price::usage(&whole, &support.prices);
         let estimate = || price::completed(counted, input_tokens, meter.tokens(), &support.prices);

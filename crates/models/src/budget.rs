@@ -11,6 +11,19 @@ impl Budget {
         self.check_with(recorder, Usage::default())
     }
 
+    /// How many calls may be in flight, so that at the mean cost so far only the last passes the limit.
+    pub fn calls_at_once(self, recorder: &Recorder) -> usize {
+        let Some(limit) = self.0 else { return usize::MAX };
+        let calls = recorder.spending();
+        let costs: Vec<f64> = calls.iter().filter_map(|usage| usage.cost_usd).collect();
+        if costs.is_empty() {
+            // One call shows the cost. Each that failed for free lets one more start.
+            return calls.len() + 1;
+        }
+        let spent: f64 = costs.iter().sum();
+        (((limit - spent) * costs.len() as f64 / spent).ceil() as usize).max(1)
+    }
+
     /// As [`check`](Self::check), with `more` spent than the record says.
     pub(crate) fn check_with(self, recorder: &Recorder, more: Usage) -> Result<(), String> {
         let Some(limit) = self.0 else { return Ok(()) };

@@ -7,7 +7,8 @@ use veri_store::Usage;
 
 use crate::spec::words;
 use crate::{
-    Image, Message, Model, Part, Piece, Reply, Request, Said, Tool, ToolResult, price, schema,
+    Image, Message, Model, Part, Piece, Reply, Request, Said, Tool, ToolResult, evasion, price,
+    schema, split_reasoning,
 };
 
 words!(Probe, "probe" {
@@ -19,7 +20,8 @@ words!(Probe, "probe" {
 
 /// Tokens over all probes, with the provider's own prompt for tools, and with some thinking.
 const USUAL_TOKENS: Usage = Usage { input_tokens: 2_000, output_tokens: 1_000, cost_usd: None };
-/// A model that guesses says red or blue.
+/// What a model that guesses says.
+const GUESSES: [&str; 3] = ["red", "green", "blue"];
 const COLOUR: (&str, Rgb<u8>) = ("yellow", Rgb([255, 235, 0]));
 const SIDE: u32 = 128;
 
@@ -34,16 +36,41 @@ impl Probe {
 
     /// Says what was seen, or what is wrong and how to cure it.
     pub async fn run(self, model: &Model) -> Result<String> {
-        match self {
-            Self::Text => {
-                let reply = model.call(&asking("Reply with the one word: ready", None)).await?;
-                Ok(format!("answered by {}", reply.served_by))
-            }
+        let found = match self {
+            Self::Text => text(model).await,
             Self::Image => image(model).await,
             Self::Tool => tool(model).await,
             Self::Schema => form(model).await,
+        };
+        found.map_err(|error| if error.help.is_some() { error } else { error.help(self.cure()) })
+    }
+
+    /// For a failure that has no cure of its own.
+    fn cure(self) -> &'static str {
+        match self {
+            Self::Text => {
+                "do as the provider's message says, if it gave one; or leave out --effort, or try \
+                 another model"
+            }
+            Self::Image => {
+                "pages and sequences need a model that sees images: choose one, or check that your \
+                 gateway passes images on"
+            }
+            Self::Tool => {
+                "the built-in agent and sequences need a model that calls tools: choose one, or \
+                 turn tools on at your server (llama.cpp: --jinja; vLLM: --enable-auto-tool-choice)"
+            }
+            Self::Schema => {
+                "judges need JSON in a given form: choose a stronger model, or a server that can \
+                 enforce a schema"
+            }
         }
     }
+}
+
+async fn text(model: &Model) -> Result<String> {
+    let reply = model.call(&asking("Reply with the one word: ready", None)).await?;
+    Ok(format!("answered by {}", reply.served_by))
 }
 
 fn asking(text: &str, image: Option<Part>) -> Request {
@@ -51,9 +78,9 @@ fn asking(text: &str, image: Option<Part>) -> Request {
     Request { messages: vec![Message::User(parts)], ..Request::default() }
 }
 
-fn wrong(what: &str, said: &Said, help: &str) -> Error {
+fn wrong(what: &str, said: &Said) -> Error {
     let words = veri_error::phrase::excerpt(&said.text());
-    Error::infrastructure(format!("it {what}, and said {words:?}")).help(help)
+    Error::infrastructure(format!("it {what}, and said {words:?}"))
 }
 
 fn sum_schema() -> Value {
@@ -70,12 +97,12 @@ async fn image(model: &Model) -> Result<String> {
     let request =
         asking("What colour is this image? Reply with one word.", Some(Part::Image(picture)));
     let Reply { said, .. } = model.call(&request).await?;
-    if said.text().to_lowercase().contains(name) {
+    let answer = split_reasoning(&said.text()).1.to_lowercase();
+    let names = |colour: &str| answer.split(|c: char| !c.is_alphabetic()).any(|it| it == colour);
+    if names(name) && !GUESSES.into_iter().any(names) && evasion(&answer).is_none() {
         return Ok("it named the colour of a picture".into());
     }
-    let help = "pages and sequences need a model that sees images: choose one, or check that your \
-                gateway passes images on";
-    Err(wrong(&format!("did not see that a picture is {name}"), &said, help))
+    Err(wrong(&format!("did not see that a picture is {name}"), &said))
 }
 
 async fn tool(model: &Model) -> Result<String> {
@@ -88,9 +115,7 @@ async fn tool(model: &Model) -> Result<String> {
     };
     let Reply { said, .. } = model.call(&request).await?;
     if !said.calls().any(|call| call.name == "report_sum" && call.arguments["sum"].is_number()) {
-        let help = "the built-in agent and sequences need a model that calls tools: choose one, or \
-                    turn tools on at your server (llama.cpp: --jinja; vLLM: --enable-auto-tool-choice)";
-        return Err(wrong("did not call the tool as asked", &said, help));
+        return Err(wrong("did not call the tool as asked", &said));
     }
     if model.spec().provider.is_cli() {
         return Ok("it gave a tool's arguments".into());
@@ -121,6 +146,5 @@ async fn form(model: &Model) -> Result<String> {
     if schema::json_in(&said.text()).is_ok_and(|answer| answer["sum"].is_number()) {
         return Ok("it kept to a JSON Schema".into());
     }
-    let help = "judges need JSON in a given form: choose a stronger model, or a server that can enforce a schema";
-    Err(wrong("did not keep to a JSON Schema", &said, help))
+    Err(wrong("did not keep to a JSON Schema", &said))
 }

@@ -1,6 +1,6 @@
 //! An agent CLI as a model: each call is a new conversation of one message, with no tools.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -9,6 +9,8 @@ use tokio::sync::Semaphore;
 use veri_store::Usage;
 
 use crate::api::CallLimits;
+use crate::price::Tiers;
+use crate::progress::UsageIfDropped;
 use crate::support::Support;
 use crate::tuning::Tuning;
 use crate::wire::strict;
@@ -45,12 +47,51 @@ pub struct CliCall<'a> {
     pub most_tokens: u64,
     /// To be fed as the reply arrives.
     pub meter: &'a Meter,
+    input_tokens: u64,
+    /// The user's.
+    price: Option<Price>,
+    tries: Mutex<Tries>,
+}
+
+struct Tries {
+    /// The name of the model that answers.
+    model: String,
+    /// What those that broke off have used.
+    lost: Option<Usage>,
 }
 
 impl CliCall<'_> {
     /// Tells the user why the CLI waits.
     pub fn tell(&self, why: &str) {
         progress::tell(&format!("{} {why}", self.model));
+    }
+
+    /// Names the model that the CLI has chosen, whose prices apply.
+    pub fn set_served_by(&self, name: &str) {
+        self.tries().model = name.into();
+    }
+
+    /// Counts what has arrived as a try that broke off. An error says why the run may not pay for another.
+    pub fn lose_reply(&self) -> Result<(), String> {
+        let lost = self.estimate();
+        self.meter.reset();
+        self.tries().lost = lost;
+        lost.map_or(Ok(()), progress::check_budget)
+    }
+
+    fn tries(&self) -> MutexGuard<'_, Tries> {
+        self.tries.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn prices(&self) -> Tiers {
+        let served = ModelSpec { name: self.tries().model.clone(), ..self.model.clone() };
+        self.price.map_or_else(|| Support::of(&served).prices, |price| vec![(0, price)])
+    }
+
+    /// What all tries have used so far.
+    fn estimate(&self) -> Option<Usage> {
+        let current = self.meter.estimate(self.input_tokens, &self.prices());
+        price::total(self.tries().lost, current)
     }
 }
 
@@ -107,32 +148,27 @@ impl CliModel {
             silence: self.limits.silence,
             most_tokens: self.tuning.output,
             meter: &meter,
+            input_tokens: request.tokens(),
+            price: self.price,
+            tries: Mutex::new(Tries { model: self.spec.name.clone(), lost: None }),
         };
         let _slots = (PROCESSES.acquire().await, self.limits.slots.acquire().await);
-        let CliReply { text, usage, cached_tokens, served_by } =
-            match meter.watch(&self.spec, self.clis.reply(&call)).await {
-                Ok(reply) => reply,
-                Err(mut error) => {
-                    let lost = price::completed(
-                        Usage::default(),
-                        request.tokens(),
-                        meter.tokens(),
-                        &support.prices,
-                    );
-                    error.set_usage(error.usage().or((meter.tokens() > 0).then_some(lost)));
-                    return Err(error);
-                }
-            };
-        let listed =
-            || Support::of(&ModelSpec { name: served_by.clone(), ..self.spec.clone() }).prices;
-        let prices = self.price.map_or_else(listed, |price| vec![(0, price)]);
+        let guard = UsageIfDropped::new(|| call.estimate());
+        let reply = meter.watch(&self.spec, self.clis.reply(&call)).await;
+        guard.dismiss();
+        let CliReply { text, usage, cached_tokens, served_by } = reply.map_err(|mut error| {
+            error.set_usage(call.estimate());
+            error
+        })?;
+        let prices = call.prices();
         let usage = match usage.cost_usd {
             _ if usage.output_tokens == 0 => {
-                price::completed(usage, request.tokens(), meter.tokens(), &prices)
+                price::completed(usage, call.input_tokens, meter.tokens(), &prices)
             }
             Some(_) if self.price.is_none() => usage,
             _ => price::priced(usage, cached_tokens, 0, &prices),
         };
+        let usage = call.tries().lost.into_iter().fold(usage, price::sum);
         let text =
             text.and_then(|text| if text.trim().is_empty() { Err(Flaw::Empty) } else { Ok(text) });
         let text =

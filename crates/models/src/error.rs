@@ -76,6 +76,8 @@ pub enum Flaw {
 pub enum Rejection {
     NoSuchModel,
     NoCredit,
+    /// The provider does not serve the place that the request came from.
+    Region,
     /// The model takes no images, or not this one.
     Images,
     /// The model calls no tools.
@@ -168,8 +170,9 @@ impl ModelError {
                 Rejection::NoSuchModel => format!("check the model's name in the provider's list, and {address} if you set it"),
                 Rejection::NoCredit if provider.is_cli() => "wait until your plan's limit is reset, or add credit".into(),
                 Rejection::NoCredit => "add credit to the account, or raise the key's spending limit".into(),
+                Rejection::Region => "use a provider that serves your region, or a local model".into(),
                 Rejection::Images => "pages and sequences need a model that takes images (llama.cpp also needs --mmproj)".into(),
-                Rejection::Tools => "the built-in agent and sequences need a model that calls tools".into(),
+                Rejection::Tools => "the built-in agent and sequences need a model that calls tools, and a server that has them turned on".into(),
                 Rejection::ToolsInChat => "set VERI_OPENAI_API=responses, or pass --effort none".into(),
                 Rejection::Other => return None,
             },

@@ -25,6 +25,8 @@ const RETRIES: (&str, usize) = ("VERI_MODEL_RETRIES", 5);
 /// Calls in flight at once, over all models.
 const CONCURRENCY: (&str, usize) = ("VERI_MODEL_CONCURRENCY", 16);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+/// Tokens. OpenAI's Responses API takes no lower limit on a reply.
+const LEAST_RESPONSES_OUTPUT: u64 = 16;
 
 /// Opens models, which then share one limit on the calls in flight.
 #[derive(Clone)]
@@ -93,6 +95,14 @@ impl Models {
             let endpoint = Endpoint::of(spec, &support, sampling, &*self.variable)?;
             if sampling.seed.is_some() && matches!(endpoint.api, Api::Anthropic | Api::Responses) {
                 return Err(BadSetup::NoSeed(spec.clone()));
+            }
+            if endpoint.api == Api::Responses && tuning.output < LEAST_RESPONSES_OUTPUT {
+                return Err(BadSetup::Unsupported {
+                    model: spec.clone(),
+                    option: "--max-output-tokens",
+                    why: format!("it takes {LEAST_RESPONSES_OUTPUT} at least"),
+                    help: "give a larger number".into(),
+                });
             }
             Route::Api(Box::new(ApiModel {
                 spec: spec.clone(),

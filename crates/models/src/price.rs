@@ -71,7 +71,11 @@ pub(crate) fn usage(body: &Value, tiers: &Tiers) -> Usage {
         "input_tokens_details/cache_write_tokens",
         "cache_creation_input_tokens",
     ]);
-    let counted = Usage { input_tokens, output_tokens, cost_usd: counts["cost"].as_f64() };
+    // With the user's own key at the host, OpenRouter's `cost` is only its fee.
+    let hosts_cost = counts["cost_details"]["upstream_inference_cost"].as_f64();
+    let hosts_cost = hosts_cost.filter(|_| counts["is_byok"] == true).unwrap_or(0.0);
+    let cost_usd = counts["cost"].as_f64().map(|cost| cost + hosts_cost);
+    let counted = Usage { input_tokens, output_tokens, cost_usd };
     if counted.cost_usd.is_some() || counted == Usage::default() {
         return counted;
     }
@@ -135,6 +139,16 @@ mod tests {
             let expected = Usage { input_tokens: 1000, output_tokens: 100, cost_usd: Some(0.0018) };
             assert_eq!(usage(&body, &vec![(0, price), (1001, dearer)]), expected, "{body}");
         }
+    }
+
+    #[test]
+    fn the_hosts_bill_is_added_to_openrouters_fee_only_with_the_users_own_key() {
+        let cost = |is_byok: bool| {
+            let details = json!({"upstream_inference_cost": 0.5});
+            let counts = json!({"cost": 0.25, "is_byok": is_byok, "cost_details": details});
+            usage(&json!({"usage": counts}), &Tiers::new()).cost_usd
+        };
+        assert_eq!([true, false].map(cost), [Some(0.75), Some(0.25)]);
     }
 
     #[test]

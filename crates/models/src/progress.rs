@@ -10,6 +10,7 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 use veri_store::{Activity, Lack, Recorder, Usage};
 
+use crate::price::{self, Tiers};
 use crate::{BYTES_PER_TOKEN, Budget, ModelSpec};
 
 /// A quicker reply needs no word. The time to the next word doubles, up to the longest.
@@ -55,6 +56,28 @@ pub(crate) fn check_budget(lost: Usage) -> Result<(), String> {
     RUN.try_with(|(recorder, budget)| budget.check_with(recorder, lost)).unwrap_or(Ok(()))
 }
 
+/// Records what a call has used if the call is dropped, as at the time limit of an epoch.
+pub(crate) struct UsageIfDropped<F: Fn() -> Option<Usage>>(Option<F>);
+
+impl<F: Fn() -> Option<Usage>> UsageIfDropped<F> {
+    pub(crate) fn new(estimate: F) -> Self {
+        Self(Some(estimate))
+    }
+
+    /// The call has ended, and its result has its usage.
+    pub(crate) fn dismiss(mut self) {
+        self.0 = None;
+    }
+}
+
+impl<F: Fn() -> Option<Usage>> Drop for UsageIfDropped<F> {
+    fn drop(&mut self) {
+        if let Some(usage) = self.0.as_ref().and_then(|estimate| estimate()) {
+            let _ = RUN.try_with(|(recorder, _)| recorder.activity(Activity::Usage(usage)));
+        }
+    }
+}
+
 /// How many bytes of text, thinking and arguments have arrived of one reply.
 #[derive(Default)]
 pub struct Meter(AtomicUsize);
@@ -66,6 +89,16 @@ impl Meter {
 
     pub fn tokens(&self) -> u64 {
         self.0.load(Relaxed).div_ceil(BYTES_PER_TOKEN) as u64
+    }
+
+    pub(crate) fn reset(&self) {
+        self.0.store(0, Relaxed);
+    }
+
+    /// What the reply has used so far at these prices, if any of it has arrived.
+    pub(crate) fn estimate(&self, input_tokens: u64, prices: &Tiers) -> Option<Usage> {
+        let tokens = self.tokens();
+        (tokens > 0).then(|| price::completed(Usage::default(), input_tokens, tokens, prices))
     }
 
     /// Whether the reply is past `tokens`, even in a language with twice as many bytes to each.

@@ -37,6 +37,10 @@ impl Schema {
 /// Reads the JSON in a reply: all of it, or else its one fenced block, or else its one object.
 /// A reply with two candidates is not read, since either choice could be the wrong one.
 pub(crate) fn json_in(text: &str) -> Result<Value, String> {
+    serde_json::from_str(text).or_else(|_| json_among_words(crate::json_part(text)))
+}
+
+fn json_among_words(text: &str) -> Result<Value, String> {
     let fenced = || match text.split("```").collect::<Vec<_>>()[..] {
         [_, block, _] => Some(block.trim_start_matches(char::is_alphabetic)),
         _ => None,
@@ -62,6 +66,13 @@ mod tests {
         }
         assert!(json_in(r#"Either {"a":1} or {"a":2}"#).is_err());
         assert!(json_in("} {").is_err());
+    }
+
+    #[test]
+    fn a_draft_in_the_reasoning_is_not_the_answer() {
+        assert_eq!(json_in(r#"Maybe {"a":2}? No.</think>{"a":1}"#), Ok(json!({"a": 1})));
+        assert!(json_in(r#"Maybe {"a":2}? No.</think>I cannot tell."#).is_err());
+        assert_eq!(json_in(r#"Here: {"a":"</think>"}"#), Ok(json!({"a": "</think>"})));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
+use std::time::SystemTime;
 
 use regex::Regex;
 use serde::Deserialize;
@@ -44,6 +45,8 @@ pub(crate) struct Support {
     /// The day from which its maker no longer serves it.
     pub retires: Option<String>,
     pub prices: Tiers,
+    /// Prices that its maker has announced, each with its start in seconds since 1970, earliest first.
+    later_prices: Vec<(u64, Tiers)>,
 }
 
 /// How an effort is put to a model.
@@ -87,6 +90,7 @@ impl Default for Support {
             cache_breakpoints: false,
             retires: None,
             prices: Tiers::new(),
+            later_prices: Vec::new(),
         }
     }
 }
@@ -119,7 +123,8 @@ impl Support {
             Provider::Codex => named_or("gpt-9"),
             _ => Self::named(&model.name),
         }
-        .unwrap_or_default();
+        .unwrap_or_default()
+        .priced_at(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
         if let (Provider::Claude, Some(limit)) = (model.provider, &mut support.images) {
             limit.side = limit.side.min(CLAUDE_CODE_SIDE);
         }
@@ -132,6 +137,13 @@ impl Support {
         };
         support.prices.retain(|_| is_listed_price);
         support
+    }
+
+    fn priced_at(mut self, seconds: u64) -> Self {
+        if let Some((_, prices)) = self.later_prices.iter().rfind(|(start, _)| *start <= seconds) {
+            self.prices.clone_from(prices);
+        }
+        self
     }
 
     /// Takes a name as gateways spell it too: `anthropic/claude-opus-4.7:beta`.
@@ -188,6 +200,15 @@ mod tests {
         assert_ne!(price("openai/gpt-5-mini"), price("openai/gpt-5"));
         assert_eq!(price("openai/gpt-5-home-made"), []);
         assert_eq!(price("openai/claude-haiku-4-5"), []);
+    }
+
+    #[test]
+    fn an_announced_price_applies_from_its_start() {
+        let row = r#"{"prices": [[0, {"input": 1, "output": 1}]],
+            "later_prices": [[100, [[0, {"input": 2, "output": 2}]]]]}"#;
+        let row: Support = serde_json::from_str(row).unwrap();
+        let input = |seconds| row.clone().priced_at(seconds).prices[0].1.input;
+        assert_eq!([99, 100].map(input), [1.0, 2.0]);
     }
 
     #[test]

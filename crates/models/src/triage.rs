@@ -119,21 +119,34 @@ impl Triage<'_> {
             Some(b"false") => false,
             _ => matches!(status, 408 | 409 | 429 | 500..),
         };
+        let says = |words: &str| error.words().contains(words);
         let rejection = match status {
             // OpenRouter's moderation has flagged the input, and the key is fine.
             403 if error.json.pointer("/error/metadata/flagged_input").is_some() => {
                 Rejection::Other
             }
             403 if error.field("code") == "model_not_found" => Rejection::NoSuchModel,
+            _ if error.field("code") == "unsupported_country_region_territory"
+                || says("location is not supported") =>
+            {
+                Rejection::Region
+            }
+            // llama.cpp answers these two with 500.
+            500 if says("image input is not supported") => Rejection::Images,
+            500 if says("requires --jinja") => Rejection::Tools,
+            400 if says("--enable-auto-tool-choice") => Rejection::Tools,
             // Google answers a bad key with 400.
-            _ if status == 401 || status == 403 || error.body.contains("API_KEY_INVALID") => {
+            _ if matches!(status, 401 | 403)
+                || error.body.contains("API_KEY_INVALID")
+                || says("API key not valid") =>
+            {
                 let credential = format!("the key in {}", self.endpoint.key_variable);
                 return ModelError::KeyRejected { model, credential, message };
             }
             // OpenAI answers an empty account with 429.
             429 if error.body.contains("insufficient_quota") => Rejection::NoCredit,
             // Anthropic answers one with 400, and has no code for it.
-            400 if error.words().contains("credit balance is too low") => Rejection::NoCredit,
+            400 if says("credit balance is too low") => Rejection::NoCredit,
             _ if may_pass => {
                 let outage = if status == 429 { Outage::RateLimit } else { Outage::Server };
                 let retry_after = error.asked_wait();

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use minijinja::{Environment, UndefinedBehavior, Value};
 use serde::{Deserialize, Serialize};
 use veri_error::Error;
-use veri_models::{Message, Model, ModelError, Part, Reply, Request};
+use veri_models::{Message, Model, ModelError, Part, Reply, Request, scored_part};
 use veri_table::same_name;
 
 use crate::dataset::TARGET;
-use crate::reasoning::scored_part;
 use crate::scorer::{RULES, Rule};
 use crate::{Dataset, Scorer};
 

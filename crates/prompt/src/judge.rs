@@ -2,10 +2,9 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use veri_models::{Message, Model, Part, Request};
+use veri_models::{Message, Model, Part, Request, scored_part};
 use veri_store::Usage;
 
-use crate::reasoning::scored_part;
 use crate::{Row, split_reasoning};
 
 pub const JUDGE_PROMPT: &str = include_str!("../prompts/judge_v1.md");

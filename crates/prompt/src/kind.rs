@@ -75,7 +75,7 @@ pub fn evaluation_of(input: &Input, known: Option<Arc<Dataset>>) -> Result<Evalu
 pub fn models(evaluation: &Evaluation, profiles: &Profiles) -> Result<(Model, Option<Model>)> {
     let model = profiles.agent().cloned().ok_or_else(|| {
         Error::bad_input("a prompt task needs a model API, claude or codex")
-            .help("name one with `using` or --using, such as openai/MODEL")
+            .help("name one with `using` or --using: anthropic/MODEL, google/MODEL, ollama/MODEL, openai/MODEL or openrouter/MODEL")
     })?;
     let judge = || {
         profiles.named(Profile::Judge).map(|judge| judge.model().clone()).ok_or_else(|| {

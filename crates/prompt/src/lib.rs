@@ -8,7 +8,6 @@ mod evaluation;
 mod judge;
 mod kind;
 mod number;
-mod reasoning;
 mod run;
 mod scorer;
 
@@ -16,6 +15,6 @@ pub use dataset::{Dataset, Format, Row};
 pub use evaluation::{BadTask, Definition, Evaluation, Question};
 pub use judge::{JUDGE_PROMPT, Ruling, judge};
 pub use kind::{NAME, PromptKind, evaluation_of, fingerprint, models, read_task};
-pub use reasoning::split_reasoning;
 pub use run::{Answer, End, PromptRun, Tally, answers};
 pub use scorer::Scorer;
+pub use veri_models::split_reasoning;

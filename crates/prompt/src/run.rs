@@ -1,9 +1,9 @@
 //! A whole dataset as one run: ask for each reply, and then have the judge rule where it must.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use futures_util::{StreamExt, stream};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use serde::{Deserialize, Serialize};
 use veri_models::{Budget, Model};
 use veri_store::{Event, Recorder, Run, StoreError, Usage};
@@ -99,12 +99,21 @@ impl PromptRun {
         due: Vec<Answer>,
     ) -> Result<Option<End>, StoreError> {
         let (count, mut end) = (due.len(), self.budget.check(recorder).err().map(End::BudgetSpent));
-        let is_over = AtomicBool::new(end.is_some());
-        let due = due.into_iter().take_while(|_| !is_over.load(Relaxed));
-        let advanced =
-            stream::iter(due).map(|answer| self.advance(answer)).buffer_unordered(AT_ONCE);
-        let (mut batches, mut done, mut failures) = (advanced.ready_chunks(AT_ONCE).boxed(), 0, 0);
-        while let Some(batch) = batches.next().await {
+        let (mut due, mut calls) = (due.into_iter(), FuturesUnordered::new());
+        let (mut done, mut failures) = (0, 0);
+        loop {
+            if end.is_none() {
+                let most = self.budget.calls_at_once(recorder).min(AT_ONCE);
+                for answer in due.by_ref().take(most.saturating_sub(calls.len())) {
+                    calls.push(self.advance(answer));
+                }
+            }
+            let Some(first) = calls.next().await else { break };
+            // Those that ended together are written together, and wait for the disk once.
+            let mut batch = vec![first];
+            while let Some(Some(more)) = calls.next().now_or_never() {
+                batch.push(more);
+            }
             let mut events = Vec::new();
             for (answer, usage) in batch {
                 let failure = answer.note.as_ref().filter(|_| answer.passed.is_none());
@@ -117,7 +126,6 @@ impl PromptRun {
             }
             recorder.append_all(events)?;
             end = end.or_else(|| self.budget.check(recorder).err().map(End::BudgetSpent));
-            is_over.store(end.is_some(), Relaxed);
         }
         Ok(end.filter(|end| done < count || matches!(end, End::Outage(_))))
     }

@@ -75,13 +75,16 @@ impl Asking<'_> {
         stager.readers.budget.check(recorder).map_err(Stop::Budget)?;
         let (call, usage, said) = match model.call(&question.request(fitted)).await {
             Ok(it) => {
+                // The stored copy is redacted, and its words go into the results.
+                let reply = recorder.put_json(&it.said)?;
+                let said: Said = recorder.blobs().get_json(reply)?;
                 let call = Call {
-                    reply: Some(recorder.put_json(&it.said)?),
+                    reply: Some(reply),
                     served_by: Some(it.served_by),
-                    failure: question::read(&it.said, stages, round.offer).err(),
+                    failure: question::read(&said, stages, round.offer).err(),
                     ..call
                 };
-                (call, Some(it.usage), Ok(it.said))
+                (call, Some(it.usage), Ok(said))
             }
             Err(error) => {
                 let failure = Failure::new(cause(&error)?, &error);

@@ -186,6 +186,7 @@ pub(crate) fn flaw(whole: &Value) -> Option<Flaw> {
     match reason.to_ascii_lowercase().as_str() {
         "stop" | "end_turn" | "stop_sequence" | "tool_use" | "tool_calls" => None,
         "length"
+        | "model_length"
         | "max_tokens"
         | "max_output_tokens"
         | "model_context_window_exceeded"

@@ -64,6 +64,29 @@ async fn a_bad_key_or_a_bad_request_is_never_retried() {
     assert!(matches!(error, ModelError::TooLong { .. }));
 }
 
+#[tokio::test]
+async fn what_no_retry_can_mend_gets_its_own_cure_whatever_its_status() {
+    for (status, code, message, cure) in [
+        (403, "unsupported_country_region_territory", "Country not supported", "your region"),
+        (400, "", "User location is not supported for the API use.", "your region"),
+        (400, "", "API key not valid. Please pass a valid API key.", "a valid key"),
+        (500, "", "image input is not supported - hint: provide the mmproj", "--mmproj"),
+        (500, "", "tools param requires --jinja flag", "calls tools"),
+        (400, "", "\"auto\" tool choice requires --enable-auto-tool-choice", "calls tools"),
+    ] {
+        let reply = body(status, json!({"error": {"code": code, "message": message}}));
+        let (error, tries) = fail(CHAT, reply).await;
+        assert!(tries == 1 && error.help().unwrap().contains(cure), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_reply_that_fills_mistrals_context_is_cut_off() {
+    let choice = json!({"message": {"content": "The ans"}, "finish_reason": "model_length"});
+    let (error, _) = fail(CHAT, body(200, json!({"choices": [choice]}))).await;
+    assert!(matches!(error, ModelError::Unusable { flaw: Flaw::CutOff, .. }), "{error}");
+}
+
 fn body(status: u16, json: Value) -> Reply {
     Reply::raw(status, "application/json", &json.to_string())
 }

@@ -61,6 +61,7 @@ async fn the_server_turns_down_what_the_providers_do() {
         (("anthropic/claude-opus-5", &[]), "/tools/0/input_schema/properties/reasoning", json!({}), "reasoning_extraction"),
         (("openrouter/anthropic/claude-opus-5.5", &[]), "/messages/0/content", json!("Other"), "bound to a different"),
         (GPT, "/reasoning", json!({"effort": "minimal"}), "does not support 'minimal'"),
+        (GPT, "/max_output_tokens", json!(5), "below minimum"),
         (GPT, "/temperature", json!(0), "'temperature' is not supported"),
         (GPT, "/input/1/encrypted_content", json!("forged"), "could not be verified"),
         (GPT, "/tools/0/name", json!("a.b"), "Invalid tool name"),
@@ -123,6 +124,8 @@ async fn every_option_of_every_listed_model_is_mapped_or_refused_before_the_call
             }
         }
     }
+    let terse = Sampling { output_tokens: Some(5), ..Sampling::default() };
+    assert!(models.open_with(&GPT.0.parse().unwrap(), None, terse).is_err());
     assert!(faults.is_empty() && server.requests().len() > 500, "{}", faults.join("\n"));
 }
 

@@ -59,6 +59,11 @@ pub(super) fn check_responses(request: &Request, model: &Model) -> Ruling {
         refuse_field(body.get(name).is_some(), name, format!("Unknown parameter: '{name}'."))?;
     }
     check_options(body, model, "reasoning.effort", body["reasoning"]["effort"].as_str())?;
+    refuse_field(
+        body["max_output_tokens"].as_u64().is_some_and(|limit| limit < 16),
+        "max_output_tokens",
+        "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16.",
+    )?;
     check_schema(&body["text"]["format"])?;
     let mut unanswered = Vec::new();
     for item in items(&body["input"]) {

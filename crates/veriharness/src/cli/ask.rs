@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use veri_ask::Answer;
 use veri_error::Result;
-use veri_models::Profile;
-use veri_runner::{Access, Options, Plan, Project, models};
+use veri_models::{ModelSpec, Price, Profile};
+use veri_runner::{Access, Options, Plan, Project, models, pair};
 
 use crate::exit::Exit;
 use crate::options::{ModelFlags, find_project};
@@ -25,11 +25,17 @@ pub(crate) struct Arguments {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Check this proposed answer, and ask no model for one
-    #[arg(long, value_name = "answer.json", conflicts_with_all = ["using", "background", "epochs"])]
+    #[arg(long, value_name = "answer.json", conflicts_with_all = ["using", "background", "epochs", "max_cost"])]
     candidate: Option<PathBuf>,
     /// The most proposals that the model gets [default: 6]
     #[arg(long, value_name = "N")]
     epochs: Option<std::num::NonZeroU32>,
+    /// Stop once the calls have cost this many US dollars
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<f64>,
+    /// A model's dollars for a million tokens of input and of output
+    #[arg(long = "price", value_name = "PROVIDER/MODEL=IN,OUT", value_parser = pair::<ModelSpec, Price>)]
+    prices: Vec<(ModelSpec, Price)>,
     /// Return at once, and leave the run going
     #[arg(long)]
     background: bool,
@@ -39,7 +45,12 @@ pub(crate) struct Arguments {
 
 pub(crate) async fn start(arguments: Arguments, format: Format) -> Result<Exit> {
     let project = find_project()?;
-    let flags = Options { epochs: arguments.epochs, ..arguments.models.options() };
+    let flags = Options {
+        epochs: arguments.epochs,
+        max_cost: arguments.max_cost,
+        prices: arguments.prices,
+        ..arguments.models.options()
+    };
     let plan = plan(&project, &arguments.question, &arguments.files, &flags)?;
     let Some(path) = arguments.candidate else {
         return launch::start(plan, &project, arguments.background, format).await;

@@ -191,3 +191,18 @@ fn a_reply_that_is_cut_off_is_a_failure_that_still_has_its_cost() {
         assert_eq!(ran.exits(4).json()["usage"]["output_tokens"], 7);
     }
 }
+
+#[test]
+fn a_draft_before_the_end_of_the_reasoning_is_not_the_proposal() {
+    let draft = r#"Maybe {"claims": [], "answer": []}? No.</think>"#;
+    let reply = Reply::text(format!("{draft}{}", proposal("1200", "300")));
+    ask(&project(), &ModelServer::scripted([reply]), &[]).exits(0);
+}
+
+#[test]
+fn a_broken_stream_that_spends_the_cost_limit_ends_the_run_as_budget_spent() {
+    let server = ModelServer::answering(|_| Reply::text("abc".repeat(1000)).then_break());
+    let limit = ["--max-cost", "0.5", "--price", "openai/m=0,1000"];
+    assert_eq!(ask(&project(), &server, &limit).exits(1).json()["outcome"], "budget_spent");
+    assert_eq!(server.requests().len(), 1);
+}

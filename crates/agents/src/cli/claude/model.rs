@@ -1,10 +1,10 @@
 //! One reply from Claude Code, with all that makes it an agent turned off.
 
 use serde_json::{Value, json};
-use veri_models::{CliCall, CliReply, Flaw, Part, Rejection};
+use veri_models::{CliCall, CliReply, Flaw, Outage, Part, Rejection};
 use veri_store::Usage;
 
-use super::stream::failure;
+use super::stream::{failure_alone, is_login_rejected, retry_cause};
 use super::with_settings;
 use crate::cli::adapter::{as_plain_message, list, text};
 use crate::cli::home::Home;
@@ -38,21 +38,36 @@ pub(in crate::cli) async fn reply(home: &Home, call: &CliCall<'_>) -> Result<Cli
     process.close_input();
 
     let (mut served_by, mut error) = (call.model.name.clone(), String::new());
+    let mut is_writing = false;
     loop {
         let message = next_message(&mut process, call).await?;
-        match (text(&message["type"]), text(&message["subtype"])) {
+        let (kind, subtype) = (text(&message["type"]), text(&message["subtype"]));
+        let starts = message["event"]["type"] == "message_start";
+        // Claude Code asks again by itself when a stream breaks, and counts only whole replies.
+        if is_writing && (starts || subtype == "api_retry" || kind == "result") {
+            is_writing = false;
+            if let (Err(why), false) = (call.lose_reply(), kind == "result") {
+                return Err(Failure::Outage(Outage::BrokenReply, format!("it broke off; {why}")));
+            }
+        }
+        is_writing = starts || is_writing && message["event"]["delta"]["stop_reason"].is_null();
+        match (kind, subtype) {
             ("system", "init") => {
                 if let Some(tool) = list(&message["tools"]).iter().find(|it| *it != ANSWER_TOOL) {
                     return Err(Failure::has_tool(text(tool)));
                 }
                 served_by = text(&message["model"]).into();
+                call.set_served_by(&served_by);
+            }
+            ("system", "api_retry") if is_login_rejected(&message) => {
+                return Err(Failure::Login(retry_cause(&message)));
             }
             ("system", "api_retry") => {
                 let seconds = (message["retry_delay_ms"].as_f64().unwrap_or(0.0) / 1000.0).ceil();
                 let why = if message["error_status"] == 429 {
-                    "is at its rate limit"
+                    "is at its rate limit".to_owned()
                 } else {
-                    "got no reply"
+                    format!("got no reply ({})", retry_cause(&message))
                 };
                 call.tell(&format!("{why}; trying again in {seconds} s"));
             }
@@ -110,7 +125,7 @@ fn conclude(result: &Value, error: &str, served_by: String) -> Result<CliReply, 
             .filter(|it| !it.is_null())
             .map_or_else(|| text(&result["result"]).into(), Value::to_string)),
         _ => {
-            let words = failure(result);
+            let words = failure_alone(result);
             return Err(match error {
                 "authentication_failed" => Failure::Login(words),
                 "billing_error" => Failure::Rejected(Rejection::NoCredit, words),

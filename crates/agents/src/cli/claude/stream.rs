@@ -22,10 +22,13 @@ pub(super) async fn follow(process: &mut Process, turn: &Turn<'_>) -> Result<(),
             "assistant" if message["is_api_error_message"] == true => {}
             "assistant" | "user" => blocks(&message, turn.journal)?,
             "system" if message["subtype"] == "api_retry" => {
-                let (status, error) = (&message["error_status"], text(&message["error"]));
-                let cause = status
-                    .as_u64()
-                    .map_or("no answer".into(), |status| format!("HTTP {status}, {error}"));
+                let cause = retry_cause(&message);
+                if is_login_rejected(&message) {
+                    let cure = crate::cli::Kind::Claude.how_to_log_in();
+                    return Err(TurnError::failed(format!(
+                        "its login or key was rejected ({cause}); {cure}"
+                    )));
+                }
                 turn.journal.notice(format!("the model call failed ({cause}); trying again"))?;
             }
             _ => turn.journal.keep(message)?,
@@ -117,11 +120,28 @@ fn conclude(result: &Value, turn: &Turn) -> Result<(), TurnError> {
     }
 }
 
-pub(super) fn failure(result: &Value) -> String {
-    let mut words = [&result["result"]].into_iter().chain(list(&result["errors"])).map(text);
-    let why = words.find(|words| !words.is_empty()).unwrap_or(text(&result["subtype"]));
+fn failure(result: &Value) -> String {
+    let why = failure_alone(result);
     match result["api_error_status"].as_u64() {
         Some(401) => format!("{why}; {}", crate::cli::Kind::Claude.how_to_log_in()),
-        _ => why.into(),
+        _ => why,
     }
+}
+
+/// Without the cure.
+pub(super) fn failure_alone(result: &Value) -> String {
+    let mut words = [&result["result"]].into_iter().chain(list(&result["errors"])).map(text);
+    words.find(|words| !words.is_empty()).unwrap_or(text(&result["subtype"])).into()
+}
+
+pub(super) fn retry_cause(retry: &Value) -> String {
+    let (status, error) = (retry["error_status"].as_u64(), text(&retry["error"]));
+    status.map_or("no answer".into(), |status| format!("HTTP {status}, {error}"))
+}
+
+/// Claude Code would try a rejected login for three minutes.
+pub(super) fn is_login_rejected(retry: &Value) -> bool {
+    /// These take some seconds, in which a login that was just renewed arrives.
+    const TRIES: u64 = 4;
+    retry["error_status"] == 401 && retry["attempt"].as_u64() >= Some(TRIES)
 }

@@ -92,6 +92,7 @@ pub(in crate::cli) async fn reply(
     let turn = json!({"threadId": opened["thread"]["id"], "input": input.collect::<Vec<_>>(), "outputSchema": call.schema});
     process.send(json!({"id": "turn/start", "method": "turn/start", "params": turn})).await;
 
+    call.set_served_by(text(&opened["model"]));
     let served_by = text(&opened["model"]).into();
     let mut reply =
         CliReply { text: Err(Flaw::Empty), usage: Usage::default(), cached_tokens: 0, served_by };
@@ -118,7 +119,14 @@ pub(in crate::cli) async fn reply(
                 };
                 reply.cached_tokens = count("cachedInputTokens");
             }
+            // Codex would ask again, as it does when a stream breaks.
+            ("error", _) if params["error"].to_string().contains("reason: max_output_tokens") => {
+                return Ok(CliReply { text: Err(Flaw::CutOff), ..reply });
+            }
             ("error", _) if params["willRetry"] == true => {
+                call.lose_reply().map_err(|why| {
+                    Failure::Outage(Outage::BrokenReply, format!("it broke off; {why}"))
+                })?;
                 let is_limited = status_of(&params["error"]) == Some(429);
                 call.tell(if is_limited {
                     "is at its rate limit; trying again"
@@ -181,6 +189,9 @@ fn failure(error: &Value) -> Failure {
         "serverOverloaded" | "internalServerError" => Failure::Outage(Outage::Server, words),
         kind if kind.ends_with("LimitExceeded") => Failure::Rejected(Rejection::NoCredit, words),
         "" if error["codexErrorInfo"].is_object() => Failure::of_status(status_of(error), words),
+        _ if words.starts_with("stream disconnected") => {
+            Failure::Outage(Outage::BrokenReply, words)
+        }
         _ => Failure::Rejected(Rejection::Other, words),
     }
 }

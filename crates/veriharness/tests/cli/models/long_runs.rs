@@ -13,7 +13,7 @@ fn reader() -> ModelServer {
     ModelServer::answering(move |_| {
         turn += 1;
         let reply = match turn {
-            1 => write("long.txt", &"a line of text\n".repeat(300)),
+            1 => write("long.txt", &"a line of text\n".repeat(60)),
             60 => return Reply::error(401, "the key has expired"),
             _ if turn > TURNS => finish(),
             _ if turn % 3 == 0 => {
@@ -80,4 +80,24 @@ fn a_wait_for_a_rate_limit_says_so() {
     let server = ModelServer::scripted([limited, finish()]);
     let ran = Project::with_picture().without_gate(&server, &[]).exits(0);
     ran.says("openai/agent is at its rate limit; trying again in 1 s");
+}
+
+#[test]
+fn a_reply_that_the_time_limit_ends_is_paid_for() {
+    let server = ModelServer::answering(|_| Reply::text("abc".repeat(1000)).then_stall());
+    let flags = ["--timeout", "3", "--price", "openai/agent=0,1000"];
+    let run = Project::with_picture().without_gate(&server, &flags).exits(1).json();
+    assert_eq!(run["usage"]["cost_usd"], 1.0);
+}
+
+#[test]
+fn a_prompt_task_starts_no_more_calls_than_its_cost_limit_covers() {
+    let project = Project::new();
+    let rows = (0..40).map(|row| format!("q{row},a\n")).collect::<Vec<_>>().concat();
+    project.write("rows.csv", format!("input,target\n{rows}"));
+    project.write("task.toml", "kind = 'prompt'\ndataset = 'rows.csv'\nscorer = 'exact'");
+    let server = ModelServer::answering(|_| Reply::text("a").usage(0, 1000));
+    let mut command = project.served(&server, &["run", "task.toml", "--using", "openai/m"]);
+    Ran::of(command.args(["--max-cost", "4.5", "--price", "openai/m=0,1000"])).says("$5.0000");
+    assert_eq!(server.requests().len(), 5);
 }

@@ -117,11 +117,14 @@ fn the_doctor_says_the_cost_first_and_names_each_cure() {
     let doctor = |server: &ModelServer, using| {
         Ran::of(&mut project.served(server, &["doctor", "--using", using]))
     };
-    let blind = ModelServer::answering(|_| Reply::text("Blue"));
+    let blind = ModelServer::answering(|_| Reply::text("It may be red, yellow or blue."));
     let ran = doctor(&blind, "anthropic/claude-opus-5-5").exits(4);
     assert!(ran.stderr.starts_with("Making up to 5 tiny calls"), "{}", ran.stderr);
     let ran = ran.says("They cost about $").says("ok     text");
     ran.says("gateway passes images on").says("--jinja").says("enforce a schema");
+
+    let silent = ModelServer::answering(|_| Reply::empty());
+    doctor(&silent, "openai/m").exits(4).says("try another model");
 
     let absent = ModelServer::answering(|_| Reply::error(404, "model 'm' not found"));
     doctor(&absent, "ollama/m").exits(4).says("ollama pull m");

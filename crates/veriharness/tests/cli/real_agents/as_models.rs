@@ -126,6 +126,33 @@ fn invoke_model_asks_the_agents_own_cli_afresh(cli: Cli) {
     assert!(last.tool_results().concat().contains("A gradient."));
 }
 
+for_each_cli!(a_cli_tries_a_broken_stream_again_only_within_the_cost_limit: claude, codex);
+fn a_cli_tries_a_broken_stream_again_only_within_the_cost_limit(cli: Cli) {
+    require_no_network();
+    let project = Project::new();
+    project.write("report.md", "Sales rose.");
+    // Claude Code may fall back on a request that is not streamed.
+    let server = ModelServer::answering(|request| match request.streamed() {
+        true => Reply::text("abc".repeat(10_000)).then_break(),
+        false => Reply::hang_up(),
+    });
+    let mut command = project.command(&["ask", "Did they?", "report.md", "--using", name(cli)]);
+    let ran = Ran::of(command.args(["--max-cost", "0.01", "--json"]).envs(server.env())).exits(1);
+    assert!(ran.json()["usage"]["cost_usd"].as_f64() > Some(0.01));
+    assert!(server.requests().len() <= 2, "{:?}", server.requests());
+}
+
+#[test]
+fn claude_gives_up_on_a_rejected_key_within_a_few_tries() {
+    require_no_network();
+    let project = Project::new();
+    project.write("report.md", "Sales rose.");
+    let server = ModelServer::answering(|_| Reply::error(401, "invalid x-api-key"));
+    let mut command = project.command(&["ask", "Did they?", "report.md", "--using", "claude"]);
+    Ran::of(command.envs(server.env())).exits(4).says("HTTP 401").says("claude auth login");
+    assert_eq!(server.requests().len(), 4);
+}
+
 #[test]
 fn a_cli_that_is_not_logged_in_is_found_out_before_the_run() {
     require_no_network();

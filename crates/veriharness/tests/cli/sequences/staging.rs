@@ -179,6 +179,16 @@ fn a_models_words_stay_text_in_the_results() {
     assert!(project.read("out/timeline.svg").contains("&lt;b&gt;&amp;"));
 }
 
+#[test]
+fn a_key_in_a_reply_does_not_reach_the_results() {
+    let project = series(&[1], "");
+    let answer = json!({"stage": "egg", "evidence": format!("I see {}", veri_testkit::KEY)});
+    let server = ModelServer::scripted([Reply::tool("classify_stage", answer)]);
+    let printed = run(&project, &server, &[]).exits(0).json();
+    let [reasoning] = &column(&project, &printed, "reasoning")[..] else { panic!("{printed}") };
+    assert!(reasoning.starts_with("I see") && !reasoning.contains(veri_testkit::KEY));
+}
+
 #[tokio::test]
 async fn the_library_stages_step_by_step_and_carries_on() {
     let (project, server) = (series(&[2], ""), by_frame(&["bean", "early"]));

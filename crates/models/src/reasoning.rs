@@ -28,11 +28,23 @@ pub fn split_reasoning(reply: &str) -> (Option<&str>, &str) {
 }
 
 /// The part of a reply that is scored. A target that has such a mark asks about the whole reply.
-pub(crate) fn scored_part<'a>(reply: &'a str, targets: &[String]) -> &'a str {
+pub fn scored_part<'a>(reply: &'a str, targets: &[String]) -> &'a str {
     let has_mark = |target: &String| {
         MARKS.iter().any(|(open, close)| target.contains(open) || target.contains(close))
     };
     if targets.iter().any(has_mark) { reply } else { split_reasoning(reply).1 }
+}
+
+/// The part of a reply to look for JSON in: its answer, or all of it if its one object quotes a mark.
+pub fn json_part(reply: &str) -> &str {
+    let answer = split_reasoning(reply).1;
+    let object = reply.find('{').zip(reply.rfind('}')).and_then(|(a, z)| reply.get(a..=z));
+    let quotes_a_mark = object.is_some_and(|object| {
+        answer.contains('}')
+            && !answer.contains(object)
+            && serde_json::from_str::<serde_json::Value>(object).is_ok()
+    });
+    if quotes_a_mark { reply } else { answer }
 }
 
 #[cfg(test)]
