@@ -12,6 +12,7 @@ use veri_store::Usage;
 use crate::discovery::Discovery;
 use crate::endpoint::Endpoint;
 use crate::exchange::{Exchange, Failure};
+use crate::progress::UsageIfDropped;
 use crate::retry::persist;
 use crate::support::Support;
 use crate::triage::{ServerError, Triage};
@@ -54,6 +55,7 @@ pub(crate) struct Concessions {
     pub no_stream: bool,
     pub no_stream_options: bool,
     pub no_cache_options: bool,
+    pub no_thinking_levels: bool,
     no_responses: bool,
     affordable_output: Option<u64>,
 }
@@ -206,7 +208,9 @@ impl ApiModel {
     ) -> Result<Received, (Failure, Option<Usage>)> {
         let meter = Meter::default();
         let mut exchange = Exchange::new(api, self.limits.silence, most_tokens, &meter);
+        let guard = UsageIfDropped::new(|| meter.estimate(input_tokens, &support.prices));
         let result = meter.watch(&self.spec, exchange.send(post)).await;
+        guard.dismiss();
         let Exchange { whole, is_streamed, .. } = exchange;
         let counted = price::usage(&whole, &support.prices);
         let estimate = || price::completed(counted, input_tokens, meter.tokens(), &support.prices);
@@ -245,6 +249,14 @@ impl ApiModel {
             // OpenAI streams some models only to organisations that it has verified.
             400 if error.field("param") == "stream" && sent["stream"] == true => {
                 concessions.no_stream = true
+            }
+            // Some releases of Ollama take a level only from gpt-oss, and otherwise yes or no.
+            400 if error.body.contains("think value") && sent["think"].is_string() => {
+                concessions.no_thinking_levels = true;
+                progress::tell(&format!(
+                    "{} has no efforts, so it is only told to think",
+                    self.spec
+                ));
             }
             400 | 422
                 if error.body.contains("stream_options")
