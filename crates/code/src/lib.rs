@@ -5,6 +5,7 @@
 //! [`TreeCheck`] checks the user's own folder, and a [`Session`] does so for an interactive agent's
 //! hook. This crate knows no agent and no other task, and never prints.
 
+mod base_settings;
 mod baseline;
 mod comparison;
 mod coverage;

@@ -5,22 +5,20 @@ use veri_error::Result;
 use veri_error::phrase::excerpt;
 use veri_gate::{EarlierAttempt, Handover, Task};
 use veri_git::Repository;
-use veri_runner::{
-    Launcher, Options, Project, SETTINGS, Sandboxes, SettingsFile, VerifierSetup, models,
-};
+use veri_runner::{Access, Launcher, Options, Project, SETTINGS, Sandboxes, VerifierSetup, models};
 use veri_store::{Run, Snapshot};
 
 use crate::protection::Author;
 use crate::settings::Settings;
-use crate::suite;
+use crate::{base_settings, suite};
 
 /// What a change is measured from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Base {
     /// The last commit, if there is one. The settings are the working tree's.
     LastCommit,
-    /// This revision has the settings too, since a change does not get to say how it is checked.
-    Revision(String),
+    /// The settings come from a revision too, since a change does not get to say how it is checked.
+    Revision { original: String, settings: String },
     /// The folder is its own original.
     Nothing,
 }
@@ -42,8 +40,10 @@ impl TreeCheck {
             (Base::LastCommit, _) => {
                 repository.as_ref().map(Repository::head).transpose()?.flatten()
             }
-            (Base::Revision(revision), Some(repository)) => Some(repository.commit(revision)?),
-            (Base::Revision(revision), None) => {
+            (Base::Revision { original, .. }, Some(repository)) => {
+                Some(repository.commit(original)?)
+            }
+            (Base::Revision { original: revision, .. }, None) => {
                 let message =
                     format!("there is no git repository that has the revision {revision:?}");
                 return Err(veri_error::Error::bad_input(message));
@@ -55,23 +55,26 @@ impl TreeCheck {
                     .into(),
             );
         }
-        let path = project.root.join(SETTINGS);
-        let committed =
-            repository.zip(commit.as_ref()).map(|(it, commit)| settings_at(&it, commit));
-        let is_other =
-            |text: &String| std::fs::read(&path).ok().as_deref() != Some(text.as_bytes());
-        let file = match committed.transpose()?.flatten().filter(is_other) {
-            Some(text) if *base != Base::LastCommit => {
-                notes.push(format!("{SETTINGS} has changed, and the checks are those of the base"));
-                Some(SettingsFile::with_text(path, text))
+        let file = match (base, &repository, &commit) {
+            (Base::Revision { settings, .. }, Some(repository), _) => {
+                let commit = repository.commit(settings)?;
+                base_settings::held_to(project, repository, &commit, &mut notes)?
             }
-            other => {
-                notes
-                    .extend(other.map(|_| format!("{SETTINGS} has changed since the last commit")));
+            (_, Some(repository), Some(commit)) => {
+                let text = base_settings::text_at(repository, commit)?;
+                let has_changed = text.is_some_and(|it| base_settings::differs(project, &it));
+                notes.extend(
+                    has_changed.then(|| format!("{SETTINGS} has changed since the last commit")),
+                );
                 project.settings_file()?
             }
+            _ => project.settings_file()?,
         };
         let options = project.options_with(flags, &Options::default(), file.as_ref(), true)?;
+        if matches!(base, Base::Revision { .. }) {
+            // The change could make a path that the base allows into a link to any other.
+            options.allow_read.iter().try_for_each(|it| project.check_links(it, Access::Read))?;
+        }
         Ok(Self { options, commit, notes })
     }
 
@@ -80,22 +83,14 @@ impl TreeCheck {
         let Self { options, commit, notes } = self;
         let occasion = Occasion { options, request, author: Author::Unknown };
         // Bad settings are found before a large project is read.
-        occasion.task(project)?;
+        occasion
+            .task(project)
+            .inspect_err(|_| notes.iter().for_each(|it| project.notifier.note(it)))?;
         let current = working_tree(project, options).await?;
         let checkout =
             commit.as_ref().map_or(Ok(current.clone()), |it| current.since_revision(it))?;
         occasion.check(project, checkout, &[], notes).await
     }
-}
-
-/// The text of `veri.toml` in a commit, unless that has no such file.
-fn settings_at(repository: &Repository, commit: &str) -> Result<Option<String>> {
-    let listed = repository.fields(&["ls-tree", "-z", commit, "--", SETTINGS])?;
-    if !listed.iter().any(|entry| entry.starts_with("100")) {
-        return Ok(None);
-    }
-    let bytes = repository.output(&["cat-file", "blob", &format!("{commit}:./{SETTINGS}")])?;
-    Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
 }
 
 /// The user's folder as it stands.

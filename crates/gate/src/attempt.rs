@@ -21,6 +21,9 @@ use crate::{EarlierAttempt, Expect, Gate, Observations, Subject, Verifier, feedb
 /// browser or a dropped connection; a longer outage is what `resume` is for.
 const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 
+/// The title of the exhibit that has a change to a project as a diff.
+pub const CHANGE: &str = "Change";
+
 /// The claim that the gate makes for a verifier that made none.
 const GIVES_EVIDENCE: (&str, &str) = ("gives-evidence", "The verifier has checked something.");
 
@@ -159,7 +162,7 @@ impl Gate<'_> {
             if let Exhibit::Diff { unrun, .. } = &mut diff {
                 *unrun = std::mem::take(&mut tally.unrun);
             }
-            tally.exhibits.insert("Change".into(), recorder.put_json(&diff)?);
+            tally.exhibits.insert(CHANGE.into(), recorder.put_json(&diff)?);
         }
 
         let decision = judge(&bank, &tally.evidence, snapshot.id());

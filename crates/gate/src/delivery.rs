@@ -15,6 +15,7 @@ use veri_store::{Activity, Application, Attempt, Event, Outcome, Run, Snapshot, 
 
 use crate::Gate;
 use crate::attempt::Occasion;
+use crate::candidacy::Selection;
 use crate::task::Project;
 
 /// Checks of a merged result. If the user edits faster than they run, the change waits for them.
@@ -85,13 +86,17 @@ impl Gate<'_> {
         let left_out = project.workspace.left_out(run)?;
         let mut delivered = Delivered::default();
         if changes.iter().any(Change::is_of_file) {
-            delivered.output =
-                Some(offer(run, project.handover.out.as_deref(), &checkout.patch(&changes)?)?);
+            let selection = Selection::of(self.recorder)?;
+            let out = project.handover.out.as_deref().filter(|_| selection == Selection::Delivered);
+            delivered.output = Some(offer(run, out, &checkout.patch(&changes)?)?);
             let (apply, discarded) =
                 (format!("`veri jobs apply {}`", run.id()), checkout.discarded_work(&changes)?);
             let loss = (!discarded.is_empty())
                 .then(|| format!("it throws away your uncommitted work in {}", listed(discarded)));
-            if outcome != Outcome::Accepted || project.handover.patch_only {
+            if outcome != Outcome::Accepted
+                || project.handover.patch_only
+                || selection == Selection::PassedOver
+            {
                 delivered.remarks.push(format!("Your folder is untouched. After your own review, {apply} applies the agent's work."));
                 delivered.remarks.extend(loss.map(|loss| format!("Take care: {loss}.")));
             } else {
@@ -100,6 +105,9 @@ impl Gate<'_> {
                     _ if run.summary()?.application == Some(Application::Applied) => {
                         finish(project, vec![describe(&changes, run)])?
                     }
+                    _ if selection == Selection::Undecided => Applied::No {
+                        reason: "it is one of several candidates, and was not chosen".into(),
+                    },
                     Some(reason) => Applied::No { reason },
                     None => tokio::select! {
                         biased;

@@ -42,19 +42,20 @@ pub fn end(
     let chosen = best.map(|it| format!("The result is attempt {}, which came closest.", it.number));
     let best = best.map(|it| Snapshot::load(recorder.blobs(), it.snapshot)).transpose()?;
     let snapshot = best.or(snapshot);
-    let delivered = snapshot.map(|it| output::write(&it, run, outcome)).transpose().map(|output| {
-        let left_out = skipped
-            .filter(|it| !it.is_empty())
-            .map(|it| format!("Left out: {}.", listed(it.keys())));
-        let kept = (is_kept && outcome != Outcome::InfrastructureFailure).then(|| {
-            format!(
-                "The workspace is as the agent left it, in {}",
-                nearby(&run.workspace()).display()
-            )
+    let delivered =
+        snapshot.map(|it| output::write(&it, recorder, outcome)).transpose().map(|output| {
+            let left_out = skipped
+                .filter(|it| !it.is_empty())
+                .map(|it| format!("Left out: {}.", listed(it.keys())));
+            let kept = (is_kept && outcome != Outcome::InfrastructureFailure).then(|| {
+                format!(
+                    "The workspace is as the agent left it, in {}",
+                    nearby(&run.workspace()).display()
+                )
+            });
+            let remarks = chosen.into_iter().chain(left_out).chain(kept).collect();
+            Delivered { output, remarks, applied: None }
         });
-        let remarks = chosen.into_iter().chain(left_out).chain(kept).collect();
-        Delivered { output, remarks, applied: None }
-    });
     if record_end(recorder, outcome, reason, delivered)? != Outcome::InfrastructureFailure
         && !is_kept
     {
@@ -66,7 +67,7 @@ pub fn end(
 
 impl Gate<'_> {
     /// As [`end`], and a change to a project is applied or offered.
-    pub(crate) async fn end(
+    pub async fn end(
         &self,
         outcome: Outcome,
         reason: Option<String>,

@@ -37,18 +37,28 @@ impl Gate<'_> {
         stop: impl Future<Output = ()>,
     ) -> Result<(), StoreError> {
         let mut stop = std::pin::pin!(stop.fuse());
+        let (outcome, reason) = self.work(agent, &mut stop).await;
+        self.end(outcome, reason, stop).await
+    }
+
+    /// The first half of [`run`](Self::run). Returns the outcome and its reason for [`end`](Self::end),
+    /// once every process of the agent's has been stopped. Nothing has been delivered.
+    pub async fn work(
+        &self,
+        agent: Box<dyn Agent>,
+        stop: impl Future<Output = ()>,
+    ) -> (Outcome, Option<String>) {
         // Dropping the loop drops the agent and the verifiers, and with them their processes.
-        let (outcome, reason) = tokio::select! {
+        tokio::select! {
             biased;
-            () = &mut stop => (Outcome::Cancelled, None),
+            () = stop => (Outcome::Cancelled, None),
             () = ending::cancelled(self.recorder.run()) => (Outcome::Cancelled, None),
             ended = AssertUnwindSafe(self.epochs(agent)).catch_unwind() => match ended {
                 Ok(Ok(ended)) => ended,
                 Ok(Err(failure)) => (Outcome::InfrastructureFailure, Some(failure.to_string())),
                 Err(_) => (Outcome::InfrastructureFailure, Some("an agent or a verifier panicked".into())),
             },
-        };
-        self.end(outcome, reason, stop).await
+        }
     }
 
     async fn epochs(&self, mut agent: Box<dyn Agent>) -> Result<(Outcome, Option<String>)> {

@@ -7,6 +7,7 @@
 //! the same. Every verdict on a snapshot, with or without an agent, comes from `Gate::examine`.
 
 mod attempt;
+mod candidacy;
 mod check;
 mod delivery;
 mod ending;
@@ -26,7 +27,8 @@ mod task;
 mod tools;
 mod verifier;
 
-pub use attempt::judge;
+pub use attempt::{CHANGE, judge};
+pub use candidacy::{Candidacy, Choice};
 pub use delivery::{Applied, Handover, Merger, Recheck};
 pub use ending::{cancelled, end};
 pub use epochs::Gate;

@@ -5,15 +5,22 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use veri_error::{IoContext, Result};
-use veri_store::{Outcome, Run, RunId, Snapshot};
+use veri_store::{Outcome, Recorder, RunId, Snapshot};
+
+use crate::candidacy::Selection;
 
 /// Lies beside every result that the gate did not accept.
 const MARK: &str = "NOT-ACCEPTED.txt";
 
 /// Returns the path of the main file or, without one, of the folder.
-pub(crate) fn write(snapshot: &Snapshot, run: &Run, outcome: Outcome) -> Result<PathBuf> {
+pub(crate) fn write(snapshot: &Snapshot, recorder: &Recorder, outcome: Outcome) -> Result<PathBuf> {
+    let run = recorder.run();
     let spec = run.spec()?;
-    let folder = place(snapshot, &spec.out, run.id(), outcome)?;
+    let out = match Selection::of(recorder)? {
+        Selection::Delivered => spec.out,
+        Selection::PassedOver | Selection::Undecided => run.folder().join("result"),
+    };
+    let folder = place(snapshot, &out, run.id(), outcome)?;
     let main = spec.task.output.filter(|name| snapshot.digest(name).is_some());
     Ok(main.map(|name| folder.join(name)).unwrap_or(folder))
 }

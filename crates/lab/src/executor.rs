@@ -1,5 +1,7 @@
 //! Carries out one cell: a model call for a prompt's row, and a run for any other case.
 
+mod best_of;
+
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,7 +10,7 @@ use veri_error::{Error, Result};
 use veri_kernel::Digest;
 use veri_models::{ModelError, Profile, Profiles};
 use veri_prompt::{Evaluation, Question, Ruling};
-use veri_runner::{Input, Plan, Prepared, Score, Scoring, one_line, real_path};
+use veri_runner::{Candidate, Input, Plan, Score, Scoring, Settings, one_line, real_path};
 use veri_store::{Outcome, Recorder, Run, Snapshot, Store, Usage};
 
 use crate::configuration::Git;
@@ -22,12 +24,6 @@ pub struct Executor {
     git: Git,
     /// The configurations of calls, by their setup's first case, condition, trial and who answered.
     configurations: Mutex<HashMap<(Cell, String), Digest>>,
-}
-
-/// Where a cell's run stands when its turn comes.
-enum CellRun {
-    Ended(Run),
-    Ready(Recorder, Box<Prepared>),
 }
 
 /// How a cell's turn went.
@@ -44,6 +40,21 @@ fn is_in_store(path: &Path, store: &Store) -> bool {
 fn add_usage(slot: &Slot, state: &mut CellState, usage: Usage) {
     slot.spend(usage);
     state.usage += usage;
+}
+
+/// Counts what a run spends from now on.
+fn meter(slot: &Slot, recorder: &Recorder) {
+    let slot = slot.clone();
+    recorder.observe(move |entry| entry.event.usage().into_iter().for_each(|it| slot.spend(it)));
+}
+
+/// Counts what a killed process had `spent` on the cell's runs beyond what it had saved.
+fn catch_up(slot: &Slot, state: &CellState, spent: Usage) {
+    slot.spend(Usage {
+        input_tokens: spent.input_tokens.saturating_sub(state.usage.input_tokens),
+        output_tokens: spent.output_tokens.saturating_sub(state.usage.output_tokens),
+        cost_usd: spent.cost_usd.map(|it| (it - state.usage.cost_usd.unwrap_or(0.0)).max(0.0)),
+    });
 }
 
 async fn fail(slot: &Slot, state: CellState, reason: impl ToString) -> Result<()> {
@@ -185,28 +196,30 @@ impl Executor {
 
     async fn run(&self, slot: &Slot) -> Result<()> {
         let (setup, mut state) = (self.matrix.setup(slot.cell).0, slot.state());
+        let settings = setup.settings(slot.cell.trial);
+        if let Some(each) = settings.options.candidates(setup.input.kind)? {
+            return Box::pin(self.run_best_of(slot, setup, each)).await;
+        }
         let earlier = state.run.as_ref().and_then(|id| self.store.existing(id));
-        // A process that was killed spent more on its run than it had said.
         let spent = earlier.as_ref().and_then(|run| run.summary().ok()?.usage).unwrap_or_default();
-        slot.spend(Usage {
-            input_tokens: spent.input_tokens.saturating_sub(state.usage.input_tokens),
-            output_tokens: spent.output_tokens.saturating_sub(state.usage.output_tokens),
-            cost_usd: spent.cost_usd.map(|it| (it - state.usage.cost_usd.unwrap_or(0.0)).max(0.0)),
-        });
-        let (cell_run, profiles) = match self.resume_or_queue(slot, setup, earlier).await {
+        catch_up(slot, &state, spent);
+        let ready = async {
+            let profiles = self.matrix.profiles(slot.cell)?;
+            let only = self.resume_or_queue(slot, settings, &profiles, earlier).await;
+            only.map(|only| (only, profiles))
+        };
+        let (only, profiles) = match ready.await {
             Ok(both) => both,
             Err(error) => return fail(slot, state, one_line(&error)).await,
         };
-        let run = match cell_run {
-            CellRun::Ended(run) => run,
-            CellRun::Ready(recorder, prepared) => {
-                let (run, meter) = (recorder.run().clone(), slot.clone());
+        let run = match only {
+            Candidate::Ended(run) => run,
+            Candidate::Ready(recorder, prepared) => {
+                let run = recorder.run().clone();
                 state =
                     CellState { run: Some(run.id().clone()), usage: spent, ..CellState::default() };
                 slot.save(state.clone(), None).await?;
-                recorder.observe(move |entry| {
-                    entry.event.usage().into_iter().for_each(|it| meter.spend(it))
-                });
+                meter(slot, &recorder);
                 // Ending the run at the experiment's limit would count against its condition, so it
                 // is left as it stands, to be resumed.
                 tokio::select! {
@@ -217,12 +230,24 @@ impl Executor {
                 run
             }
         };
-        let summary = run.summary()?;
-        let about =
-            configuration::of_run(setup, slot.cell.trial, &run, &profiles, &self.git).await?;
+        state.usage = run.summary()?.usage.unwrap_or_default();
+        let observed = Observed::of(&run)?;
+        self.conclude(slot, state, &run, observed, &profiles).await
+    }
+
+    /// Saves how the cell's run stands after its turn.
+    async fn conclude(
+        &self,
+        slot: &Slot,
+        mut state: CellState,
+        run: &Run,
+        observed: Observed,
+        profiles: &Profiles,
+    ) -> Result<()> {
+        let (setup, summary) = (self.matrix.setup(slot.cell).0, run.summary()?);
+        let about = configuration::of_run(setup, slot.cell.trial, run, profiles, &self.git).await?;
         state.configuration = Some(slot.configure(about)?);
-        state.observed = Some(Box::new(Observed::of(&run)?));
-        (state.run, state.usage) = (Some(summary.id), summary.usage.unwrap_or_default());
+        (state.run, state.observed) = (Some(summary.id), Some(Box::new(observed)));
         match summary.outcome {
             Some(Outcome::InfrastructureFailure | Outcome::Cancelled) => {
                 fail(slot, state, summary.reason.unwrap_or("the run was cancelled".into())).await
@@ -238,11 +263,12 @@ impl Executor {
     async fn resume_or_queue(
         &self,
         slot: &Slot,
-        setup: &Setup,
+        settings: Settings,
+        profiles: &Profiles,
         mut earlier: Option<Run>,
-    ) -> Result<(CellRun, Profiles)> {
-        let (store, profiles) = (&self.store, self.matrix.profiles(slot.cell)?);
-        let (settings, notifier) = (setup.settings(slot.cell.trial), &self.matrix.notifier);
+    ) -> Result<Candidate> {
+        let (store, notifier) = (&self.store, &self.matrix.notifier);
+        let setup = self.matrix.setup(slot.cell).0;
         let mut plan = Plan { input: setup.input.clone(), settings, fork: None };
         while let Some(run) = earlier.take() {
             match run.summary()?.outcome {
@@ -251,13 +277,13 @@ impl Executor {
                 None | Some(Outcome::InfrastructureFailure)
                     if !is_in_store(&run.spec()?.out, store) => {}
                 Some(Outcome::InfrastructureFailure) => earlier = Some(run.continuation()?),
-                Some(_) => return Ok((CellRun::Ended(run), profiles)),
+                Some(_) => return Ok(Candidate::Ended(run)),
                 None => {
                     plan.input = Input::recorded(setup.input.kind, &run.spec()?.task, store)?;
                     let prepared = plan
                         .prepare_with(store, profiles.clone(), notifier, self.matrix.registry)
                         .await?;
-                    return Ok((CellRun::Ready(run.take_over()?, Box::new(prepared)), profiles));
+                    return Ok(Candidate::Ready(run.take_over()?, Box::new(prepared)));
                 }
             }
         }
@@ -267,7 +293,7 @@ impl Executor {
         plan.add_stored_inputs(&prepared, store);
         let name = format!("out/{:.12}", self.matrix.keys(slot.cell).work);
         let recorder = plan.queue(store, slot.folder().join(name))?;
-        Ok((CellRun::Ready(recorder, Box::new(prepared)), profiles))
+        Ok(Candidate::Ready(recorder, Box::new(prepared)))
     }
 
     async fn score(&self, slot: &Slot, setup: &Setup, state: &mut CellState) -> Result<Score> {

@@ -72,7 +72,7 @@ pub struct ExperimentFile {
 /// The flags say `on` and `off`, so the file may too.
 fn switch_as_bool(name: &str, value: &toml::Value) -> toml::Value {
     match (name, value.as_str()) {
-        ("gate" | "policy", Some(word @ ("on" | "off"))) => (word == "on").into(),
+        ("gate" | "policy" | "first_accept", Some(word @ ("on" | "off"))) => (word == "on").into(),
         _ => value.clone(),
     }
 }

@@ -27,6 +27,9 @@ pub struct CellState {
     pub finished: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<RunId>,
+    /// The runs of a cell with `best_of`. `run` is the chosen one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<RunId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub configuration: Option<Digest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

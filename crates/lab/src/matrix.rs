@@ -14,7 +14,7 @@ use crate::identity::{Contents, hash};
 use crate::{Cell, Keys};
 
 /// Options that a prompt task ignores, though a user may expect them to apply.
-const FOR_AGENTS: [&str; 3] = ["gate", "policy", "epochs"];
+const FOR_AGENTS: [&str; 5] = ["gate", "policy", "epochs", "best_of", "first_accept"];
 
 /// One file of cases under one condition.
 pub struct Setup {
@@ -142,8 +142,10 @@ impl Matrix {
         Ok(open.entry(trial).or_insert(profiles).clone())
     }
 
+    /// Of several agents, the first stands for all.
     pub(crate) fn fresh_profiles(&self, options: &Options) -> Result<Profiles> {
-        models::open_with(self.models.clone(), options)
+        let using = options.agents().first().map(|it| (*it).to_owned());
+        models::open_with(self.models.clone(), &Options { using, ..options.clone() })
     }
 
     pub(crate) fn has_runs(&self) -> bool {

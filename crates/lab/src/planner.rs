@@ -10,8 +10,8 @@ use veri_kernel::Digest;
 use veri_models::{Models, Profiles};
 use veri_prompt::{Dataset, Evaluation};
 use veri_runner::{
-    Fingerprint, Input, Options, Plan, Project, SettingsFile, Work, agent, is_task_file, models,
-    suggestion,
+    Fingerprint, Input, Options, Plan, Project, Settings, SettingsFile, Work, agent, is_task_file,
+    models, suggestion,
 };
 
 use crate::file::{CaseFile, ExperimentFile, Level, Placement, experiment_id};
@@ -258,12 +258,8 @@ impl<'a> Planner<'a> {
         condition: usize,
         setup: &mut Setup,
     ) -> Result<()> {
-        let (options, key) = (&setup.settings.options, hash(&setup.options));
-        let profiles = match self.profiles.get(&key) {
-            Some(known) => known.clone(),
-            None => self.open_models(options)?,
-        };
-        self.profiles.insert(key, profiles.clone());
+        let agents = self.options_by_agent(setup)?;
+        let (options, profiles) = (&setup.settings.options, self.profiles_for(&agents[0])?);
         // A factor that the options do not show goes into the key itself, so that two conditions
         // never share a result.
         let experiment = self.experiment;
@@ -291,19 +287,25 @@ impl<'a> Planner<'a> {
                 scoring: hash(&(evaluation.scoring(), judge.as_ref().map(|it| it.spec()))),
             };
         } else {
-            let agent = self.open_task(setup, &profiles).await?;
-            if let Some(model) =
-                agent["model"].as_str().filter(|model| !setup.model.contains(model))
-            {
-                setup.model += &format!(" with {model}");
+            let mut models = Vec::new();
+            for options in agents {
+                let profiles = self.profiles_for(&options)?;
+                let agent = self.open_task(setup, options, &profiles).await?;
+                if let Some(model) =
+                    agent["model"].as_str().filter(|model| !setup.model.contains(model))
+                {
+                    setup.model += &format!(" with {model}");
+                }
+                models.push(agent["model"].clone());
             }
+            let model = if models.len() == 1 { models.remove(0) } else { Value::Array(models) };
             let Setup { input, settings, options, fingerprint, .. } = &*setup;
             let command = settings.options.agent_command.as_deref().unwrap_or_default();
             let programs = self.contents.command(command, &settings.project)?;
             let files = self.contents.all(input.files.values())?;
             let task = json!([case.id, input.kind.name(), input.definition, files, fingerprint]);
             setup.keys = Keys {
-                work: hash(&(task, options, factors, &agent["model"], programs)),
+                work: hash(&(task, options, factors, model, programs)),
                 scoring: hash(&(
                     &input.truth,
                     self.contents.all(&input.hidden)?,
@@ -314,6 +316,26 @@ impl<'a> Planner<'a> {
         }
         setup.profiles = Mutex::new([(0, profiles)].into());
         Ok(())
+    }
+
+    /// The options of one run for each agent that a setup names. There is at least one.
+    fn options_by_agent(&self, setup: &Setup) -> Result<Vec<Options>> {
+        let options = &setup.settings.options;
+        match options.candidates(setup.input.kind)? {
+            None => Ok(vec![options.clone()]),
+            Some(_) if self.is_remote => Err(Error::bad_input("workers cannot honour best_of")
+                .help("run this experiment on one machine")),
+            Some(each) => Ok(each.into_iter().take(options.agents().len().max(1)).collect()),
+        }
+    }
+
+    fn profiles_for(&mut self, options: &Options) -> Result<Profiles> {
+        let key = hash(&in_force(options)?);
+        if !self.profiles.contains_key(&key) {
+            let profiles = self.open_models(options)?;
+            self.profiles.insert(key, profiles);
+        }
+        Ok(self.profiles[&key].clone())
     }
 
     fn open_models(&self, options: &Options) -> Result<Profiles> {
@@ -331,9 +353,14 @@ impl<'a> Planner<'a> {
     }
 
     /// Finds what would keep a run from starting, and returns how its agent describes itself.
-    async fn open_task(&mut self, setup: &mut Setup, profiles: &Profiles) -> Result<Value> {
+    async fn open_task(
+        &mut self,
+        setup: &mut Setup,
+        options: Options,
+        profiles: &Profiles,
+    ) -> Result<Value> {
         let (Setup { input, settings, .. }, store) = (&*setup, &self.project.store);
-        let mut settings = settings.clone();
+        let mut settings = Settings { options, ..settings.clone() };
         // The variables that are handed on are the worker's.
         settings.options.pass_env.retain(|_| !self.is_remote);
         let context =

@@ -23,7 +23,7 @@ pub const SANDBOX_OPTIONS: &[&str] =
 #[rustfmt::skip]
 pub const GATE_OPTIONS: &[&str] = &[
     "agent_command", "timeout", "models", "agent", "gate", "policy", "epochs", "out", "verifier", "checks",
-    "check_timeout", "check_network",
+    "check_timeout", "check_network", "best_of", "first_accept",
 ];
 
 fn honours(kind: &dyn Kind, key: &str, registry: &Registry) -> bool {

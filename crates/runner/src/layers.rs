@@ -32,6 +32,8 @@ impl Options {
     /// Reads back what [`add_flags`](Self::add_flags) added.
     pub fn from_flags(flags: &ArgMatches, registry: &Registry) -> Result<Self> {
         let mut options = Self::from_arg_matches(flags).map_err(Error::bad_input)?;
+        let agents = flags.get_many::<String>("using");
+        options.using = agents.map(|it| it.map(String::as_str).collect::<Vec<_>>().join(","));
         for group in registry.groups {
             options.jobs.extend((group.read_flags)(flags)?);
         }

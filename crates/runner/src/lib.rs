@@ -9,6 +9,7 @@ pub mod agent;
 mod agent_table;
 mod apply;
 pub mod background;
+mod best_of;
 mod context;
 mod grants;
 mod group;
@@ -35,6 +36,7 @@ mod verifiers;
 
 pub use agent_table::AgentTable;
 pub use apply::{apply, undo};
+pub use best_of::{BestOf, Candidate, OnFailure};
 pub use context::Context;
 pub use grants::{Grant, Grants, Source};
 pub use group::{Group, JobSettings, Key, Role};

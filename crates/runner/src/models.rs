@@ -38,6 +38,10 @@ pub fn open_with(models: Models, options: &Options) -> Result<Profiles> {
     if options.max_cost.is_some_and(|limit| !(limit.is_finite() && limit > 0.0)) {
         return Err(Error::bad_input("max_cost must be a number of dollars above 0"));
     }
+    if options.agents().len() > 1 {
+        return Err(Error::bad_input("several agents are named, and this takes one")
+            .help("name one with --using; several are for `veri run --best-of N`"));
+    }
     let models =
         models.with_prices(options.prices.iter().cloned().collect()).with_clis(clis(options));
     let agent = match options.using.as_deref().map(|using| (using, using.parse::<ModelSpec>())) {

@@ -23,8 +23,10 @@ pub const DEFAULT_EPOCHS: u32 = 6;
 #[serde(default)]
 pub struct Options {
     /// The agent: claude, codex, gemini or cursor, each with an optional /MODEL (see `veri agents`);
-    /// or a model API: anthropic, google, ollama, openai or openrouter, each with a /MODEL
+    /// or a model API: anthropic, google, ollama, openai or openrouter, each with a /MODEL. Repeat it
+    /// to give --best-of several
     #[arg(long, value_name = "AGENT", conflicts_with = "agent_command", help_heading = "Agent")]
+    #[arg(action = clap::ArgAction::Append)]
     pub using: Option<String>,
     /// Make a shell command the agent: it runs in the workspace once an epoch, with the prompt (later
     /// the feedback) on stdin
@@ -66,6 +68,13 @@ pub struct Options {
     /// The most epochs that the agent gets [default: 6]
     #[arg(long, value_name = "N", help_heading = "Run")]
     pub epochs: Option<NonZeroU32>,
+    /// Run this many agents side by side, and deliver the best result by the gate's evidence. They
+    /// share --max-cost equally
+    #[arg(long, value_name = "N", help_heading = "Run")]
+    pub best_of: Option<NonZeroU32>,
+    /// With --best-of, stop the other agents as soon as one is accepted
+    #[arg(long, num_args = 0, default_missing_value = "true", help_heading = "Run")]
+    pub first_accept: Option<bool>,
     /// The folder for the result. Nothing in it is ever replaced [default: out]
     #[arg(long, value_name = "DIR", help_heading = "Run")]
     pub out: Option<PathBuf>,

@@ -205,6 +205,17 @@ impl Plan {
 
     /// Prepares the run and creates its record. Bad input leaves no record.
     pub async fn start(mut self, project: &Project) -> Result<Launch> {
+        let out = self.settle_out(project)?;
+        let prepared = match self.prepare(project).await {
+            Err(error) if error.is_bad_input() => return Err(error),
+            prepared => prepared,
+        };
+        prepared.iter().for_each(|prepared| self.add_stored_inputs(prepared, &project.store));
+        Launch::new(self.queue(&project.store, out)?, prepared)
+    }
+
+    /// Puts the default folder for the result into the options, and returns the one for the record.
+    pub(crate) fn settle_out(&mut self, project: &Project) -> Result<PathBuf> {
         let default = self.input.kind.has_default_out().then(|| project.here.join("out"));
         let named = &mut self.settings.options.out;
         if let (None, Some(default)) = (&named, &default) {
@@ -217,12 +228,7 @@ impl Plan {
             Error::bad_input(format!("there is no place for the result: {cause}"))
                 .help("name another folder with --out")
         })?;
-        let prepared = match self.prepare(project).await {
-            Err(error) if error.is_bad_input() => return Err(error),
-            prepared => prepared,
-        };
-        prepared.iter().for_each(|prepared| self.add_stored_inputs(prepared, &project.store));
-        Launch::new(self.queue(&project.store, out)?, prepared)
+        Ok(out)
     }
 
     /// Adds to the input what the task stored while it was made. Call this before `queue`.

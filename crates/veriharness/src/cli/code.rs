@@ -4,13 +4,14 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use veri_code::{Base, Settings, TreeCheck};
-use veri_error::Result;
+use veri_error::{Error, Result};
 use veri_gate::Expect;
-use veri_runner::Options;
+use veri_runner::{Options, SETTINGS};
 
+use crate::check::Output;
 use crate::exit::Exit;
 use crate::options::find_project;
-use crate::{Format, report, terminal};
+use crate::terminal;
 
 #[derive(clap::Args)]
 #[group(id = "tree")]
@@ -21,6 +22,9 @@ pub(crate) struct Check {
     /// The commit whose tests and veri.toml are the original, or `none` [default: the tests of HEAD]
     #[arg(long, value_name = "REVISION", help_heading = "Code")]
     base: Option<String>,
+    /// The commit whose veri.toml counts, such as the tip of the branch to merge into [default: the base]
+    #[arg(long, value_name = "REVISION", help_heading = "Code", requires = "base")]
+    settings_from: Option<String>,
     /// What the change is meant to do, for a review verifier
     #[arg(long, value_name = "TEXT", help_heading = "Code", allow_hyphen_values = true)]
     prompt: Option<String>,
@@ -60,10 +64,11 @@ pub(crate) struct Check {
 }
 
 /// `flags` are those that a page's check takes too.
-pub(crate) async fn check(arguments: Check, flags: Options, format: Format) -> Result<Exit> {
+pub(crate) async fn check(arguments: Check, flags: Options, output: &Output) -> Result<Exit> {
     let Check {
         checks,
         base,
+        settings_from,
         prompt,
         protect,
         allow_test_changes,
@@ -94,14 +99,19 @@ pub(crate) async fn check(arguments: Check, flags: Options, format: Format) -> R
         .with_group(&settings.relative_to_root(&project))?;
     let base = match base {
         None => Base::LastCommit,
+        Some(word) if word == "none" && settings_from.is_some() => {
+            return Err(Error::bad_input("--settings-from needs a commit as the base"));
+        }
         Some(word) if word == "none" => Base::Nothing,
-        Some(revision) => Base::Revision(revision),
+        Some(original) => {
+            Base::Revision { settings: settings_from.unwrap_or_else(|| original.clone()), original }
+        }
     };
     let run = TreeCheck::new(&project, &flags, &base)?.run(&project, prompt.as_deref()).await?;
     let summary = run.summary()?;
     let is_about_tests = summary.findings.iter().any(veri_code::is_about_changed_tests);
-    let exit = report::run(&run, summary, format);
-    if is_about_tests && format == Format::Text {
+    let exit = output.result(&run, summary, &project.root, SETTINGS.as_ref())?;
+    if is_about_tests && output.is_text() {
         terminal::note(
             "If you meant to change those files, name them with --allow-test-changes, or commit them.",
         );

@@ -103,7 +103,10 @@ async fn default_agent(options: &Options, sandbox: &Sandbox) -> Result<String> {
         return Ok("no default is set; `veri agents` shows which are ready".into());
     };
     let sandbox = options.allow_read.iter().fold(sandbox.clone(), Sandbox::with_readable);
-    agent::choose(options, &sandbox, &[], &models::open(options)?).await?;
+    let several = options.candidates(&veri_code::CodeKind)?;
+    for options in several.as_deref().unwrap_or(std::slice::from_ref(options)) {
+        agent::choose(options, &sandbox, &[], &models::open(options)?).await?;
+    }
     Ok(name.clone())
 }
 

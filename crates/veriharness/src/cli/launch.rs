@@ -3,13 +3,13 @@
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use veri_error::{Error, Result};
 use veri_runner::background::Detached;
-use veri_runner::{Launch, Plan, Prepared, Project, background};
+use veri_runner::{BestOf, Launch, Plan, Prepared, Project, background};
 use veri_store::{Recorder, Run};
 
 use crate::exit::Exit;
 use crate::progress::{Detail, Narrator};
 use crate::terminal::{note, warn};
-use crate::{Format, report};
+use crate::{Format, best_of, report};
 
 /// The hidden command that a background child runs.
 const ADOPT: [&str; 2] = ["jobs", "adopt"];
@@ -25,12 +25,25 @@ pub(crate) async fn start(
     detach: bool,
     format: Format,
 ) -> Result<Exit> {
-    let launch = plan.start(project).await?;
-    let run = match &launch {
-        Launch::Ready(recorder, _) => recorder.run().clone(),
-        Launch::Ended(run, _) => run.clone(),
+    let (run, exit) = match plan.settings.options.candidates(plan.input.kind)? {
+        Some(_) if detach => {
+            return Err(Error::bad_input("--background cannot honour best_of")
+                .help("leave --background out, or pass --best-of 1"));
+        }
+        Some(each) => {
+            let run = best_of::carry_out(BestOf::start(plan, each, project).await?).await?;
+            let exit = report::run(&run, run.summary()?, format);
+            (run, exit)
+        }
+        None => {
+            let launch = plan.start(project).await?;
+            let run = match &launch {
+                Launch::Ready(recorder, _) => recorder.run().clone(),
+                Launch::Ended(run, _) => run.clone(),
+            };
+            (run, carry_out(launch, detach, format).await?)
+        }
     };
-    let exit = carry_out(launch, detach, format).await?;
     if exit == Exit::Unknown && format == Format::Text && !detach {
         return crate::apply::offer(project, &run).await;
     }
@@ -77,9 +90,13 @@ async fn in_foreground(recorder: Recorder, prepared: Prepared, format: Format) -
     let mut narrator = Narrator::new(recorder.run(), Detail::Brief);
     recorder.events().iter().flat_map(|event| narrator.tell(event)).for_each(note);
     recorder.observe(move |entry| narrator.tell(&entry.event).into_iter().for_each(note));
+    warn_if_unconfined(&prepared);
+    let summary = prepared.run(&recorder, async { ctrl_c.recv().await.unwrap_or(()) }).await?;
+    Ok(report::run(recorder.run(), summary, format))
+}
+
+pub(crate) fn warn_if_unconfined(prepared: &Prepared) {
     if prepared.is_unconfined() {
         warn("there is no sandbox: the agent can read and change all that you can");
     }
-    let summary = prepared.run(&recorder, async { ctrl_c.recv().await.unwrap_or(()) }).await?;
-    Ok(report::run(recorder.run(), summary, format))
 }

@@ -6,6 +6,7 @@
 mod agents;
 mod apply;
 mod ask;
+mod best_of;
 mod check;
 #[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
 mod cluster;
@@ -186,6 +187,9 @@ async fn interruptible(work: impl Future<Output = Result<Exit>>) -> Result<Exit>
 }
 
 fn main() -> ExitCode {
+    if std::env::var_os("GITHUB_ACTIONS").is_some() {
+        terminal::disarm_workflow_commands();
+    }
     let given = wiki::unaliased(std::env::args_os().collect());
     let arguments = Arguments::try_parse_from(given).unwrap_or_else(|error| {
         if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {

@@ -8,10 +8,11 @@ use veri_models::{ModelSpec, Profile};
 use veri_page::{Match, PageCheck, Settings, Visual};
 use veri_runner::{Access, Assignment, Options, Project, pair};
 
+use crate::check::Output;
 use crate::exit::Exit;
 use crate::options::find_project;
 use crate::terminal::say;
-use crate::{Format, report, terminal};
+use crate::{Format, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Comparison {
@@ -79,7 +80,7 @@ impl Comparison {
     }
 }
 
-pub(crate) async fn check(Check { comparison, picture }: Check, format: Format) -> Result<Exit> {
+pub(crate) async fn check(Check { comparison, picture }: Check, output: &Output) -> Result<Exit> {
     let is_input = |path: &PathBuf| {
         let real = path.canonicalize().ok();
         real.is_some()
@@ -94,6 +95,7 @@ pub(crate) async fn check(Check { comparison, picture }: Check, format: Format) 
     let project = find_project()?;
     picture.iter().try_for_each(|path| project.check_links(path, Access::Write))?;
     let (store, _temporary) = project.store_or_temporary()?;
+    let page = project.here.join(comparison.page.clone().unwrap_or_default());
     let run = comparison.open(&project).await?.run(&store).await?;
     let summary = run.summary()?;
     let comparison = summary.attempts.last().and_then(|it| it.pictures.get("comparison"));
@@ -103,7 +105,7 @@ pub(crate) async fn check(Check { comparison, picture }: Check, format: Format) 
         })?;
         terminal::note(format!("The comparison is in {}.", path.display()));
     }
-    Ok(report::run(&run, summary, format))
+    output.result(&run, summary, &project.root, &page)
 }
 
 pub(crate) async fn score(comparison: Comparison, format: Format) -> Result<Exit> {

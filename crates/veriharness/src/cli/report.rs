@@ -75,7 +75,9 @@ fn account(run: &Run, summary: &Summary) -> Account {
         None if summary.kind == CHECK => veri_code::account_of_check(run, summary),
         None => Ok(Account::default()),
     };
-    account.map_err(|it| warn(it.message)).unwrap_or_default()
+    let mut account = account.map_err(|it| warn(it.message)).unwrap_or_default();
+    crate::best_of::add_candidates(&mut account, run).unwrap_or_else(|it| warn(it.message));
+    account
 }
 
 fn with_fields(summary: &Summary, account: Account) -> Value {

@@ -16,6 +16,7 @@ const EXAMPLES: &str = r#"Examples:
   veri run shot.png --using claude
   veri run --prompt "Fix the parser" --check "pytest -q" --using codex
   veri run pricing.png --prompt "Add this page" --route /pricing --using claude
+  veri run --prompt "Fix the parser" --best-of 4 --using claude --using codex
   veri run task.toml --using openai/MODEL --max-cost 2 --background"#;
 
 #[derive(clap::Args)]

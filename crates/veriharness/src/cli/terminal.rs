@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
@@ -19,7 +20,28 @@ pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const PLAIN: Style = Style::new();
 
+static IS_IN_WORKFLOW: AtomicBool = AtomicBool::new(false);
+
+/// From now on, no line for a person is one that GitHub Actions would take for a command.
+pub(crate) fn disarm_workflow_commands() {
+    IS_IN_WORKFLOW.store(true, Ordering::Relaxed);
+}
+
 fn inert(text: impl Display) -> String {
+    let shown = printable(text);
+    if !IS_IN_WORKFLOW.load(Ordering::Relaxed) {
+        return shown;
+    }
+    // The runner obeys `::` at the start of a line, and `##[` anywhere in it.
+    let disarmed = |line: &str| match line.chars().find(char::is_ascii_graphic) {
+        Some(':') if line.contains("::") => format!("| {line}"),
+        _ => line.to_owned(),
+    };
+    shown.split('\n').map(disarmed).collect::<Vec<_>>().join("\n").replace("##[", "## [")
+}
+
+/// The text with its control characters spelt out, but for line breaks and tabs.
+pub(crate) fn printable(text: impl Display) -> String {
     let mut shown = String::new();
     for character in text.to_string().replace("\r\n", "\n").chars() {
         match character {

@@ -5,6 +5,7 @@ mod app;
 mod architecture;
 mod ask;
 mod bad_input;
+mod best_of;
 #[cfg(feature = "servers")]
 mod cluster;
 mod code;
@@ -18,6 +19,7 @@ mod models;
 mod pages;
 mod processes;
 mod project;
+mod pull_requests;
 #[cfg(feature = "agent-clis")]
 mod real_agents;
 #[cfg(feature = "shared-data")]
