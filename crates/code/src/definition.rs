@@ -30,6 +30,8 @@ pub(crate) struct Definition {
     pub(crate) mutation_time: Duration,
     /// The share of mutants that the tests must notice.
     pub(crate) min_mutation_score: Option<f64>,
+    /// Only the verdict is wanted. The runs that look for proof, or explain a failure, are left out.
+    pub(crate) is_verdict_only: bool,
 }
 
 impl Definition {

@@ -143,8 +143,10 @@ impl<'a> Inquiry<'a> {
             self.reject_old_failures(standings);
             return Ok(self.out);
         }
-        for (check, candidates) in candidates {
-            self.prove(check, candidates).await?;
+        if !self.examiner.definition.is_verdict_only {
+            for (check, candidates) in candidates {
+                self.prove(check, candidates).await?;
+            }
         }
         self.look_for_dropped_variables().await?;
         self.report_unrun_lines();

@@ -104,6 +104,7 @@ impl Settings {
                 .mutation_time
                 .map_or(MUTATION_TIME, |it| Duration::from_secs(it.min(u32::MAX.into()))),
             min_mutation_score: self.min_mutation_score,
+            is_verdict_only: false,
         }
     }
 

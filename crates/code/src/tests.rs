@@ -64,7 +64,7 @@ impl Tests {
         Self::of(Settings::default().definition(checks.into_iter().map(Into::into).collect()))
     }
 
-    fn of(definition: Definition) -> Self {
+    pub(crate) fn of(definition: Definition) -> Self {
         Self { definition, baselines: Baselines::default() }
     }
 
@@ -137,7 +137,7 @@ impl Tests {
             refuse_unstartable(&self.definition, &examination.executions)?;
         }
         if examination.is_clean() {
-            if self.definition.setup.is_empty() {
+            if self.definition.setup.is_empty() && !self.definition.is_verdict_only {
                 Baselines::save(
                     &project.since(subject.snapshot.id())?,
                     &self.definition,

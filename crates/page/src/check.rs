@@ -12,7 +12,7 @@ use veri_models::Profiles;
 use veri_runner::{Access, Launcher, Options, Project, bare_sandbox, models};
 use veri_sandbox::Sandbox;
 use veri_secrets::has_credential_name;
-use veri_store::{Item, Items, Run, Skip, Store};
+use veri_store::{Import, Item, Items, Run, Skip, Snapshot, Store};
 
 use crate::{Evaluation, Examiner, PageVerifier, Settings};
 
@@ -27,17 +27,31 @@ pub struct PageCheck {
 
 /// A folder that keeps what was read from it. A page's folder may be a whole home, so its snapshot
 /// has only the files that the page loads.
-struct LoadedFiles {
-    folder: Folder,
-    read: Mutex<BTreeMap<String, Vec<u8>>>,
+pub(crate) struct LoadedFiles {
+    pub(crate) folder: Option<Folder>,
+    pub(crate) read: Mutex<BTreeMap<String, Vec<u8>>>,
+}
+
+impl LoadedFiles {
+    pub(crate) fn snapshot(self, import: &Import) -> Result<Snapshot> {
+        let mut items = Items::new();
+        for (path, bytes) in self.read.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            let file = import.put(&bytes)?.map(|blob| Item::File { blob, executable: false });
+            items.insert(path, file.unwrap_or(Item::Skipped(Skip::HoldsKey)));
+        }
+        Ok(import.finish(&items)?)
+    }
 }
 
 impl Files for LoadedFiles {
     fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
         let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
         let is_private = path.split('/').any(|name| name == ".git" || has_credential_name(name));
-        if !read.contains_key(path) && !is_private {
-            read.extend(self.folder.read(path)?.map(|bytes| (path.to_owned(), bytes)));
+        if let Some(folder) = &self.folder
+            && !read.contains_key(path)
+            && !is_private
+        {
+            read.extend(folder.read(path)?.map(|bytes| (path.to_owned(), bytes)));
         }
         Ok(read.get(path).cloned())
     }
@@ -64,7 +78,7 @@ impl PageCheck {
         let title =
             format!("{entry} against {}", screenshot.file_name().unwrap_or_default().display());
         let verifier = settings.verifier(source, &sandbox, None).await?.with_entry(entry);
-        let folder = LoadedFiles { folder, read: Mutex::default() };
+        let folder = LoadedFiles { folder: Some(folder), read: Mutex::default() };
         Ok(Self { verifier, folder, title, sandbox, profiles })
     }
 
@@ -76,12 +90,8 @@ impl PageCheck {
             Err(_) => verifier.examine_entry(&folder).await?,
             Ok(examined) => examined,
         };
-        let (import, mut items) = (store.import()?, Items::new());
-        for (path, bytes) in folder.read.into_inner().unwrap_or_else(PoisonError::into_inner) {
-            let file = import.put(&bytes)?.map(|blob| Item::File { blob, executable: false });
-            items.insert(path, file.unwrap_or(Item::Skipped(Skip::HoldsKey)));
-        }
-        let snapshot = import.finish(&items)?;
+        let import = store.import()?;
+        let snapshot = folder.snapshot(&import)?;
         let task = Task::new("").with_verifier(verifier.having_examined(snapshot.id(), examined));
         Launcher { task, sandbox, profiles }.check(store, &title, &snapshot, &[], &[]).await
     }

@@ -11,6 +11,7 @@ use crate::compare::{Comparison, Examined, Renderings};
 use crate::reading::{self, Reading};
 use crate::{Instruments, Match, Source, off_thread};
 
+#[derive(Clone)]
 pub(crate) struct Reference {
     pub(crate) source: Arc<Source>,
     pub(crate) reading: Arc<Reading>,

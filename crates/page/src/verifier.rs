@@ -99,6 +99,19 @@ impl PageVerifier {
         Self { entry: entry.into(), ..self }
     }
 
+    /// The same screenshot, with its pages shown in another browser.
+    pub(crate) fn with_instruments(&self, instruments: Arc<Instruments>) -> Self {
+        Self {
+            reference: self.reference.clone(),
+            instruments,
+            entry: self.entry.clone(),
+            mode: self.mode,
+            flow: self.flow.clone(),
+            versions: self.versions.clone(),
+            examined: Mutex::default(),
+        }
+    }
+
     pub(crate) fn with_flow(self, flow: Flow) -> Self {
         Self { flow: Some(Flow { window: Some(self.reference.source.viewport()), ..flow }), ..self }
     }
@@ -158,7 +171,7 @@ impl PageVerifier {
     }
 
     /// Observes the measured claims. Returns what the comparison picture is to mark.
-    fn report(&self, examined: &Examined, out: &mut Observations) -> Vec<Mark> {
+    pub(crate) fn report(&self, examined: &Examined, out: &mut Observations) -> Vec<Mark> {
         let (Reference { source, reading, .. }, faults) = (&self.reference, &examined.faults);
         let findings = fault::findings(faults);
         claims::observe(out, source, &reading.lines, faults, &findings, examined.doubt.as_deref());

@@ -46,7 +46,10 @@ impl<'a> Inquiry<'a> {
             return Ok(Candidates::default());
         }
         let items = self.oracle.transplanted(self.versions.old.items);
-        if !candidates.tests.is_empty() {
+        // With the tests as they were, this run could only give proof.
+        let is_needed =
+            !self.examiner.definition.is_verdict_only || !self.edits_for(check).is_empty();
+        if is_needed && !candidates.tests.is_empty() {
             candidates.transplanted = Some(self.run(&items, check, Some(&candidates.tests)).await?);
         }
         let (reference, edits) = (self.reference(check), self.edits_for(check));

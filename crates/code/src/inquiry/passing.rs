@@ -55,6 +55,11 @@ impl Inquiry<'_> {
         } else if !matches!(run.exit, Exit::Code(_)) || run.of_setup.is_some() {
             // A check that hung is not tried again, since that would double the wait.
             return Ok(self.failed(check, run, false));
+        } else if self.examiner.definition.is_verdict_only
+            && !is_expected_to_fail
+            && !run.may_be_the_probes_fault()
+        {
+            return Ok(self.failed(check, run, false));
         }
 
         let mut flakes = BTreeSet::new();

@@ -1,6 +1,8 @@
 //! `veri doctor`: tries each part that a run needs, and says how to get those that do not work.
 
 mod calls;
+mod fix;
+mod remedies;
 
 use serde::Serialize;
 use veri_error::phrase::word;
@@ -16,9 +18,18 @@ use crate::{Format, terminal};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  veri doctor\n  veri doctor --using claude\n  veri doctor --using openai/MODEL --effort low"
+    after_help = "Examples:\n  veri doctor\n  veri doctor --fix --job code\n  veri doctor --using claude\n  veri doctor --using openai/MODEL --effort low"
 )]
 pub(crate) struct Arguments {
+    /// Install what is missing, after showing the commands and asking
+    #[arg(long)]
+    fix: bool,
+    /// With --fix, ask nothing
+    #[arg(long, short, requires = "fix")]
+    yes: bool,
+    /// Look only at what this job needs [default: every job]
+    #[arg(long, value_enum)]
+    job: Option<Job>,
     /// Make a few tiny calls of this model, which cost about a cent: PROVIDER/MODEL, claude or codex
     #[arg(long, value_name = "MODEL")]
     using: Option<String>,
@@ -28,6 +39,14 @@ pub(crate) struct Arguments {
     /// Try everything without isolation
     #[arg(long, num_args = 0, default_missing_value = "true")]
     no_sandbox: Option<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Job {
+    /// The sandbox, which is all that the wiki needs too
+    Code,
+    /// The sandbox, a browser and OCR
+    Page,
 }
 
 #[derive(Serialize)]
@@ -59,10 +78,14 @@ impl Check {
 
 pub(crate) async fn examine(arguments: Arguments, format: Format) -> Result<Exit> {
     let project = find_project()?;
-    let Arguments { using, effort, no_sandbox } = arguments;
+    let Arguments { fix, yes, job, using, effort, no_sandbox } = arguments;
     using.as_deref().map(agent::check_name).transpose()?;
     let flags = Options { using, effort, no_sandbox, ..Options::default() };
     let options = project.options(&flags, &Options::default())?;
+    let shows_pages = job != Some(Job::Code);
+    if fix {
+        fix::install_missing(&options, shows_pages, yes).await?;
+    }
     let root = project.store.root();
     let store = writable(root).map(|()| root.display().to_string()).map_err(|cause| {
         Error::infrastructure(cause).help("set VERI_STORE to a folder that you can write")
@@ -75,16 +98,21 @@ pub(crate) async fn examine(arguments: Arguments, format: Format) -> Result<Exit
     };
     let page: veri_page::Settings = options.group()?;
     let instruments = page.instruments(&usable, None);
-    let mut checks = vec![
-        Check::new("sandbox", sandbox.map(|sandbox| word(sandbox.isolation()))),
-        Check::new("browser", instruments.chromium_version().await),
-        Check::new("ocr", ocr(&instruments, page.lang.as_deref().unwrap_or("eng")).await),
-        Check::new("store", store),
-        Check::new("agent", default_agent(&options, &usable).await),
-    ];
+    let mut checks = vec![Check::new("sandbox", sandbox.map(|sandbox| word(sandbox.isolation())))];
+    if shows_pages {
+        checks.push(Check::new("browser", instruments.chromium_version().await));
+        let lang = page.lang.as_deref().unwrap_or("eng");
+        checks.push(Check::new("ocr", ocr(&instruments, lang).await));
+    }
+    let lacks_program = checks.iter().any(|check| !check.ok);
+    checks.push(Check::new("store", store));
+    checks.push(Check::new("agent", default_agent(&options, &usable).await));
 
     let is_ready = checks.last().is_some_and(|agent| agent.ok);
     checks.iter().for_each(|check| check.print(format));
+    if lacks_program && !fix && format == Format::Text {
+        terminal::note("`veri doctor --fix` offers to install what is missing.");
+    }
     let mut usage = None;
     // A model that only the settings name is not called: that would be a bill that nobody asked for.
     if flags.using.is_some() && is_ready {

@@ -31,6 +31,7 @@ mod prompt;
 mod reason;
 mod report;
 mod run;
+mod samples;
 mod sequence;
 mod terminal;
 mod trust;
@@ -131,6 +132,9 @@ enum Command {
     /// Finishes or takes back a change to a project whose process was killed
     #[command(hide = true)]
     Recover(apply::Recovery),
+    /// Checks the pages and the code that the Python package sends on stdin
+    #[command(hide = true)]
+    Samples(samples::Arguments),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -145,6 +149,7 @@ async fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Check(check) => interruptible(check::check(*check, format)).await,
         Command::Trust(arguments) => trust::allow(arguments, format).await,
         Command::Recover(places) => apply::recover(&places),
+        Command::Samples(arguments) => samples::serve(arguments).await,
         Command::Init => init::write(format),
         Command::Hook { command } => interruptible(hook::dispatch(command, format)).await,
         Command::Mcp => interruptible(mcp::serve()).await,

@@ -10,6 +10,7 @@ mod cluster;
 mod code;
 mod crashes;
 mod docs;
+mod doctor;
 mod experiments;
 mod jobs;
 mod library;
