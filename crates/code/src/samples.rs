@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use veri_checkout::{Checkout, put};
 use veri_error::{Error, Result};
 use veri_gate::{Expect, Handover, Task};
 use veri_kernel::{Basis, Digest};
-use veri_models::Profiles;
 use veri_runner::{Launcher, Options, Project, Sandboxes, VerifierSetup, models};
 use veri_store::{Attempt, Item, Items, RunId};
 
@@ -24,12 +24,11 @@ const COMPLETION_TIME: NonZeroU64 = NonZeroU64::new(60).unwrap();
 /// A project whose checks have been run once as it is.
 #[derive(Clone)]
 pub struct CodeSamples {
-    /// It has no project, so that each sample gets a working copy of its own.
-    task: Task,
+    /// Its task has no project, so that each sample gets a working copy of its own.
+    template: Arc<Launcher>,
     checkout: Checkout,
     /// The project's installed packages when the checks were run.
     installed: Digest,
-    profiles: Profiles,
 }
 
 impl CodeSamples {
@@ -45,7 +44,7 @@ impl CodeSamples {
         let task = task(project, options, target.map(|_| COMPLETION_TIME))?;
         let profiles = match task.suite.descriptions().any(|it| it.basis == Basis::Judged) {
             true => models::open(&Options { using: None, max_cost: None, ..options.clone() })?,
-            false => Profiles::default(),
+            false => Default::default(),
         };
         let Project { root, store, .. } = project;
         let sandbox = Sandboxes::new(options, root, &[hidden.into()], store).await?.agent;
@@ -60,7 +59,8 @@ impl CodeSamples {
             Err(error) if error.is_bad_input() && target.is_none() => {}
             prepared => prepared?,
         }
-        Ok(Self { task, installed: checkout.installed(), checkout, profiles })
+        let template = Arc::new(Launcher { task, sandbox, profiles });
+        Ok(Self { template, installed: checkout.installed(), checkout })
     }
 
     /// Looks at the user's folder again. `None` if it has changed, and must be opened anew.
@@ -93,9 +93,9 @@ impl CodeSamples {
 
     fn launcher(&self) -> Launcher {
         Launcher {
-            task: self.task.clone().in_project(self.checkout.clone(), Handover::default()),
+            task: self.template.task.clone().in_project(self.checkout.clone(), Handover::default()),
             sandbox: self.checkout.sandbox().clone(),
-            profiles: self.profiles.clone(),
+            profiles: self.template.profiles.clone(),
         }
     }
 }
