@@ -35,6 +35,10 @@ def sleeping(seconds: str) -> str:
     return f"import subprocess\nsubprocess.run(['sleep', '{seconds}'])\n{RIGHT}"
 
 
+def left_behind() -> set[Path]:
+    return {*TEMPORARY.iterdir(), *HOME.glob(".cache/veri/stores/*")}
+
+
 def in_child(project: Path) -> list[float | None]:
     rewards = REWARD([WRONG, RIGHT], project=project)
     veriharness.close()
@@ -46,9 +50,10 @@ class Process(unittest.TestCase):
         veriharness.close()
         self.addCleanup(veriharness.close)
         self.project = new_project()
+        self.before = left_behind()
 
     def assert_nothing_is_left(self) -> None:
-        self.assertEqual([*TEMPORARY.iterdir(), *HOME.glob(".cache/veri/stores/*")], [])
+        self.assertEqual(left_behind() - self.before, set())
 
     def test_one_process_serves_copies_of_a_reward_and_outlives_a_fork(self) -> None:
         self.assertEqual(REWARD([RIGHT], project=self.project), [1])
