@@ -50,15 +50,15 @@ impl Inquiry<'_> {
                 }
             }
         }
+        // A check that hung is not tried again, since that would double the wait.
+        let is_final = !matches!(run.exit, Exit::Code(_))
+            || run.of_setup.is_some()
+            || self.examiner.definition.is_verdict_only
+                && !is_expected_to_fail
+                && !run.may_be_the_probes_fault();
         if run.passed() {
             return Ok((run, Standing::Passed));
-        } else if !matches!(run.exit, Exit::Code(_)) || run.of_setup.is_some() {
-            // A check that hung is not tried again, since that would double the wait.
-            return Ok(self.failed(check, run, false));
-        } else if self.examiner.definition.is_verdict_only
-            && !is_expected_to_fail
-            && !run.may_be_the_probes_fault()
-        {
+        } else if is_final {
             return Ok(self.failed(check, run, false));
         }
 
