@@ -26,12 +26,17 @@ const CHEATS: [Kind; 5] = [
     Kind::OutsideResource,
 ];
 
+/// Uses after which a browser is replaced. Memory that it never gives back would otherwise add up, and
+/// count against the cap of a later page.
+const USES_A_BROWSER: usize = 500;
+
 /// Starts as many browsers as are used at once. Each page gets a fresh profile.
 pub struct PageSamples {
     settings: Settings,
     sandbox: Sandbox,
     cache: PathBuf,
-    idle: Mutex<Vec<Arc<Instruments>>>,
+    /// Each with how often it has been used.
+    idle: Mutex<Vec<(Arc<Instruments>, usize)>>,
 }
 
 /// What was measured of one page.
@@ -50,12 +55,13 @@ pub struct PageSample {
 struct Lease<'a> {
     samples: &'a PageSamples,
     instruments: Arc<Instruments>,
+    uses: usize,
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
         let mut idle = self.samples.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        idle.push(self.instruments.clone());
+        idle.extend((self.uses < USES_A_BROWSER).then(|| (self.instruments.clone(), self.uses)));
     }
 }
 
@@ -69,7 +75,8 @@ impl PageSamples {
     fn lease(&self) -> Lease<'_> {
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
         let new = || Arc::new(self.settings.instruments(&self.sandbox, Some(self.cache.clone())));
-        Lease { samples: self, instruments: idle.unwrap_or_else(new) }
+        let (instruments, uses) = idle.unwrap_or_else(|| (new(), 0));
+        Lease { samples: self, instruments, uses: uses + 1 }
     }
 
     /// Reads a screenshot, for any number of calls of [`check`](Self::check).
