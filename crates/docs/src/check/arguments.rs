@@ -1,6 +1,7 @@
 //! Calls and signatures, compared with what the function takes.
 
 use super::outdated::{Spot, Usage};
+use super::precedents::Likeness;
 use super::quantity::Stated;
 use super::{Check, suggestion};
 use crate::code::{
@@ -13,6 +14,8 @@ use crate::report::Subject;
 /// A call or a signature as a page writes it.
 pub(super) struct Call<'s> {
     pub(super) name: &'s str,
+    /// The part before the name: `client` of `client.get()`.
+    pub(super) qualifier: Option<&'s str>,
     pub(super) arguments: &'s str,
     pub(super) returns: Option<&'s str>,
     /// It stands where a reference shows a signature, so `a=1` may be a default and not an argument.
@@ -140,6 +143,7 @@ impl<'a> Check<'a, '_> {
                 .join(", ")
         };
 
+        let is_hash_taken = !positional.is_empty() && !signature.takes(Takes::Keyword);
         let (mut fit, mut position) = (Fit::Whole, 0);
         for item in given.iter().filter(|it| !matches!(it, Given::Gap)) {
             let stated = if let Given::Named(it) = item { Some(it) } else { None };
@@ -158,6 +162,9 @@ impl<'a> Check<'a, '_> {
                             return Fit::UnknownKeyword(stated.name.into());
                         }
                         fit = Fit::Partial("it takes any keyword");
+                    }
+                    Some(_) if is_keyword && language == Language::Ruby && is_hash_taken => {
+                        fit = Fit::Partial("keywords may be its hash of options")
                     }
                     Some(stated) if is_keyword => return Fit::UnknownKeyword(stated.name.into()),
                     Some(stated) if is_prose || is_signature => {
@@ -407,20 +414,63 @@ impl<'a> Check<'a, '_> {
             return partial(reason);
         }
         let is_certain = call.is_certain && is_known;
-        let found = match fits.into_iter().next_back() {
+        let found = match fits.last() {
             Some(Fit::UnknownKeyword(word)) if is_certain => self
-                .unknown_keyword(spot, call.name, &signatures, &word)
+                .unknown_keyword(spot, call.name, &signatures, word)
                 .map(|it| (Subject::Parameter, it)),
             Some(Fit::Wrong(subject, message))
                 if is_certain && signatures.iter().all(|it| it.is_certain) =>
             {
-                Some((subject, spot.unless_exempt(Contradicted(message))))
+                Some((*subject, spot.unless_exempt(Contradicted(message.clone()))))
             }
             None if call.arguments.trim().is_empty() || call.arguments.trim() == "..." => {
                 return None;
             }
             _ => None,
         };
+        if let (Some((Subject::Parameter, Contradicted(_))), Some(fit)) = (&found, fits.last())
+            && let Some(reason) = self.doubt_about_call(spot, call, fit, &signatures)
+        {
+            return partial(&reason);
+        }
         found.or_else(|| partial("its arguments could not be compared"))
+    }
+
+    /// Why a call that fits no signature may be right all the same.
+    fn doubt_about_call(
+        &self,
+        spot: Spot,
+        call: &Call,
+        fit: &Fit,
+        signatures: &[Signature<'a>],
+    ) -> Option<String> {
+        let site = signatures.first()?.site;
+        let given = given(site.outline.language, call.arguments, true);
+        // A guide gives a handler's parameters under the name of the hook or decorator that takes the handler.
+        let is_unrelated = |it: &Given| match it {
+            Given::Named(stated) => {
+                stated.default.is_none()
+                    && signatures.iter().all(|it| it.named(stated.name).is_none())
+            }
+            Given::Gap => true,
+            Given::Expression => false,
+        };
+        let is_guide = matches!(spot, Spot::Prose(_)) && !self.is_about_repository;
+        let is_annotated = |it: &Given| matches!(it, Given::Named(it) if it.annotation.is_some());
+        if is_guide && given.iter().any(is_annotated) && given.iter().all(is_unrelated) {
+            return Some("no parameter is named as there, so another function may be meant".into());
+        }
+        let likeness = match fit {
+            Fit::UnknownKeyword(word) => Likeness::Keyword(word),
+            _ => Likeness::ArgumentCount(split_list(call.arguments).len()),
+        };
+        // Two calls with as many arguments may still give different keywords.
+        let has_keywords =
+            given.iter().any(|it| matches!(it, Given::Named(it) if it.default.is_some()));
+        if has_keywords && matches!(likeness, Likeness::ArgumentCount(_)) {
+            return None;
+        }
+        let place = self.call_like(site.file, call.qualifier, call.name, likeness)?;
+        Some(format!("its parameters do not show why {place} can call it in the same way"))
     }
 }

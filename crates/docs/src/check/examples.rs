@@ -11,6 +11,7 @@ use std::collections::{HashMap, HashSet};
 use super::arguments::Call;
 use super::example_code::{Chain, chains, source};
 use super::outdated::{Spot, Usage};
+use super::precedents::LONGEST_CALL;
 use super::{Check, known};
 use crate::code::{
     FileType, Import, Kind, Language, Outline, Presence, Resolution, Site, closing, imports,
@@ -20,9 +21,6 @@ use crate::markdown::Block;
 use crate::markdown::span::is_distinctive;
 use crate::report::Ruling::{self, Contradicted, NotCheckable, Verified};
 use crate::report::Subject;
-
-/// Bytes in which a call's closing bracket is looked for. Without a limit, nested calls take quadratic time.
-const LONGEST_CALL: usize = 8000;
 
 #[derive(Clone)]
 enum Binding<'a> {
@@ -95,9 +93,13 @@ impl<'s> Example<'s> {
             .trim_end();
         let targets = before.strip_suffix('=')?.trim_end_matches(':').rsplit('\n').next()?;
         // Go gives an error after the value.
-        let first = targets.split_once(',').filter(|_| self.outline.language == Language::Go);
+        let first = targets.split_once(',');
+        if first.is_some() && self.outline.language != Language::Go {
+            return None;
+        }
         let target = first.map_or(targets, |it| it.0).split_whitespace().next_back()?;
-        (rest.trim().trim_end_matches(';').is_empty() && target.chars().all(is_word))
+        let is_chained = self.bare[after..].trim_start().starts_with('.');
+        (rest.trim().trim_end_matches(';').is_empty() && !is_chained && target.chars().all(is_word))
             .then_some(target)
     }
 }
@@ -243,8 +245,10 @@ impl<'a> Check<'a, '_> {
         let is_set = next.starts_with(['=', ':']) && !next[1..].starts_with(['=', ':', '>'])
             || next.starts_with(":=");
         let before = example.bare[..chain.start].trim_end_matches(' ');
-        let is_key =
-            chain.parts.len() == 1 && is_set && before.trim_end().ends_with(['(', ',', '{']);
+        let is_key = chain.parts.len() == 1
+            && is_set
+            && !next.starts_with(":=")
+            && before.trim_end().ends_with(['(', ',', '{']);
         let is_declared = [
             "def", "class", "fn", "func", "function", "struct", "for", "as", "let", "const", "var",
         ]
@@ -259,6 +263,7 @@ impl<'a> Check<'a, '_> {
             {
                 self.examples.bindings.insert(first.into(), Binding::Local);
             }
+            self.examples.defined.extend(next.starts_with(":=").then(|| first.into()));
             return;
         }
         let binding =
@@ -280,7 +285,8 @@ impl<'a> Check<'a, '_> {
                         true if arguments.is_some() && chain.parts.len() == 1 => Usage::Code,
                         true if part.starts_with(char::is_uppercase) => Usage::Plain,
                         true => continue,
-                        false => Usage::Member,
+                        false if is_key => Usage::Member,
+                        false => Usage::Attribute,
                     };
                     let is_called = arguments.is_some() && at + 1 == chain.parts.len();
                     let miscased = || is_called.then(|| self.miscased(spot, part)).flatten();
@@ -295,7 +301,7 @@ impl<'a> Check<'a, '_> {
                 return;
             }
             Binding::Own(resolution) => resolution,
-            Binding::Instance(_) if chain.parts.len() == 1 => return,
+            Binding::Instance(_) if chain.parts.len() == 1 || known::is_library(first) => return,
             // `log` may be an earlier example's variable, or the package.
             Binding::Instance(_)
                 if matches!(
@@ -332,11 +338,15 @@ impl<'a> Check<'a, '_> {
             || is_distinctive(first);
         let mut found =
             self.rule_on_resolved(spot, &resolution, last).map(|it| (Subject::Name, it));
+        if let Resolution::Lacking { member, .. } = &resolution {
+            found = found.map(|it| (it.0, self.unless_used(&chain.parts, member, it.1)));
+        }
         if let Resolution::Defined(sites) = &resolution {
             if let Some(arguments) = arguments {
                 let arguments = &example.outline.code[chain.end + 1..][..arguments.len()];
                 let call = Call {
                     name: last,
+                    qualifier: chain.parts.iter().rev().nth(1).copied(),
                     arguments,
                     returns: None,
                     is_signature: false,
@@ -405,7 +415,9 @@ impl<'a> Check<'a, '_> {
             let is_import = import_lines.contains(&outline.line_at(chain.start))
                 || offsets(line.trim_start(), "from").next() == Some(0)
                 || line.starts_with("use ");
-            if !is_import {
+            // `#include <a.h>` names a file, and Rust's `#[tool(a = 1)]` is no call.
+            let is_directive = line.trim_start().starts_with('#');
+            if !is_import && !is_directive {
                 self.check_chain(&mut example, &chain);
             }
         }

@@ -278,6 +278,8 @@ impl<'a> Check<'a, '_> {
                     && (it.to.is_some() || !in_code())
                     // An example's `cmd/root.go` is the reader's, though one of ours once ended so.
                     && (it.from == path || spot.exempt_reason() != Some(ExemptReason::Example))
+                    // A guide's `count.js` is the reader's too, though there was once such an example.
+                    && (has_folder || it.from == path || self.is_about_repository || is_own_code(&it.from))
         }) {
             return Some(self.outdated_path(Some(spot), moved));
         }

@@ -38,6 +38,8 @@ enum Destination<'a> {
     NoPage {
         hint: String,
     },
+    /// A web address without `https://`, which a browser takes for a path.
+    NoScheme,
     Unknown(&'static str),
 }
 
@@ -150,12 +152,19 @@ impl<'a> Check<'a, '_> {
             .filter(|_| !is_markdown(path) && self.is_in_site());
         // A wiki's authors, and those of a template, write a path from the root.
         let from_root = beside("", path).filter(|_| self.page.is_in_wiki || from.starts_with('.'));
-        if let Some(found) = [Some(whole.clone()), as_folder, from_root.clone()]
-            .into_iter()
-            .flatten()
-            .find_map(|it| self.served(&it))
-        {
-            return Destination::Found(found);
+        // Docsify follows every link from the top of its site.
+        let is_top = |it: &&str| tree.locate(&format!("{it}_sidebar.md")) != Located::Missing;
+        let from_top = ancestors().find(is_top).and_then(|it| beside(it, path));
+        let readings = [Some(whole.clone()), as_folder, from_root.clone(), from_top];
+        let found: Vec<_> = readings.iter().flatten().filter_map(|it| self.served(it)).collect();
+        let has_anchor = |it: &&Located| match (it, link.address.split_once('#')) {
+            (Located::File(file), Some((_, fragment))) if found.len() > 1 && is_markdown(file) => {
+                self.anchors(file).has(fragment)
+            }
+            _ => false,
+        };
+        if let Some(found) = found.iter().find(has_anchor).or(found.first()) {
+            return Destination::Found(found.clone());
         }
         let is_host = path
             .split('/')
@@ -190,7 +199,15 @@ impl<'a> Check<'a, '_> {
                 ))
                 .is_empty()
         };
+        // Doxygen finds a picture or a page by its name, in any folder that its settings list.
+        let is_found_by_name = || {
+            !self.repository.ending_with("Doxyfile").is_empty()
+                && !self.repository.ending_with(path).is_empty()
+                && !path.contains('/')
+        };
         match () {
+            _ if is_host && path.contains('/') && !self.is_in_site() => Destination::NoScheme,
+            _ if is_found_by_name() => Destination::Unknown("the site's generator may serve it"),
             _ if is_host || is_rustdoc || whole.ends_with(".html") && !has_namesake() => {
                 Destination::Unknown("it is an address on a site")
             }
@@ -220,10 +237,13 @@ impl<'a> Check<'a, '_> {
         }
     }
 
-    fn rule_on_anchor(&self, file: &str, fragment: &str) -> Ruling {
+    fn anchors(&self, file: &str) -> Rc<Anchors> {
         let read = || Rc::new(Anchors::of(&self.repository.tree.read(file).unwrap_or_default()));
-        let anchors =
-            self.shared.anchors.borrow_mut().entry(file.into()).or_insert_with(read).clone();
+        self.shared.anchors.borrow_mut().entry(file.into()).or_insert_with(read).clone()
+    }
+
+    fn rule_on_anchor(&self, file: &str, fragment: &str) -> Ruling {
+        let anchors = self.anchors(file);
         let is_included =
             file.contains("src/") && self.repository.holders("include_str").next().is_some();
         if anchors.has(fragment) {
@@ -330,6 +350,13 @@ impl<'a> Check<'a, '_> {
             Destination::NoPage { hint } => (
                 Subject::Link,
                 Contradicted(format!("The link to `{}` leads to no page.{hint}", link.address)),
+            ),
+            Destination::NoScheme => (
+                Subject::Link,
+                Contradicted(format!(
+                    "The link to `{}` lacks `https://`, so it leads to a file that is not there.",
+                    link.address
+                )),
             ),
             // A record may well link to code that has gone since.
             Destination::Missing(path)

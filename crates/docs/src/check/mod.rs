@@ -19,6 +19,7 @@ mod names;
 mod outdated;
 mod owners;
 mod placement;
+mod precedents;
 mod quantity;
 mod quotes;
 mod requirements;
@@ -224,6 +225,7 @@ impl<'a> Check<'a, '_> {
                     self.check_base(mention);
                     self.check_value(mention);
                 }
+                self.check_spelling(mention);
                 self.list_span(mention);
             }
         }

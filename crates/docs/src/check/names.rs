@@ -5,9 +5,9 @@ use super::outdated::{Spot, Usage};
 use super::owners::{MEMBER, Owner, PARAMETER, ROLES, Relation};
 use super::sentence_context::{ExemptReason, Mention};
 use super::{Check, known};
-use crate::code::{Kind, Resolution, Site, is_own_code, split_list};
+use crate::code::{Kind, Resolution, Site, is_own_code, split_list, words};
 use crate::markdown::span::{self, Name, is_distinctive};
-use crate::report::Ruling::{self, NotCheckable, Verified};
+use crate::report::Ruling::{self, Contradicted, NotCheckable, Verified};
 use crate::report::Subject;
 
 /// Nouns that make an ordinary word before them something else than code: the `Server` header.
@@ -60,6 +60,18 @@ impl<'a> Check<'a, '_> {
         let (subject, ruling) =
             of_owner.unwrap_or_else(|| self.rule_on_name(mention, &name, usage));
         self.rule_on(subject, mention, ruling);
+    }
+
+    /// The names in a span besides its subject, as in `errors: ValidationError[]` or `{ maxRows: 5 }`.
+    pub(super) fn check_spelling(&mut self, mention: Mention) {
+        let text = &mention.token().text;
+        let subject = Name::parse(text).map(|it| it.parts).unwrap_or_default();
+        let others = words(text).filter(|it| !subject.contains(it) && span::path(text).is_none());
+        for word in others {
+            if let Some(ruling) = self.misspelt(Spot::Prose(mention), word) {
+                self.rule_as(Subject::Name, mention, word, ruling);
+            }
+        }
     }
 
     /// `None` if the owner does not settle it.
@@ -157,6 +169,7 @@ impl<'a> Check<'a, '_> {
         };
         let call = Call {
             name: name.last(),
+            qualifier: name.owner(),
             arguments: arguments.unwrap_or("..."),
             returns: name.rest.strip_prefix("->").or(name.rest.strip_prefix(':')),
             is_signature: name.is_declared || is_shown,
@@ -226,7 +239,9 @@ impl<'a> Check<'a, '_> {
                 let is_member = |it: &Site| it.definition.owner.is_some();
                 let is_cited = |it: &Site| {
                     self.cited.contains(&it.file)
-                        || self
+                        // An example beside the page that sets an option does not show that the product reads it.
+                        || (is_own_code(it.file) || it.definition.kind != Kind::Key)
+                            && self
                             .page
                             .path
                             .rsplit_once('/')
@@ -297,6 +312,14 @@ impl<'a> Check<'a, '_> {
                 if !known::is_inherited(&member) && !is_foreign =>
             {
                 let ruling = self.lacking(spot, &owner, &member, &candidates);
+                let ruling = self.unless_used(&name.parts, &member, ruling);
+                // Prose puts a type in the plural, and a tool's file of settings has the tool's name.
+                let is_plural = !name.is_call
+                    && member.starts_with(char::is_uppercase)
+                    && member.strip_suffix('s').is_some_and(|it| {
+                        repository.own_definitions(it).iter().any(|it| it.definition.is_type())
+                    });
+                let is_file = span::path(&mention.token().text).is_some_and(|it| it.name.is_none());
                 // `app.log` is as likely a file, a label or a key, and `app.run()` a variable's method.
                 let is_plain = !name.is_call
                     && !is_distinctive(&member)
@@ -309,9 +332,14 @@ impl<'a> Check<'a, '_> {
                 let is_unsure =
                     owner.ends_with(".py") && (is_plain || name.parts.len() == 2 && is_method());
                 return match ruling {
-                    Ruling::Contradicted(_) if is_unsure => not_checkable(
+                    Contradicted(_) if is_unsure => not_checkable(
                         "the module lacks it, but the first part may be something else",
                     ),
+                    Contradicted(_) if is_plural || is_file || self.examples.defines(&member) => {
+                        not_checkable(
+                            "it may be a plural, a file or a name from the page's example",
+                        )
+                    }
                     ruling => (Subject::Name, ruling),
                 };
             }

@@ -2,10 +2,10 @@
 
 use super::sentence_context::{ExemptReason, Mention};
 use super::{Check, known};
-use crate::code::{Kind, Presence, Site, is_own_code, offsets};
+use crate::code::{Kind, Language, Presence, Site, is_own_code, offsets};
 use crate::history::{Loss, Move, When};
 use crate::markdown::span::{is_constant, is_distinctive, is_source, respellings};
-use crate::markdown::{Block, Sentence};
+use crate::markdown::{Block, Sentence, Token};
 use crate::report::Removal;
 use crate::report::Ruling::{self, Contradicted, NotCheckable, Outdated};
 
@@ -29,6 +29,8 @@ pub(super) enum Usage {
     Code,
     /// After a dot, or as a key or a keyword.
     Member,
+    /// After a dot in an example, so it is no parameter.
+    Attribute,
     Plain,
 }
 
@@ -151,7 +153,14 @@ impl Check<'_, '_> {
         ruling: Ruling,
     ) -> Ruling {
         let sentence = spot.sentence();
+        // "Usage in 1.x" keeps the names of that series on purpose.
+        let is_series = |it: &Token| {
+            it.text.strip_suffix(".x").is_some_and(|it| it.ends_with(char::is_numeric))
+        };
+        let is_of_series = when.is_committed()
+            && sentence.headings.iter().any(|it| it.0 > 1 && it.1.tokens.iter().any(is_series));
         let reason = match (self.predates(spot, when), spot) {
+            _ if is_of_series => Some(ExemptReason::History),
             (true, Spot::Prose(mention)) if mention.follows(1, "no") => Some(ExemptReason::Denial),
             (true, _) => spot.exempt_reason().filter(|it| *it == ExemptReason::History),
             (false, Spot::Prose(mention)) => {
@@ -220,7 +229,9 @@ impl Check<'_, '_> {
                 || loss.presence == Presence::Used && loss.successor.is_some();
             is_distinctive
                 && (is_variable
-                    || usage != Usage::Code && (is_key || !loss.parameter_of.is_empty()))
+                    || usage != Usage::Code && is_key
+                    || matches!(usage, Usage::Member | Usage::Plain)
+                        && !loss.parameter_of.is_empty())
         };
         let is_respelt = || {
             respellings(word)
@@ -234,8 +245,18 @@ impl Check<'_, '_> {
             && (presence <= Presence::InComment
                 || presence == Presence::InString && usage == Usage::Code)
             && (usage == Usage::Code || !is_respelt());
-        let loss =
-            self.history.loss(word, |it| is_declaration(it) || is_clear && is_setting(it))?;
+        // An example cannot mean a name that only a script in another language had.
+        let language = match spot {
+            Spot::Block(block, _) => Language::named(block.tag()).filter(|it| it.is_parsed()),
+            Spot::Prose(_) => None,
+        };
+        let is_reachable = |loss: &Loss| {
+            !loss.when.is_committed()
+                || language.zip(Language::of(&loss.path)).is_none_or(|(a, b)| a.is_like(b))
+        };
+        let loss = self.history.loss(word, |it| {
+            is_reachable(it) && (is_declaration(it) || is_clear && is_setting(it))
+        })?;
         // A plain word, or one that the code still has in some way, may well mean something else. Not so if
         // the page had this line while the definition stood, and the definition has gone just now or has a new name.
         let is_imported = || {
@@ -253,7 +274,7 @@ impl Check<'_, '_> {
                         && loss.successor.is_some()
                         && presence <= Presence::InString
                         && !known::is_standard(word)
-                        && usage != Usage::Member
+                        && matches!(usage, Usage::Code | Usage::Plain)
                 }
                 _ => {
                     (is_code || presence <= Presence::InComment)
@@ -359,6 +380,14 @@ impl Check<'_, '_> {
             .find_map(|it| self.history.moved(it.trim_start_matches('/'), false))
         {
             return self.outdated_path(Some(spot), moved);
+        }
+        // These languages add members from elsewhere: by extension methods, macros, annotations or reopening.
+        let is_extensible = self.repository.own_definitions(owner).iter().any(|it| {
+            use Language::{CSharp, Cpp, Java, Ruby};
+            matches!(it.outline.language, CSharp | Cpp | Java | Ruby)
+        });
+        if is_extensible && self.repository.presence(member).0 >= Presence::Used {
+            return NotCheckable("the code has such a name, and may give it to this type".into());
         }
         let elsewhere = self
             .repository

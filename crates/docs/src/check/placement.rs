@@ -168,6 +168,9 @@ impl<'a> Check<'a, '_> {
             (None, Some(loss)) => self.outdated(spot, &format!("`{word}`"), &loss),
             _ if known::is_placeholder(word) => NotCheckable(ExemptReason::Example.reason().into()),
             _ if known::is_standard(word) && !pin.defines => return None,
+            (None, None) if self.may_stand_for_file_or_part(word, pin) => NotCheckable(
+                "it may be a name for the file, or the end of a longer name in it".into(),
+            ),
             (Some(site), _) => spot.unless_exempt(Contradicted(format!(
                 "`{word}` is not defined in {}. It is defined at {}.",
                 pin.files[0],
@@ -182,6 +185,19 @@ impl<'a> Check<'a, '_> {
             ))),
         };
         Some((Subject::Name, ruling))
+    }
+
+    /// `demo_server` may be what a manifest calls `examples/server.rs`, and `MINOR` be short for `VERSION_MINOR`.
+    fn may_stand_for_file_or_part(&self, word: &str, pin: &Pin<'a>) -> bool {
+        self.outlines(&pin.files).any(|(file, outline)| {
+            let stem = file.rsplit('/').next().and_then(|it| it.split('.').next());
+            let is_target = || {
+                let mut holders = self.repository.holders(word);
+                holders.any(|it| self.repository.manifests.iter().any(|own| own.path == it))
+            };
+            stem.is_some_and(|it| word.contains(it)) && is_target()
+                || !is_distinctive(word) && outline.code.contains(&format!("_{word}"))
+        })
     }
 
     /// Checks the lines that a sentence gives for a name.

@@ -16,6 +16,8 @@ use crate::report::Subject;
 /// Words that introduce code that is not meant to be the file's own.
 const NOT_VERBATIM: &str = "sketch pseudocode pseudo-code simplified roughly conceptually \
     essentially effectively equivalent add write create try you your";
+/// Verbs that open an instruction to make a file look as the block does.
+const EDITING: &str = "bump change edit modify replace set update";
 /// Words that introduce a use of the code as often as the code itself.
 const PERHAPS_A_USE: &str = "usage like prints output outputs run running use using call calling \
     shape pattern template generates emits produces";
@@ -277,6 +279,7 @@ impl<'a> Check<'a, '_> {
                 || matched > 0
                 || !defined.is_empty());
         let is_illustration = block.intro.has(NOT_VERBATIM)
+            || block.intro.is_at(0, EDITING)
             || block.intro.has(PERHAPS_A_USE) && !redefines && !(is_attributed && is_mostly_there)
             || block.info.contains("example")
             || block.text.lines().next().is_some_and(|it| {

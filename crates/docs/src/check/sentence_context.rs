@@ -331,6 +331,17 @@ impl<'a> Mention<'a> {
     }
 }
 
+/// Whether a heading in lower case is that of release notes, or of an entry in them: `v2.1.0 (2024-01-05)`.
+fn is_about_release(heading: &str) -> bool {
+    let first = heading.trim_start_matches("version ").trim_start_matches('v');
+    let (number, rest) = first.split_once(' ').unwrap_or((first, ""));
+    // "2.1.3 Set-up" is a numbered section.
+    let is_version = number.starts_with(char::is_numeric)
+        && number.contains('.')
+        && !rest.contains(char::is_alphabetic);
+    is_version || ["release notes", "release history", "version history"].contains(&heading)
+}
+
 fn gives_example(tokens: &[Token]) -> bool {
     tokens.iter().any(|it| it.is("e.g. example examples"))
         || has_pair(tokens, "for", "instance")
@@ -396,6 +407,9 @@ impl Sentence {
         let lists = |list: &str, word: &str| list.split_whitespace().any(|it| it == word);
         self.headings.iter().filter(|it| it.0 > 1).find_map(|(_, heading)| {
             let heading = heading.written().to_lowercase();
+            if is_about_release(&heading) {
+                return Some(ExemptReason::History);
+            }
             let label = heading.split([':', '(', '—']).next()?.split(' ');
             let mut words = label
                 .filter(|it| it.starts_with(char::is_alphabetic) && !lists(HEADING_FILLERS, it));

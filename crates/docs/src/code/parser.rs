@@ -220,6 +220,7 @@ fn is_open(node: Node, text: &str) -> bool {
     match node.kind() {
         "type_spec" => !written.contains("struct {") && !written.contains("interface {"),
         "struct_item" | "enum_item" | "impl_item" => written.contains("!("),
+        "trait_item" => written.contains("!(") || written.contains("! {"),
         "class_definition" => is_dynamic[..4].iter().any(|it| written.contains(it)),
         "class" | "module" => true,
         _ => {

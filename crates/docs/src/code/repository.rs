@@ -96,7 +96,9 @@ pub(crate) fn is_own_code(path: &str) -> bool {
     // In Java, `com/example` is a package.
     let folder = folder.split("/main/").next().unwrap_or(folder);
     let is_aside = folder.split('/').enumerate().any(|(at, part)| {
-        (FOLDERS.contains(&part) || part == ".almanac")
+        // .NET keeps tests in projects such as `Shop.Tests.Unit`.
+        let is_test_project = part.split('.').any(|it| it.ends_with("Tests"));
+        (FOLDERS.contains(&part) || part == ".almanac" || is_test_project)
             && (!part.starts_with("doc") || at == 0 && !name.ends_with(".go"))
     });
     !is_test && !is_aside && !path.starts_with("build/lib/") && !is_vendored(path)

@@ -34,7 +34,13 @@ impl Ancestry<'_> {
             !it.definition.is_open
                 && it.definition.decorators.iter().all(|it| lists(PLAIN_DECORATORS, it))
         };
-        self.own.iter().all(is_plain) && self.outside.iter().all(|it| lists(PLAIN_BASES, it))
+        // Java's and C#'s `Exception` have members of their own.
+        let has_plain_bases = !matches!(
+            self.own[0].outline.language,
+            Language::Java | Language::CSharp | Language::Cpp
+        );
+        self.own.iter().all(is_plain)
+            && self.outside.iter().all(|it| has_plain_bases && lists(PLAIN_BASES, it))
     }
 }
 

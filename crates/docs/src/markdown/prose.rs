@@ -63,6 +63,7 @@ struct Reader {
     last: Option<Rc<Sentence>>,
     nestings: Vec<Nesting>,
     in_row: bool,
+    in_contributors: bool,
     is_struck_out: bool,
     line: usize,
     /// The waivers at the end of the list that wait for the next block.
@@ -213,6 +214,7 @@ impl Reader {
         let is_wikilink = matches!(link_type, LinkType::WikiLink { .. });
         match link_type {
             LinkType::Email => self.push(Form::Address, address),
+            _ if self.in_contributors && address.starts_with('#') => {}
             _ => self.push(
                 Form::Link(Link { address: address.into(), is_wikilink }),
                 if has_code { "" } else { &words },
@@ -240,6 +242,10 @@ impl Reader {
                     reason,
                 });
                 self.waiting += usize::from(self.open.tokens.is_empty() && !self.in_row);
+            }
+            // The table of All Contributors gives each badge an anchor that is not meant to lead anywhere.
+            if let Some(mark) = comment.trim().strip_prefix("ALL-CONTRIBUTORS-LIST:") {
+                self.in_contributors = mark.starts_with("START");
             }
             for (at, address) in attributes(tags, "href").chain(attributes(tags, "src")) {
                 self.line = line_at(offset + part.len() - tags.len() + at);

@@ -178,3 +178,12 @@ fn what_only_resembles_a_default_a_constructor_or_a_variable_is_no_fault() {
     ]);
     assert_eq!(repository.findings(), [""; 0]);
 }
+
+#[test]
+fn an_option_that_only_an_example_sets_is_not_verified() {
+    let repository = Repository::with(&[
+        ("docs/examples/a.js", "extend({ baseUrl: 1 });\n"),
+        ("docs/guide.md", "Give the `baseUrl` option.\n"),
+    ]);
+    assert_eq!(repository.check().verified, []);
+}

@@ -1,5 +1,6 @@
 //! Tests of the check on plain Markdown, in repositories in temporary folders.
 
+mod false_alarms;
 mod guides;
 mod history;
 mod pages;

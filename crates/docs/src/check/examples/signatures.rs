@@ -31,6 +31,7 @@ impl Check<'_, '_> {
                 || sites.iter().all(|it| it.definition.owner.is_none());
             let call = Call {
                 name: &function.name,
+                qualifier: None,
                 arguments: &outline.code[list],
                 returns: None,
                 is_signature: true,
