@@ -16,7 +16,8 @@ const RECORDS: &str = "changelog changelogs changes history news releases releas
     decisions notes tickets bugs journal handoff handoffs";
 const ARCHIVES: [&str; 4] = ["archive", "archived", "archives", "versioned_docs"];
 /// Folders of Markdown that is a test's data, or a template for other projects.
-const DATA: [&str; 7] = [
+const DATA: [&str; 8] = [
+    "evals",
     "fixtures",
     "__fixtures__",
     "testdata",

@@ -401,7 +401,7 @@ impl<'a> Check<'a, '_> {
             }
             // Setting an option is a use of it.
             let is_setting = definition.kind == Kind::Value
-                && outline.code[definition.bytes.clone()].split('=').next().is_some_and(|it| {
+                && outline.code[definition.bytes.clone()].split_once('=').is_some_and(|(it, _)| {
                     it.contains('.') && !it.starts_with("self.") && !it.starts_with("this.")
                 });
             self.examples.defined.extend((!is_setting).then(|| definition.name.clone()));

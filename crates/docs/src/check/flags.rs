@@ -2,7 +2,7 @@
 
 use super::outdated::Spot;
 use super::{Check, known};
-use crate::code::{Presence, is_word};
+use crate::code::{Presence, is_own_code, is_word};
 use crate::markdown::span::respellings;
 use crate::report::Ruling::{self, NotCheckable, Verified};
 
@@ -64,8 +64,9 @@ impl Check<'_, '_> {
         let (repository, program) = (self.repository, words[0]);
         let is_alone = program.starts_with('-')
             && matches!(spot, Spot::Prose(it) if !it.is_foreign(repository));
-        let is_own =
-            repository.installer(program).is_some() || repository.package(program).is_some();
+        // The flags of a benchmark's or an example's program are not read.
+        let is_own = repository.installer(program).is_some_and(is_own_code)
+            || repository.package(program).is_some();
         let own = words.iter().take_while(|it| **it != "--" && (is_alone || is_own));
         own.filter_map(|it| long_flag(it))
             .map(|it| (it, self.rule_on_flag(spot, it, is_alone)))

@@ -234,9 +234,10 @@ impl Check<'_, '_> {
                         && !loss.parameter_of.is_empty())
         };
         let is_respelt = || {
-            respellings(word)
-                .iter()
-                .any(|it| it != word && repository.presence(it).0 >= Presence::InString)
+            let spellings = respellings(word);
+            let flag = format!("--{}", spellings[3].replace('_', "-"));
+            let mut all = spellings.iter().chain((!is_constant(word)).then_some(&flag));
+            all.any(|it| it != word && repository.presence(it).0 >= Presence::InString)
         };
         let is_clear = is_distinctive
             && !known::is_standard(word)
@@ -365,7 +366,8 @@ impl Check<'_, '_> {
         let was_there = |loss: &Loss| {
             loss.definitions.iter().any(|it| {
                 it.kind != Kind::Key && it.owner.as_deref() == Some(owner).filter(|_| !is_module)
-            }) && (!is_module || self.repository.own_definitions(member).is_empty())
+            }) && is_source(&loss.path)
+                && (!is_module || self.repository.own_definitions(member).is_empty())
         };
         if let Some(loss) = self.history.loss(member, was_there) {
             let what =

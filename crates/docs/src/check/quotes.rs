@@ -278,7 +278,10 @@ impl<'a> Check<'a, '_> {
             && (!tag.is_empty() && language != Language::Script
                 || matched > 0
                 || !defined.is_empty());
-        let is_illustration = block.intro.has(NOT_VERBATIM)
+        // A block of settings that has little in common with the file is a sample for the reader's own.
+        let is_sample = language == Language::Data && !is_mostly_there && !self.page.is_in_wiki;
+        let is_illustration = is_sample && !was_quoted
+            || block.intro.has(NOT_VERBATIM)
             || block.intro.is_at(0, EDITING)
             || block.intro.has(PERHAPS_A_USE) && !redefines && !(is_attributed && is_mostly_there)
             || block.info.contains("example")
@@ -298,6 +301,9 @@ impl<'a> Check<'a, '_> {
                 || is_mostly_there && self.page.is_in_wiki && self.cited.contains(&file)) =>
             {
                 NotCheckable("the page does not say that it is quoted from a file".into())
+            }
+            None if language == Language::Data && written.contains(": <") => {
+                NotCheckable(ExemptReason::Example.reason().into())
             }
             None if is_elsewhere => Contradicted(format!(
                 "The quoted line `{written}` is in {file}, but not in this order."

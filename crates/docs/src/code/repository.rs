@@ -96,9 +96,10 @@ pub(crate) fn is_own_code(path: &str) -> bool {
     // In Java, `com/example` is a package.
     let folder = folder.split("/main/").next().unwrap_or(folder);
     let is_aside = folder.split('/').enumerate().any(|(at, part)| {
-        // .NET keeps tests in projects such as `Shop.Tests.Unit`.
-        let is_test_project = part.split('.').any(|it| it.ends_with("Tests"));
-        (FOLDERS.contains(&part) || part == ".almanac" || is_test_project)
+        // .NET has projects such as `Shop.Tests.Unit` and `Shop.WebDemo`.
+        let endings = ["Tests", "Demo", "Samples", "Examples", "Benchmarks"];
+        let is_side_project = part.split('.').any(|it| endings.iter().any(|end| it.ends_with(end)));
+        (FOLDERS.contains(&part) || part == ".almanac" || is_side_project)
             && (!part.starts_with("doc") || at == 0 && !name.ends_with(".go"))
     });
     !is_test && !is_aside && !path.starts_with("build/lib/") && !is_vendored(path)

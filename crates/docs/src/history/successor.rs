@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::code::{Definition, Kind, Outline, is_word, lexemes, offsets, words};
+use crate::markdown::span::respellings;
 
 /// The share of its words that a definition keeps when it is renamed and edited at once.
 const KEPT: f64 = 0.7;
@@ -31,9 +32,16 @@ fn by_lines(word: &str, old: &Outline, new: &Outline) -> Option<String> {
             (!name.is_empty() && rest[name.len()..] == after.replace(word, name)).then_some(name)
         });
         // A name alone on its line, as in a list of exports, fits any other.
-        let weight = usize::from(words(line).count() > 1);
+        // So does `count=0` in a call, unless the two names share a part.
+        let is_defined = old.named(word).any(Definition::is_visible);
         for name in names.filter(|it| offsets(&old.code, it).next().is_none()) {
-            *votes.entry(name).or_default() += weight;
+            let is_akin = || {
+                let [ours, theirs] = [word, name].map(|it| respellings(it)[3].clone());
+                ours.split('_').any(|part| part.len() > 2 && theirs.contains(part))
+            };
+            let count = words(line).count();
+            *votes.entry(name).or_default() +=
+                usize::from(count > 2 || count == 2 && (is_defined || is_akin()));
         }
     }
     let most = votes.values().copied().max().filter(|it| *it > 0)?;

@@ -70,14 +70,35 @@ fn a_link_is_followed_as_its_site_follows_it() {
 #[test]
 fn a_name_that_went_is_no_fault_in_release_notes_or_as_something_else() {
     let page = "## 1.4.0 (2024-01-05)\n\n`fetch_user()` is faster.\n\n## Usage in 1.x\n\nCall `fetch_user()`.\n\n\
-                ## 2.1 Usage\n\n```python\nurl.request_uri\nrun_tests()\n```\n\nAsk `FakeClock`.\n\nCall `fetch_user()`.\n";
+                ## 2.1 Usage\n\n```python\nurl.request_uri\nrun_tests()\n```\n\n\
+                ```go\ntype App struct {\n  webClient *web.Client\n}\nfunc f() { app.webClient.Get() }\n```\n\nAsk `FakeClock`.\n\nCall `fetch_user()`.\n";
     let repository = Repository::with(&[
         ("app.py", "def fetch_user(request_uri):\n    pass\n"),
         ("tasks.rb", "def run_tests(a)\nend\n"),
+        ("web.go", "package web\n\ntype webClient struct {\n}\n"),
         ("src/App.Tests.Unit/Clock.cs", "class FakeClock {\n}\n"),
         ("README.md", page),
     ]);
-    repository.commit(&[("app.py", ""), ("tasks.rb", ""), ("src/App.Tests.Unit/Clock.cs", "")]);
+    repository.git("rm -qr app.py tasks.rb web.go src");
+    repository.commit(&[]);
+    let lines: Vec<usize> = repository.check().findings.iter().map(|it| it.line).collect();
+    assert_eq!(lines, [page.lines().count()], "{:#?}", repository.findings());
+}
+
+#[test]
+fn another_programs_flag_and_a_sample_of_settings_are_no_faults() {
+    let page = "It passes `max_delete=25`.\n\n\
+                Run `bench --out-dir x`.\n\nThis is in `app.json`:\n\n```json\n{\"theme\": 1}\n```\n\n\
+                The default `max_connections` is 30.\n";
+    let pool = "def open_pool(max_connections=20):\n    run('--max-delete')\n";
+    let repository = Repository::with(&[
+        ("pool.py", pool),
+        ("old.py", "parser.add_argument('--out-dir')\ndef sync(max_delete):\n    pass\n"),
+        ("app.json", "{\"port\": 1}\n"),
+        ("benchmarks/package.json", r#"{"bin": {"bench": "a.js"}}"#),
+        ("AGENTS.md", page),
+    ]);
+    repository.commit(&[("old.py", "")]);
     let lines: Vec<usize> = repository.check().findings.iter().map(|it| it.line).collect();
     assert_eq!(lines, [page.lines().count()], "{:#?}", repository.findings());
 }
