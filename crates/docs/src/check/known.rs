@@ -60,6 +60,7 @@ pub(super) fn is_placeholder(name: &str) -> bool {
                 && name.contains(char::is_lowercase)
         })
         || name.contains("Xxx")
+        || name.contains("XXX")
         || name.contains("path/to/")
         || [
             "camelCase",

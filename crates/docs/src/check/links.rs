@@ -16,7 +16,8 @@ use crate::report::Subject;
 use crate::tree::Located;
 
 /// Files that show that a generator makes a site of the pages, with addresses of its own.
-const SITES: [&str; 12] = [
+const SITES: [&str; 13] = [
+    "pydoc-markdown.yml",
     "mkdocs.yml",
     "mkdocs.yaml",
     "docusaurus.config.js",
@@ -30,6 +31,9 @@ const SITES: [&str; 12] = [
     "docs.json",
     "astro.config.mjs",
 ];
+
+/// What the name of a page has if a script makes another page from it, as `api.src.md`.
+const TEMPLATES: [&str; 5] = [".src.", ".in.", ".tpl.", ".tmpl.", ".template."];
 
 enum Destination<'a> {
     Found(Located<'a>),
@@ -59,7 +63,8 @@ impl<'a> Check<'a, '_> {
             .take_while(|it| it.folder().is_empty())
             .find_map(|it| it.github())?;
         let is_top = self.repository.tree.git.as_ref().is_none_or(|it| it.prefix().is_empty());
-        (is_top && own.eq_ignore_ascii_case(&format!("{owner}/{name}"))).then_some(path)
+        (is_top && own.eq_ignore_ascii_case(&format!("{owner}/{name}")))
+            .then_some(path.trim_start_matches('/'))
     }
 
     /// A path, or the page that a site would serve for it.
@@ -205,9 +210,21 @@ impl<'a> Check<'a, '_> {
                 && !self.repository.ending_with(path).is_empty()
                 && !path.contains('/')
         };
+        // A build adds whole folders to a site, and a template's links start from the page that is made of it.
+        let is_built = || {
+            let folder = whole.rsplit_once('/').map_or("", |it| it.0);
+            let is_new_folder = self.is_in_site()
+                && tree.locate(folder) == Located::Missing
+                && self.history.moved(folder, false).is_none()
+                && self.repository.ending_with(path).is_empty();
+            (is_new_folder || TEMPLATES.iter().any(|it| from.contains(it)))
+                && self.history.moved(&whole, false).is_none()
+        };
         match () {
             _ if is_host && path.contains('/') && !self.is_in_site() => Destination::NoScheme,
-            _ if is_found_by_name() => Destination::Unknown("the site's generator may serve it"),
+            _ if is_found_by_name() || is_built() => {
+                Destination::Unknown("the site's generator may serve it")
+            }
             _ if is_host || is_rustdoc || whole.ends_with(".html") && !has_namesake() => {
                 Destination::Unknown("it is an address on a site")
             }

@@ -200,6 +200,10 @@ impl<'a> Check<'a, '_> {
         if origin.is_empty() && matches!(language, Language::Script | Language::Data) {
             return;
         }
+        // Lines that are drawn make a diagram.
+        if tag.is_empty() && block.text.contains(['└', '├', '│']) {
+            return;
+        }
         let quote = Outline::new(language, block.text.clone());
         let pieces = pieces(&quote.code);
         let lines = pieces

@@ -102,3 +102,12 @@ fn another_programs_flag_and_a_sample_of_settings_are_no_faults() {
     let lines: Vec<usize> = repository.check().findings.iter().map(|it| it.line).collect();
     assert_eq!(lines, [page.lines().count()], "{:#?}", repository.findings());
 }
+
+#[test]
+fn a_built_page_a_diagram_and_a_pattern_of_names_are_no_faults() {
+    let files = [("mkdocs.yml", ""), ("app/base.py", "class Base:\n    pass\n")];
+    only_the_last_line_is_false(&files, "docs/a.md", "[a](api/base.md)\n[b](gone.md)\n");
+    let page = "[a](server.md), `Base.ListXXX`. It is in `app/base.py`:\n\n```\nclass Base\n└─ Leaf\n```\n\n\
+                `Base.reset()` ends it.\n";
+    only_the_last_line_is_false(&files, "AGENTS.src.md", page);
+}
