@@ -16,6 +16,8 @@ use crate::report::Subject;
 /// Words that introduce code that is not meant to be the file's own.
 const NOT_VERBATIM: &str = "sketch pseudocode pseudo-code simplified roughly conceptually \
     essentially effectively equivalent add write create try you your";
+/// Verbs that open an instruction to make a file look as the block does.
+const EDITING: &str = "bump change edit modify replace set update";
 /// Words that introduce a use of the code as often as the code itself.
 const PERHAPS_A_USE: &str = "usage like prints output outputs run running use using call calling \
     shape pattern template generates emits produces";
@@ -198,6 +200,10 @@ impl<'a> Check<'a, '_> {
         if origin.is_empty() && matches!(language, Language::Script | Language::Data) {
             return;
         }
+        // Lines that are drawn make a diagram.
+        if tag.is_empty() && block.text.contains(['└', '├', '│']) {
+            return;
+        }
         let quote = Outline::new(language, block.text.clone());
         let pieces = pieces(&quote.code);
         let lines = pieces
@@ -276,7 +282,11 @@ impl<'a> Check<'a, '_> {
             && (!tag.is_empty() && language != Language::Script
                 || matched > 0
                 || !defined.is_empty());
-        let is_illustration = block.intro.has(NOT_VERBATIM)
+        // A block of settings that has little in common with the file is a sample for the reader's own.
+        let is_sample = language == Language::Data && !is_mostly_there && !self.page.is_in_wiki;
+        let is_illustration = is_sample && !was_quoted
+            || block.intro.has(NOT_VERBATIM)
+            || block.intro.is_at(0, EDITING)
             || block.intro.has(PERHAPS_A_USE) && !redefines && !(is_attributed && is_mostly_there)
             || block.info.contains("example")
             || block.text.lines().next().is_some_and(|it| {
@@ -295,6 +305,9 @@ impl<'a> Check<'a, '_> {
                 || is_mostly_there && self.page.is_in_wiki && self.cited.contains(&file)) =>
             {
                 NotCheckable("the page does not say that it is quoted from a file".into())
+            }
+            None if language == Language::Data && written.contains(": <") => {
+                NotCheckable(ExemptReason::Example.reason().into())
             }
             None if is_elsewhere => Contradicted(format!(
                 "The quoted line `{written}` is in {file}, but not in this order."
