@@ -80,12 +80,12 @@ fn a_page_that_must_not_change_goes_to_review_with_both_pictures() {
 fn a_change_far_down_in_a_scrolling_pane_is_seen() {
     let project = Project::with_app(DEAD, "widths = [600]\nunchanged = ['/about']");
     let about = "<body style='margin:0'><main style='height:100vh;overflow:auto'><p>We bake<p style='margin-top:1500px'>";
-    project.write("about.html", &format!("{about}Bread"));
+    project.write("about.html", format!("{about}Bread"));
     project.commit();
 
-    project.write("about.html", &format!("{about}Bread<!-- Daily -->"));
+    project.write("about.html", format!("{about}Bread<!-- Daily -->"));
     project.check_app().exits(0);
-    project.write("about.html", &format!("{about}Cakes"));
+    project.write("about.html", format!("{about}Cakes"));
     project.check_app().exits(3).says("/about at 600 px no longer looks as it did");
 }
 
