@@ -98,6 +98,7 @@ pub(super) fn merge(
             size: 0.0,
             weight: 400.0,
             italic: false,
+            monospace: false,
             element: None,
             pin: Some(own),
             clipped: false,
@@ -108,7 +109,7 @@ pub(super) fn merge(
         let place = beside.map_or(words.len(), |index| {
             index + usize::from(words[index].bounds.centre() < bounds.centre())
         });
-        let word = Word { text, bounds, holder: holders.len() - 1, attached: false };
+        let word = Word { text, bounds, holder: holders.len() - 1, attached: false, cut: false };
         before.entry(place).or_default().push(word);
     }
     let mut merged = Vec::new();

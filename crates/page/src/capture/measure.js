@@ -4,11 +4,13 @@
 /**
  * @typedef {[number, number, number, number]} Box left, top, right, bottom
  * @typedef {{ root: Document | ShadowRoot, x: number, y: number }} Tree
- * @typedef {{ text: string, box: Box, holder: number }} Word
+ * @typedef {{ text: string, box: Box, holder: number, cut: boolean }} Word
  */
 
 /** Past this many words or elements a page is refused; the longest real ones have a tenth of it. */
 var MOST = 200000;
+/** Past this many shapes in its drawings too. Each screenshot paints them again; a detailed map has a few thousand. */
+var MOST_SHAPES = 20000;
 /** A word ends at a space or wherever a line may break; scripts without spaces go by the character. */
 var UNSPACED =
   "\\p{Script=Han}\\p{Script=Hiragana}\\p{Script=Katakana}\\p{Script=Thai}\\p{Script=Hangul}ー\\u3001-\\u303f";
@@ -162,6 +164,19 @@ function controlWordsOf(element, style, box) {
   ]);
 }
 
+/** @type {Map<string, boolean>} */
+var monospaced = new Map();
+
+/** Whether the font that the browser takes from a list has letters of one width. @param {string} family */
+function isMonospace(family) {
+  if (!monospaced.has(family)) {
+    const ruler = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext("2d"));
+    ruler.font = `32px ${family}`;
+    monospaced.set(family, ruler.measureText("i").width > 0.9 * ruler.measureText("m").width);
+  }
+  return monospaced.get(family);
+}
+
 /** @type {Box} */
 var EVERYWHERE = [-1e6, -1e6, 1e6, 1e6];
 
@@ -239,6 +254,7 @@ function measure() {
   const numberOf = (/** @type {Element} */ element) =>
     numbers.get(element) ?? numbers.set(element, numbers.size).size - 1;
   let inlineStyled = 0;
+  let shapes = 0;
 
   /**
    * @param {Element} element @param {Tree} tree @param {number} block @param {number | null} pin @param {Box} clip
@@ -248,6 +264,10 @@ function measure() {
     const style = getComputedStyle(element);
     if (element.localName === "img") pictureSources.push(/** @type {HTMLImageElement} */ (element).currentSrc);
     if (style.display === "none" || style.opacity === "0" || words.length + elements.length > MOST) return;
+    if (isShape(element) && ++shapes > MOST_SHAPES)
+      throw new Error(
+        `it has more than ${MOST_SHAPES} SVG shapes. Write text as live text, and use <img> for a photograph`,
+      );
     if (isShape(element) && !isOnlyPicture(element, style)) return;
     const rect = element.getBoundingClientRect();
     const box = boxOf(rect, tree);
@@ -284,13 +304,16 @@ function measure() {
           size,
           weight: Number.parseFloat(style.fontWeight),
           italic: style.fontStyle !== "normal",
+          monospace: isMonospace(style.fontFamily),
           element: listed,
           pin: ownPin,
           clipped: window[3] < box[3] + size,
         });
       }
-      for (const [text, box] of found)
-        words.push({ text: text.slice(0, 2000).toWellFormed(), box: overlap(box, window), holder });
+      for (const [text, box] of found) {
+        const cut = box[2] - window[2] > 2;
+        words.push({ text: text.slice(0, 2000).toWellFormed(), box: overlap(box, window), holder, cut });
+      }
     };
     add(controlWordsOf(element, style, box));
 

@@ -52,6 +52,8 @@ pub(crate) struct Word {
     pub(crate) holder: usize,
     /// Whether it continues the word before it, with no space between.
     pub(crate) attached: bool,
+    /// Whether a box around it cuts off its end.
+    pub(crate) cut: bool,
 }
 
 /// An element that has text of its own.
@@ -67,6 +69,7 @@ pub(crate) struct Holder {
     pub(crate) size: f32,
     pub(crate) weight: f32,
     pub(crate) italic: bool,
+    pub(crate) monospace: bool,
     /// Its place among the elements, or that of the nearest one around it.
     pub(crate) element: Option<usize>,
     /// Numbers the nearest box around it that is put at coordinates of its own.
@@ -119,6 +122,7 @@ struct MeasuredWord {
     text: String,
     r#box: [f64; 4],
     holder: usize,
+    cut: bool,
 }
 
 /// A visit's results, before the pixel work that needs no browser.
@@ -196,6 +200,7 @@ pub(crate) async fn take(
         bounds: scaled(word.r#box),
         holder: word.holder,
         attached: false,
+        cut: word.cut,
     };
     let is_shown = |bounds: Bounds| element.is_none() || !bounds.clip(canvas).is_empty();
     let words = measured.words.drain(..).map(word).filter(|it| is_shown(it.bounds)).collect();

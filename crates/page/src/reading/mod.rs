@@ -15,11 +15,13 @@ use veri_kernel::Digest;
 pub(crate) use self::lines::find as find_lines;
 pub(crate) use self::tesseract::{Cutting, Magnification, Tesseract};
 use crate::bounds::{Bounds, BoxIndex};
+use crate::colour::Colour;
+use crate::ink::Ink;
 use crate::spelling::{counts, joined};
 use crate::{Instruments, Source};
 
 /// Part of a cached reading's name. Raise it when the same screenshot would be read differently.
-const METHOD: u32 = 5;
+const METHOD: u32 = 6;
 /// Tesseract's confidence, of 100, from which a word is taken as read. Icons rarely reach it.
 const CONFIDENT: u8 = 80;
 
@@ -99,7 +101,10 @@ pub(crate) async fn read(
     }
     let shared = source.clone();
     let lines = crate::off_thread(move || find_lines(&shared)).await;
-    let lines = with_words(source, lines, first, tesseract).await?;
+    let mut lines = with_words(source, lines, first, tesseract).await?;
+    for line in lines.iter_mut().filter(|it| !it.is_legible()) {
+        line.pictorial |= is_row_of_bars(source, line.bounds);
+    }
     let mut reading = Reading { lines, lang: first.into(), missing_language: None };
     if lang.is_none() {
         reading = script::in_its_script(reading, source, tesseract, &installed).await?;
@@ -113,6 +118,18 @@ pub(crate) async fn read(
         });
     }
     Ok((reading, version))
+}
+
+/// Whether a line is upright bars of one height, as in a strip of uptimes. No script looks like that.
+fn is_row_of_bars(source: &Source, line: Bounds) -> bool {
+    const FEWEST_BARS: usize = 8;
+    let ink = Ink::of(&source.pixels, line, Colour::behind(&source.pixels, line));
+    let heights: Vec<usize> = (line.left..line.right).map(|x| ink.strokes_in_column(x)).collect();
+    let is_full = |height: &usize| 4 * height >= 3 * line.height() as usize;
+    let bars = heights.split(|it| !is_full(it)).filter(|it| !it.is_empty());
+    bars.clone().count() >= FEWEST_BARS
+        && 4 * bars.map(<[usize]>::len).sum::<usize>()
+            >= 3 * heights.iter().filter(|&&it| it > 0).count()
 }
 
 /// Reads the lines that have a doubtful word again without their icons, and keeps the better reading.

@@ -8,6 +8,7 @@ mod ledger;
 #[cfg(feature = "shared-data")]
 mod real_apps;
 mod screenshots;
+mod status;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

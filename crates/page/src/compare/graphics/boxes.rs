@@ -13,6 +13,8 @@ const WIDTH: (i32, i32) = (10, 6);
 const HEIGHT: (i32, i32) = (4, 10);
 /// In CSS pixels: how much the default width of a field differs between systems.
 const FIELD: i32 = 16;
+/// In CSS pixels. A box smaller than this, and than twice this in the screenshot, is measured as a mark.
+const SMALLEST: i32 = 32;
 /// In CSS pixels: the shortest edge that is reported for its place.
 const SHORTEST_STRAY: i32 = 48;
 
@@ -150,7 +152,18 @@ fn other_size(
         }
     };
     let is_other = (moved[1] - moved[0]).abs() > allowed && !source.is_empty();
-    (is_other && !ends.iter().all(|&end| is_in_both(sides, end))).then_some(source)
+    let is_mark = sides.renderings.mode == Match::Layout
+        && render.width().max(render.height()) < sheet.px(SMALLEST)
+        && extent(source, is_width) < 2 * sheet.px(SMALLEST);
+    // In a row of like boxes, one end may have been paired with a neighbour's.
+    let fits_after = |by: i32| {
+        ends.iter().all(|&end| sides.has_like_at(&sides.ours, end, &[end.shift_of(0, -by)]))
+    };
+    let is_refuted = || {
+        ends.iter().all(|&end| is_in_both(sides, end))
+            || [0, moved[0], moved[1]].into_iter().any(fits_after)
+    };
+    (is_other && !is_mark && !is_refuted()).then_some(source)
 }
 
 /// Whether the screenshot has the very step that the page has across one side of a box. An edge that
@@ -172,6 +185,8 @@ fn strays(sides: &Sides, pairing: &Pairing, resized: &[Resized]) -> Vec<Fault> {
         sides.is_far(seen.track.shift_of(0, link.miss), seen.track.bounds())
             && wanted.track.length() >= sheet.px(SHORTEST_STRAY)
             && wanted.profile.strength() >= 12
+            && !sides.has_like_of(&sides.theirs, wanted)
+            && !sides.has_like_of(&sides.ours, seen)
             && !resized.iter().any(|it| {
                 it.render.grow(sides.tolerance, sides.tolerance).touches(seen.track.bounds())
             })

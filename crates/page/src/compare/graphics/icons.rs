@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use super::drawing::Drawing;
 use super::edges::Edge;
 use super::likeness::{Difference, compare, is_icon};
-use super::marks::{Mark, outline_step};
+use super::marks::{Mark, outline_step, rim};
 use super::{Side, Sides, Tally};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
@@ -46,6 +46,7 @@ pub(super) fn check(
                 && is_notable(sides, side, &side.marks[it])
                 && !(own == 0 && sides.has_symbol_for(side.marks[it].bounds))
                 && !is_in_pixels(sides, side, other, &side.marks[it], &is_taken)
+                && !sides.has_pixels_of(side, &side.marks[it])
         };
         (0..side.marks.len()).filter(lacks).collect::<Vec<usize>>()
     };
@@ -83,6 +84,11 @@ pub(super) fn check(
             .then_some(Difference::Moved(miss)),
             false => compare(sides, wanted, seen),
         };
+        let difference = difference.filter(|it| match *it {
+            Difference::Colour(a, b) => !sides.has_pixels_within(theirs, wanted, a.distance(b) / 2),
+            Difference::Size(..) => !sides.has_pixels_of(theirs, wanted),
+            _ => true,
+        });
         let drawings = (Drawing::of(&theirs.sheet, wanted), Drawing::of(&ours.sheet, seen));
         let likeness = 1.0 - drawings.0.unlikeness(&drawings.1);
         tally.add(1.0, if difference.is_some() { 0.3 } else { likeness * sides.nearness(shift) });
@@ -140,6 +146,10 @@ fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         is_slight && !is_vivid && mark.size() <= 3 * text.height() / 2
             || text.distance(bounds) <= 1 && bounds.height() <= text.height()
     });
+    let is_underscore = bounds.height() <= sheet.px(2)
+        && sheet
+            .erased_in(bounds.grow(sheet.px(2), sheet.px(4)))
+            .any(|text| text.top < bounds.top && bounds.width() <= 2 * text.height());
     // Compression leaves specks in its blocks of 8 px, most of all at the corners of boxes.
     let is_ripple = sheet.lossy
         && mark.size() <= sheet.px(7)
@@ -167,6 +177,8 @@ fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         && mark.contrast >= if sheet.lossy { NOISY_CONTRAST } else { CLEAN_CONTRAST }
         && seen_whole(side, mark)
         && !is_punctuation
+        && !is_underscore
+        && !sheet.is_within_text(bounds)
         && !is_letters(sides, side, mark)
         && !is_ripple
         && !sides.is_out_of_view(side, bounds)
@@ -185,6 +197,19 @@ fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         return !mark.is_frame
             && words
                 .any(|it| is_punctuation(it) || it.text.contains(counts) && is_under(it.bounds));
+    }
+    // A bracket or a quote is part of the page's word, and may be no part of the word that was read.
+    let there = sides.enlarged(mark.bounds.shift(side.drift.leeway(mark.bounds).likeliest));
+    let has_it = |word: &Word| {
+        let is_sign = |it: char| it.is_ascii_punctuation();
+        let is_before = there.centre() < word.bounds.centre();
+        (if is_before { word.text.starts_with(is_sign) } else { word.text.ends_with(is_sign) })
+            && 3 * there.width() <= 2 * word.bounds.height()
+            && 2 * there.height() <= 3 * word.bounds.height()
+    };
+    let mut near = sides.words.touching(there.grow(renderings.source.px(3), 0));
+    if near.any(|it| has_it(&renderings.page.words[it])) {
+        return true;
     }
     let mut prose = sides
         .lines
@@ -288,12 +313,8 @@ fn is_in_pixels(
     is_taken: &dyn Fn(usize) -> bool,
 ) -> bool {
     let (sheet, leeway) = (&other.sheet, side.drift.leeway(mark.bounds));
-    // A pale button has the contrast of its dark icon, and a faint outline.
-    let border = rim(mark.bounds.grow(1, 1), 3).map(|it| it.clip(side.sheet.bounds()));
-    let outline =
-        border.iter().flat_map(|it| it.points()).map(|(x, y)| side.sheet.step(x, y)).max();
     let least = (mark.contrast / 5)
-        .min(outline.unwrap_or(0) / 2)
+        .min(mark.outline(&side.sheet) / 2)
         .clamp(outline_step(sheet) / 2, 2 * outline_step(sheet));
     let slack = sides.tolerance / 4;
     let has_detail = |shift: Shift| {
@@ -318,17 +339,6 @@ fn is_in_pixels(
         100 * detail as i32 >= 30 * mark.detail
     };
     [leeway.likeliest, leeway.least, leeway.most].into_iter().any(has_detail)
-}
-
-/// The four sides of a box, each of some thickness.
-fn rim(bounds: Bounds, thickness: i32) -> [Bounds; 4] {
-    let inner = bounds.grow(-thickness, -thickness);
-    [
-        Bounds { bottom: inner.top, ..bounds },
-        Bounds { top: inner.bottom, ..bounds },
-        Bounds { right: inner.left, ..bounds },
-        Bounds { left: inner.right, ..bounds },
-    ]
 }
 
 fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds)>) -> Vec<Fault> {

@@ -72,6 +72,7 @@ pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Diffe
     let is_resized = ratios.iter().all(|it| it.abs() > 0.5) && ratios[0] * ratios[1] > 0.0;
     let is_whole = |side: &Side, mark: &Mark| side.marks_in(mark.bounds.grow(8, 8)).count() == 1;
     (is_resized
+        && !is_glyph
         && (wanted.size() - seen.size()).abs() > sides.theirs.sheet.px(7)
         && is_whole(&sides.theirs, wanted)
         && is_whole(&sides.ours, seen))

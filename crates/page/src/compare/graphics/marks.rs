@@ -33,6 +33,24 @@ impl Mark {
     pub(super) fn size(&self) -> i32 {
         self.bounds.width().max(self.bounds.height())
     }
+
+    /// Of 255: the largest step along its rim. A pale button has the contrast of its dark icon, and a
+    /// faint outline.
+    pub(super) fn outline(&self, sheet: &Sheet) -> u8 {
+        let border = rim(self.bounds.grow(1, 1), 3).map(|it| it.clip(sheet.bounds()));
+        border.iter().flat_map(|it| it.points()).map(|(x, y)| sheet.step(x, y)).max().unwrap_or(0)
+    }
+}
+
+/// The four sides of a box, each of some thickness.
+pub(super) fn rim(bounds: Bounds, thickness: i32) -> [Bounds; 4] {
+    let inner = bounds.grow(-thickness, -thickness);
+    [
+        Bounds { bottom: inner.top, ..bounds },
+        Bounds { top: inner.bottom, ..bounds },
+        Bounds { right: inner.left, ..bounds },
+        Bounds { left: inner.right, ..bounds },
+    ]
 }
 
 pub(super) fn outline_step(sheet: &Sheet) -> u8 {

@@ -16,6 +16,8 @@ const PANEL: u8 = 5;
 /// In CSS pixels: the shortest outline that is reported, and the largest radius of a corner.
 const SHORTEST: i32 = 30;
 const CORNER: i32 = 16;
+/// In CSS pixels. Along a shorter edge the eye misses a shadow unless it is twice as dark.
+const SHORTEST_FAINT_SHADOW: i32 = 60;
 /// In CSS pixels. An edge this near to a paired one is its soft side, a focus ring or a ripple.
 const FRINGE: i32 = 7;
 
@@ -51,7 +53,12 @@ pub(super) fn check(
             let Some(seen) = counterpart(sides, pairing, own, index, [side, other]) else {
                 continue;
             };
-            let (difference, suspect) = (difference(sides, &seen), panel(sides, &seen));
+            let is_confirmed = |it: &Difference| match it {
+                Difference::Colour(_) => !sides.has_like_at(side, edge.track, &[seen.shift]),
+                _ => !sides.has_outline_of(side, &edge, *it == Difference::Shadow),
+            };
+            let difference = difference(sides, &seen).filter(is_confirmed);
+            let suspect = panel(sides, &seen);
             let kept = |of: fn(&Profile) -> u8| {
                 ((f32::from(of(&seen.there)) + 4.0) / (f32::from(of(&edge.profile)) + 4.0)).min(1.0)
             };
@@ -250,7 +257,11 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
         } else {
             (whole, whole.shift(seen.shift))
         };
+        let is_slight = found[longest].0 == Difference::Shadow
+            && seen.edge.track.length() < sheet.px(SHORTEST_FAINT_SHADOW)
+            && seen.edge.profile.outline() < 2 * SHADOW;
         if seen.edge.track.length() < sheet.px(SHORTEST) && outline.len() < 3
+            || is_slight
             || seen.is_ours && sides.is_around_field(render) && seen.edge.profile.ink.chroma() > 60
         {
             continue;

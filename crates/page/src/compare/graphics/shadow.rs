@@ -9,6 +9,8 @@ use crate::colour::Colour;
 
 /// In CSS pixels. A shadow is followed this far.
 const LONGEST: i32 = 24;
+/// In CSS pixels. What fades sooner is a soft border.
+const SHORTEST: i32 = 4;
 /// Of 255: the least darkness of a reported shadow, at its darkest and summed over its rows.
 const FAINTEST: f32 = 16.0;
 const FAINTEST_SUM: f32 = 36.0;
@@ -32,7 +34,7 @@ impl Shadow {
         let seen = Self::below(&sides.ours.sheet, render)?;
         let is_plain = (FAINTEST..=DARKEST).contains(&wanted.depth)
             && wanted.sum >= FAINTEST_SUM
-            && wanted.reach >= 3;
+            && wanted.reach >= SHORTEST;
         (is_plain && 8.0 * seen.sum <= wanted.sum).then_some(wanted)
     }
 

@@ -8,6 +8,8 @@ use crate::source::shrunk;
 
 pub(super) struct Sheet {
     pub(super) image: RgbImage,
+    /// The same before its text was painted out.
+    pub(super) with_text: RgbImage,
     /// For each pixel, how far it is from the one to its left or the one above.
     steps: Vec<u8>,
     /// Where text was painted out.
@@ -29,10 +31,10 @@ impl Sheet {
         lossy: bool,
     ) -> Self {
         let mut image = shrunk(picture, shrink.cast_unsigned());
-        let whole = Bounds::of(&image);
+        let (whole, with_text) = (Bounds::of(&image), image.clone());
         let erased: Vec<Bounds> =
             text.iter().map(|it| it.shrunk(shrink).grow(1, 1).clip(whole)).collect();
-        let papers: Vec<Colour> = erased.iter().map(|&it| paper(&image, it)).collect();
+        let papers: Vec<Colour> = erased.iter().map(|&it| paper(&image, it, lossy)).collect();
         for (&bounds, paper) in erased.iter().zip(papers) {
             // Faint tails of letters and ripples of compression reach further than their strokes.
             let faint = paper.contrast(&image, bounds) / 3;
@@ -62,6 +64,7 @@ impl Sheet {
         let steps = (0..raw.len()).step_by(3).map(step).collect();
         Self {
             image,
+            with_text,
             steps,
             erased_index: BoxIndex::new(erased.iter().copied()),
             erased,
@@ -98,11 +101,26 @@ impl Sheet {
     pub(super) fn erased_in(&self, area: Bounds) -> impl Iterator<Item = Bounds> {
         self.erased_index.touching(area).map(|index| self.erased[index])
     }
+
+    /// Whether a box is no more than the place where some text was painted out.
+    pub(super) fn is_within_text(&self, bounds: Bounds) -> bool {
+        self.erased_in(bounds).any(|text| text.grow(2, 2).contains(bounds))
+    }
 }
 
 /// The background of the text in a box: what surrounds it, unless a close border does.
-fn paper(image: &RgbImage, text: Bounds) -> Colour {
+fn paper(image: &RgbImage, text: Bounds, lossy: bool) -> Colour {
+    /// Of 255: how far compression tints the pixels beside letters.
+    const SMEAR: u8 = 32;
     let around = Colour::median(&mut Colour::ring(image, text));
+    if lossy {
+        let mut ring = Colour::ring(image, text.grow(3, 3));
+        let further = Colour::median(&mut ring);
+        let is_even = 2 * ring.iter().filter(|it| it.distance(further) <= 8).count() > ring.len();
+        if is_even && further.distance(around) <= SMEAR {
+            return further;
+        }
+    }
     let like =
         text.points().filter(|&(x, y)| Colour::at(image, x, y).distance(around) <= 8).count();
     if 5 * like as i64 >= text.area() { around } else { Colour::commonest(image, text) }

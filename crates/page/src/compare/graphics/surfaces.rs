@@ -253,6 +253,7 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         if sides.apart(there, colour) <= least
             || sides.is_refuted(&part)
             || is_thin
+            || side.sheet.is_within_text(whole)
             || is_in_logo
             || !is_ours && sides.has_symbol_for(whole)
             || is_told

@@ -12,7 +12,7 @@ use crate::colour::Colour;
 use crate::compare::Renderings;
 use crate::compare::drift::Drift;
 use crate::glyphs::Glyphs;
-use crate::ink::Ink;
+use crate::ink::{Ink, STROKE};
 use crate::reading::{ReadWord, confident_length, text_of};
 use crate::spelling::{counts, folded, skeleton};
 
@@ -124,8 +124,8 @@ pub(super) fn pair(renderings: &Renderings, stretches: &[Stretch], drift: &Drift
             }
             let (read, live) = (text_of(pair.read(renderings)), renderings.page.text(&pair.words));
             let reads_alike = skeleton(&read) == skeleton(&live);
-            let beside = |it: Bounds| has_ink_beside(renderings, it, hint);
-            pair.longer = (!reads_alike && beside(pair.source)).then(|| hint.union(pair.source));
+            let is_longer = !reads_alike && has_ink_beside(renderings, &pair, hint);
+            pair.longer = is_longer.then(|| hint.union(pair.source));
             if pair.likeness == Likeness::Identical {
                 steps.insert(0, pair.source.shift_to(pair.render));
                 steps.truncate(3);
@@ -201,13 +201,25 @@ fn settle(
     }
 }
 
-/// Whether the ink of `hint` goes on right beside `found`, as a sign or a further letter does.
-fn has_ink_beside(renderings: &Renderings, found: Bounds, hint: Bounds) -> bool {
-    let pixels = &renderings.source.pixels;
+/// Whether the ink of `hint` goes on right beside a pair's, as a sign or a further letter does. What
+/// the page draws there too, such as the tick of an axis, is neither.
+fn has_ink_beside(renderings: &Renderings, pair: &Pair, hint: Bounds) -> bool {
+    let (pixels, textless) = (&renderings.source.pixels, &renderings.page.textless);
     let ink = Ink::of(pixels, hint, Colour::behind(pixels, hint));
-    let gap = 1 + found.height() * 2 / 5;
-    let mut beside = (found.left - gap..found.left - 1).chain(found.right + 1..found.right + gap);
-    hint.width() > found.width() + 2 && beside.any(|x| ink.strokes_in_column(x) > 0)
+    let gap = 1 + pair.source.height() * 2 / 5;
+    let flanks = |it: Bounds| {
+        [
+            Bounds { left: it.left - gap, right: it.left - 1, ..it },
+            Bounds { left: it.right + 1, right: it.right + gap, ..it },
+        ]
+    };
+    let paper = Colour::behind(textless, pair.render);
+    let is_further = |(theirs, ours): (Bounds, Bounds)| {
+        (theirs.left..theirs.right).any(|x| ink.strokes_in_column(x) > 0)
+            && f32::from(paper.contrast(textless, ours)) <= STROKE * ink.peak
+    };
+    hint.width() > pair.source.width() + 2
+        && flanks(pair.source).into_iter().zip(flanks(pair.render)).any(is_further)
 }
 
 /// The smallest groups of words on the two sides that begin and end together.

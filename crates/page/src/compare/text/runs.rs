@@ -61,6 +61,7 @@ pub(in crate::compare) fn runs(renderings: &Renderings, pairs: &[Pair]) -> Vec<R
         let mut spelt =
             pair.words.iter().map(|&word| &words[word]).filter(|it| it.text.chars().any(counts));
         let is_whole = renderings.source.bounds().grow(-1, -1).contains(pair.source)
+            && !pair.words.iter().any(|&word| words[word].cut)
             || pair.likeness == Likeness::Identical;
         // OCR can place a lone letter in the gap beside it.
         let is_astray = pair.agreement == Agreement::Same

@@ -17,6 +17,9 @@ pub(super) fn is_cut_off(renderings: &Renderings, pair: &Pair) -> bool {
     let begins = |whole: &[char], part: &[char]| {
         part.len() < whole.len() && whole.starts_with(&part[..part.len().saturating_sub(1)])
     };
+    // Where the page cuts a word off, its last letters and an ellipsis are read as anything.
+    let shared = read.iter().zip(&live).take_while(|(a, b)| a == b).count();
+    let is_cut = pair.words.iter().any(|&word| page.words[word].cut);
     let line = pair.line.map(|line| &renderings.reading.lines[line]);
     let ends_line = line.is_some_and(|line| pair.said.end == line.words.len());
     pair.source.right >= canvas.right
@@ -24,7 +27,22 @@ pub(super) fn is_cut_off(renderings: &Renderings, pair: &Pair) -> bool {
         || pair.source.top <= 0
         || pair.render.right >= canvas.right
         || (has_ellipsis || is_clipped && ends_line) && begins(&live, &read)
+        || is_cut && shared + 2 >= read.len() && shared < live.len()
         || is_broken_word(renderings, pair, &read, &live)
+}
+
+/// Whether a reading is the page's word run together with the word beside it, as in "©2023".
+pub(super) fn takes_in_neighbour(renderings: &Renderings, pair: &Pair, read: &str) -> bool {
+    let (page, live) = (&renderings.page, renderings.page.text(&pair.words));
+    let beside = |index: Option<usize>| {
+        let word = page.words.get(index?)?;
+        let is_close = word.bounds.gap_across(pair.render) <= pair.render.height();
+        (word.bounds.same_row(pair.render) && is_close).then_some(&*word.text)
+    };
+    let (previous, next) = (pair.words[0].checked_sub(1), pair.words.last().map(|it| it + 1));
+    [(read.strip_suffix(&live), previous), (read.strip_prefix(&live), next)]
+        .into_iter()
+        .any(|(rest, word)| rest.is_some() && rest.map(str::trim) == beside(word))
 }
 
 /// Whether one picture breaks a word over two lines that the other keeps whole, or breaks elsewhere.

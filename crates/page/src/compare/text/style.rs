@@ -68,7 +68,10 @@ impl Ratios {
         let (height, width) = (ratio(|it| it.spread), ratio(Glyphs::length));
         let (stroke, mass) =
             (ratio(Glyphs::stroke) - height, ratio(Glyphs::mass) - 1.5 * height - 0.5 * width);
-        let slant = ours.slant() - theirs.slant();
+        // Each font leans the diagonals of these characters in its own way.
+        let leaning = renderings.page.text(&run.words).matches(['2', '4', '7', '/']).count() as f32;
+        let trust = if 4.0 * leaning > letters { 0.5 } else { 1.0 };
+        let slant = trust * (ours.slant() - theirs.slant());
         Self { height, width, weight: stroke.midpoint(mass), slant, letters }
     }
 
@@ -187,7 +190,8 @@ pub(in crate::compare) fn check(
             if (is_like_wrong || uneven.contains(&holder)) && !measured.contains(&weight) {
                 measured.push(weight);
             }
-            let class = class.or(pitch.difference().map(Difference::Pitch));
+            let pitch = pitch.difference().filter(|&it| it == page.holders[holder].monospace);
+            let class = class.or(pitch.map(Difference::Pitch));
             let other = (renderings.mode == Match::Exact && !is_alike && measured.is_empty())
                 .then_some(Difference::Font);
             // Sizes and weights are not comparable between classes of typeface.
@@ -248,7 +252,7 @@ fn letter_differences(
         (true, false) => {
             // Both measures must bear it out: an underline alone makes text look taller.
             let width = it.width - (usual.width - usual.height).clamp(-0.25, 0.25);
-            let most = (2.0 * it.height.abs()).min(1.4 * width.abs());
+            let most = (1.5 * it.height.abs()).min(1.4 * width.abs());
             excused(it.size(), usual.size(), 0.08).clamp(-most, most)
         }
     };

@@ -64,6 +64,8 @@ pub(super) struct Pitch {
     /// The sums of a least-squares slope, which is 0 in monospace and 1 in other typefaces.
     products: [f32; 2],
     squares: f32,
+    /// How uneven the distances are. Letters that were cut in the wrong places have no slope either.
+    scatters: [f32; 2],
 }
 
 impl Pitch {
@@ -88,12 +90,17 @@ impl Pitch {
             let boxes = Letters::exactly(widths.len(), image, bounds)?;
             let steps =
                 boxes.windows(2).map(|it| it[1].left + it[1].right - it[0].left - it[0].right);
-            let seen = deviations(steps.map(|step| step as f32).collect());
-            Some(seen.zip(&usual).map(|(a, b)| a * b).sum())
+            let seen: Vec<f32> = deviations(steps.map(|step| step as f32).collect()).collect();
+            Some(
+                [&usual, &seen]
+                    .map(|other| seen.iter().zip(other).map(|(a, b)| a * b).sum::<f32>()),
+            )
         };
+        let sums = [product(&source.pixels, pair.source)?, product(&page.render, pair.render)?];
         Some(Self {
-            products: [product(&source.pixels, pair.source)?, product(&page.render, pair.render)?],
+            products: sums.map(|it| it[0]),
             squares: usual.iter().map(|it| it * it).sum(),
+            scatters: sums.map(|it| it[1]),
         })
     }
 
@@ -101,6 +108,7 @@ impl Pitch {
         Self {
             products: [0, 1].map(|side| self.products[side] + other.products[side]),
             squares: self.squares + other.squares,
+            scatters: [0, 1].map(|side| self.scatters[side] + other.scatters[side]),
         }
     }
 
@@ -110,6 +118,7 @@ impl Pitch {
         const FEWEST_SQUARES: f32 = 0.25;
         let [wanted, seen] = self.products.map(|product| product / self.squares);
         let differs = wanted.min(seen).abs() < 0.3 && wanted.max(seen) > 0.7;
-        (self.squares >= FEWEST_SQUARES && differs).then_some(seen < wanted)
+        let is_even = self.scatters[usize::from(seen < wanted)] <= self.squares / 2.0;
+        (self.squares >= FEWEST_SQUARES && differs && is_even).then_some(seen < wanted)
     }
 }

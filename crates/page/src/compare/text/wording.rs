@@ -168,7 +168,9 @@ fn verdict(
         && pair.on_one_row
         && (pair.likeness < Likeness::Identical || pair.longer.is_some());
     let is_slip = |text: &str| {
-        !pixels_differ && merges_thin_letters(&live, text) || reads_bars_as_letters(&live, text)
+        !pixels_differ && merges_thin_letters(&live, text)
+            || reads_bars_as_letters(&live, text)
+            || slips::takes_in_neighbour(renderings, pair, text)
     };
     // A decimal point is too little ink to gain by, and OCR drops it far more often than it invents one.
     let has_lost_point = |advice: &Advice| {

@@ -1,0 +1,69 @@
+//! Confirms a finding about a mark by laying the two pictures over each other. A mark can be joined to
+//! its neighbour or taken for text in one sheet only, and still be there in both.
+
+use super::marks::Mark;
+use super::sheet::Sheet;
+use super::{Side, Sides};
+use crate::bounds::{Bounds, Shift};
+use crate::colour::Colour;
+
+/// In CSS pixels: how far a mark's like may be from its place.
+const SLACK: i32 = 2;
+/// One pixel in this many of a mark's outline may lack a like.
+const STRAYS: i32 = 12;
+/// Of 255: from the darkest to the brightest ripple beside a strong edge in a compressed picture.
+const RIPPLES: u8 = 128;
+
+impl Sides<'_> {
+    /// Whether the other picture has a mark of one sheet, where the text around it puts it.
+    pub(super) fn has_pixels_of(&self, side: &Side, mark: &Mark) -> bool {
+        // The rim of a compressed mark may be only the ripples around it.
+        let least = if side.sheet.lossy { mark.contrast.min(RIPPLES) } else { 0 };
+        self.has_pixels_within(side, mark, mark.outline(&side.sheet).max(least) / 2)
+    }
+
+    /// The same, with the most that a pixel may be off, of 255.
+    pub(super) fn has_pixels_within(&self, side: &Side, mark: &Mark, tolerance: u8) -> bool {
+        let other = if std::ptr::eq(side, &self.ours) { &self.theirs } else { &self.ours };
+        let (own, theirs, slack) = (&side.sheet, &other.sheet, side.sheet.px(SLACK));
+        let area = mark.bounds.grow(1, 1);
+        let fits = |shift: Shift| {
+            let (text, its_text): (Vec<Bounds>, Vec<Bounds>) = (
+                own.erased_in(area).collect(),
+                theirs.erased_in(area.shift(shift)).map(|it| it.shift(-shift)).collect(),
+            );
+            // The checks of text answer for what is text in both.
+            let is_text = |at: Bounds| {
+                text.iter().any(|it| it.contains(at))
+                    && its_text.iter().any(|it| it.touches(at.grow(1, 1)))
+            };
+            let strays = area.points().filter(|&(x, y)| {
+                let there = (x + shift.x, y + shift.y);
+                let misfit =
+                    misfit(own, (x, y), theirs, there).max(misfit(theirs, there, own, (x, y)));
+                misfit > tolerance && !is_text(Bounds::pixel(x, y))
+            });
+            let allowed = (mark.detail / STRAYS) as usize;
+            strays.take(allowed + 1).count() <= allowed
+        };
+        let around = |shift: Shift| {
+            Bounds::pixel(shift.x, shift.y).grow(slack, slack).points().map(|(x, y)| Shift { x, y })
+        };
+        [side.drift.leeway(mark.bounds).likeliest, Shift::default()]
+            .into_iter()
+            .flat_map(around)
+            .any(fits)
+    }
+}
+
+/// Of 255: how far a pixel of one picture is from all the colours around a point of the other.
+fn misfit(own: &Sheet, (x, y): (i32, i32), other: &Sheet, there: (i32, i32)) -> u8 {
+    let colour = Colour::at(&own.with_text, x, y);
+    let (mut least, mut most) = ([u8::MAX; 3], [0; 3]);
+    for (x, y) in Bounds::pixel(there.0, there.1).grow(1, 1).points() {
+        let near = Colour::at(&other.with_text, x, y).0;
+        least = [0, 1, 2].map(|c| least[c].min(near[c]));
+        most = [0, 1, 2].map(|c| most[c].max(near[c]));
+    }
+    colour.distance(Colour([0, 1, 2].map(|c| colour.0[c].clamp(least[c], most[c]))))
+}
