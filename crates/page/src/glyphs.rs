@@ -130,6 +130,27 @@ impl Glyphs {
         lean / f32::max(all, f32::EPSILON)
     }
 
+    /// How much better the strokes line up in columns once the slant of italics is taken out, as a
+    /// logarithm: about -0.7 for upright words, and 0.4 for italic ones. Diagonal strokes, which pull
+    /// [`slant`](Self::slant) their own way, change this little.
+    pub(crate) fn italic_gain(&self) -> f32 {
+        const ITALIC: f32 = 0.21;
+        /// The parts of a pixel by which a row is moved.
+        const PARTS: usize = 4;
+        let sharpness = |slant: f32| {
+            let mut sums = vec![0.0_f32; PARTS * (self.width + self.height + 1)];
+            for (y, row) in self.values.chunks_exact(self.width).enumerate() {
+                let moved = &mut sums[(slant * (PARTS * y) as f32).round() as usize..];
+                for (parts, value) in moved.chunks_mut(PARTS).zip(row) {
+                    parts.iter_mut().for_each(|sum| *sum += value);
+                }
+            }
+            let steps = sums.iter().zip(&sums[PARTS..]).map(|(a, b)| (a - b).powi(2));
+            steps.sum::<f32>().max(f32::EPSILON)
+        };
+        (sharpness(ITALIC) / sharpness(0.0)).ln()
+    }
+
     /// The columns that its strip has at its own proportions.
     pub(crate) fn columns(&self) -> usize {
         ((self.aspect() * ROWS as f32 / ROWS_SPAN) as usize).clamp(4, MOST_COLUMNS)

@@ -14,17 +14,20 @@ const NARROWEST: i32 = 120;
 const LABEL_GAP: i32 = 20;
 /// In CSS pixels: how far to the left of a field its label ends.
 const LABEL_REACH: i32 = 160;
-/// Words that only a placeholder starts with.
+/// In CSS pixels: the widest button that a field has at its end.
+const ICON_BUTTON: i32 = 48;
+/// Words that only a placeholder starts with. The first three ask for typing.
 const PROMPTS: [&str; 7] = ["search", "enter ", "type ", "filter", "password", "email", "your "];
 
 pub(super) fn check(renderings: &Renderings) -> Vec<Fault> {
     let (page, px) = (&renderings.page, |css| renderings.source.px(css));
     let mut in_control = vec![false; page.elements.len()];
-    let mut has_control = in_control.clone();
+    let (mut has_control, mut has_icon_button) = (in_control.clone(), in_control.clone());
     for (index, element) in page.elements.iter().enumerate() {
         in_control[index] = element.control || element.parent.is_some_and(|it| in_control[it]);
-        page.ancestors(Some(index).filter(|_| element.control))
-            .for_each(|it| has_control[it] = true);
+        let is_icon_button = element.tag == "button" && element.bounds.width() <= px(ICON_BUTTON);
+        let holds = if is_icon_button { &mut has_icon_button } else { &mut has_control };
+        page.ancestors(Some(index).filter(|_| element.control)).for_each(|it| holds[it] = true);
     }
     let mut words: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     let is_box = |&index: &usize| {
@@ -47,7 +50,10 @@ pub(super) fn check(renderings: &Renderings) -> Vec<Fault> {
     }
     let index = page.word_index();
     let is_field = |(element, own): &(&usize, &Vec<usize>)| {
-        looks_like_a_field(renderings, &index, **element, own)
+        // Beside a button, only a prompt to type tells a field from a notice that can be closed.
+        let asks = || PROMPTS[..3].iter().any(|it| page.text(own).to_lowercase().starts_with(it));
+        (!has_icon_button[**element] || asks())
+            && looks_like_a_field(renderings, &index, **element, own)
     };
     let fields: Vec<(&usize, &Vec<usize>)> = words.iter().filter(is_field).collect();
     let part = |(element, _): &(&usize, &Vec<usize>)| {

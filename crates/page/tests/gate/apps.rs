@@ -25,6 +25,7 @@ async fn what_a_designer_would_refuse_is_named_and_lowers_the_similarity() {
     failures.unless_accepted("another icon set", &decide(&task, &other_icon_set).await);
 
     let field = r#"<input class="field" placeholder="Search bookings">"#;
+    let with_button = r#"<div class="field">Search bookings<button style="float: right; opacity: 0.01; height: 20px"></button></div>"#;
     let defects = [
         (reworded("+$2", "-$2"), "changed_text", r#"reads "+$2,350""#),
         (reworded("+$2", "+€2"), "changed_text", r#"reads "+$2,350""#),
@@ -44,6 +45,7 @@ async fn what_a_designer_would_refuse_is_named_and_lowers_the_similarity() {
         (restyled("td { height: 61px }"), "size", "are 61 px high, and 52 px in the reference"),
         (restyled(".field { width: 250px }"), "size", "250 px wide"),
         (reworded(field, r#"<div class="field">Search bookings</div>"#), "fake_control", "<div>"),
+        (reworded(field, with_button), "fake_control", "<div>"),
     ];
     for (index, (site, kind, words)) in defects.iter().enumerate() {
         let checked = task.check(site, ENTRY).await.unwrap();

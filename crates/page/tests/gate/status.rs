@@ -20,10 +20,12 @@ async fn fine_detail_that_is_drawn_a_little_differently_is_no_fault() {
         let task = bench.task_for(&encoded(&shot, format), 2.0, Match::Layout).await;
         failures.unless_accepted(format, &decide(&task, &status("")).await);
         if format == ImageFormat::Png {
-            let spoiled = status(".grid { stroke: none } pre { width: 280px }");
+            let spoiled =
+                status(".grid { stroke: none } pre { width: 280px } #often { font-style: italic }");
             let decision = decide(&task, &spoiled).await;
             failures.unless_found("no grid", &decision, "region", "line of");
             failures.unless_found("narrow", &decision, "size", "280 px wide");
+            failures.unless_found("diagonals", &decision, "font", "italic in yours");
         }
     }
     failures.assert_none();

@@ -55,7 +55,10 @@ impl Shadow {
         let (first, last) = (edge + 1, (edge + sheet.px(LONGEST)).min(sheet.bounds().bottom));
         let noise = if sheet.lossy { 2.0 } else { 0.5 };
         let rise = |y: i32, by: i32| row(y + by).luma() - row(y).luma();
-        let end = (first..last).find(|&y| (1..=3).all(|by| rise(y, by).abs() <= noise))?;
+        // A long shadow may run into the next shape before it has faded.
+        let is_cut = |y: i32| y >= first + 2 * sheet.px(SHORTEST) && step(y + 1) > 16;
+        let is_level = |y: i32| (1..=3).all(|by| rise(y, by).abs() <= noise);
+        let end = (first..last).find(|&y| is_level(y) || is_cut(y))?;
         let darkness = |y: i32| row(end).luma() - row(y).luma();
         // A border or the rest of a fill ends in one step.
         let steepest = (0.75 * darkness(first)).max(8.0);

@@ -68,10 +68,7 @@ impl Ratios {
         let (height, width) = (ratio(|it| it.spread), ratio(Glyphs::length));
         let (stroke, mass) =
             (ratio(Glyphs::stroke) - height, ratio(Glyphs::mass) - 1.5 * height - 0.5 * width);
-        // Each font leans the diagonals of these characters in its own way.
-        let leaning = renderings.page.text(&run.words).matches(['2', '4', '7', '/']).count() as f32;
-        let trust = if 4.0 * leaning > letters { 0.5 } else { 1.0 };
-        let slant = trust * (ours.slant() - theirs.slant());
+        let slant = slant(&renderings.page.text(&run.words), &theirs, &ours);
         Self { height, width, weight: stroke.midpoint(mass), slant, letters }
     }
 
@@ -106,6 +103,22 @@ impl Ratios {
     /// How much a limit widens, since few letters are measured less well.
     pub(super) fn noise(self) -> f32 {
         1.0 + 4.0 / (self.letters * self.letters).max(1.0) + 0.5 / self.letters.max(1.0)
+    }
+}
+
+/// How much more the page's text leans than the screenshot's.
+fn slant(text: &str, theirs: &Glyphs, ours: &Glyphs) -> f32 {
+    /// Fonts of one slant differ in their gain by up to 0.5.
+    const OTHER_GAIN: f32 = 0.75;
+    let (by, gains) = (ours.slant() - theirs.slant(), [theirs, ours].map(Glyphs::italic_gain));
+    let gain = gains[1] - gains[0];
+    if gain.abs() >= OTHER_GAIN && gains[0] * gains[1] < 0.0 && by * gain > 0.0 {
+        by.signum() * by.abs().max(2.0 * SLANT)
+    } else if 4 * text.matches(['2', '4', '7', '/']).count() > text.len() {
+        // Each font leans the diagonals of these characters in its own way.
+        by / 2.0
+    } else {
+        by
     }
 }
 
