@@ -357,6 +357,11 @@ impl Capture {
         (f64::from(pixels) / self.scale).round() as i32
     }
 
+    /// A length in the page's CSS pixels, in image pixels.
+    pub(crate) fn px(&self, css: i32) -> i32 {
+        (f64::from(css) * self.scale).round() as i32
+    }
+
     /// The element whose box is most like `bounds`, among those that hold its centre.
     pub(crate) fn element_at(&self, bounds: Bounds) -> Option<&Element> {
         let likeness = |element: &&Element| {

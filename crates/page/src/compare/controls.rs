@@ -20,7 +20,7 @@ const ICON_BUTTON: i32 = 48;
 const PROMPTS: [&str; 7] = ["search", "enter ", "type ", "filter", "password", "email", "your "];
 
 pub(super) fn check(renderings: &Renderings) -> Vec<Fault> {
-    let (page, px) = (&renderings.page, |css| renderings.source.px(css));
+    let (page, px) = (&renderings.page, |css| renderings.page.px(css));
     let mut in_control = vec![false; page.elements.len()];
     let (mut has_control, mut has_icon_button) = (in_control.clone(), in_control.clone());
     for (index, element) in page.elements.iter().enumerate() {
@@ -32,7 +32,7 @@ pub(super) fn check(renderings: &Renderings) -> Vec<Fault> {
     let mut words: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     let is_box = |&index: &usize| {
         let (element, bounds) = (&page.elements[index], page.elements[index].bounds);
-        let is_shaped = HEIGHTS.contains(&renderings.source.css(bounds.height()))
+        let is_shaped = HEIGHTS.contains(&page.css(bounds.height()))
             && bounds.width() >= px(NARROWEST).max(3 * bounds.height());
         let is_other =
             ["td", "th", "tr", "li", "pre", "code", "table", "img", "svg"].contains(&&*element.tag);
@@ -82,7 +82,7 @@ fn looks_like_a_field(
     element: usize,
     words: &[usize],
 ) -> bool {
-    let (page, px) = (&renderings.page, |css| renderings.source.px(css));
+    let (page, px) = (&renderings.page, |css| renderings.page.px(css));
     let field = page.elements[element].bounds;
     let above = Bounds { top: field.top - px(LABEL_GAP), bottom: field.top + px(2), ..field };
     let over: Vec<usize> = index.touching(above).collect();

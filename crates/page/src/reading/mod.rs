@@ -103,7 +103,7 @@ pub(crate) async fn read(
     let lines = crate::off_thread(move || find_lines(&shared)).await;
     let mut lines = with_words(source, lines, first, tesseract).await?;
     for line in lines.iter_mut().filter(|it| !it.is_legible()) {
-        line.pictorial |= is_row_of_bars(source, line.bounds);
+        line.pictorial |= is_chart(source, line.bounds);
     }
     let mut reading = Reading { lines, lang: first.into(), missing_language: None };
     if lang.is_none() {
@@ -120,16 +120,20 @@ pub(crate) async fn read(
     Ok((reading, version))
 }
 
-/// Whether a line is upright bars of one height, as in a strip of uptimes. No script looks like that.
-fn is_row_of_bars(source: &Source, line: Bounds) -> bool {
+/// Whether a line is a chart's curve, or upright bars of one height as in a strip of uptimes. No script
+/// looks like either.
+fn is_chart(source: &Source, line: Bounds) -> bool {
     const FEWEST_BARS: usize = 8;
+    /// The share of its box, in percent, that text inks at least.
+    const THINNEST_PERCENT: i64 = 6;
     let ink = Ink::of(&source.pixels, line, Colour::behind(&source.pixels, line));
     let heights: Vec<usize> = (line.left..line.right).map(|x| ink.strokes_in_column(x)).collect();
     let is_full = |height: &usize| 4 * height >= 3 * line.height() as usize;
     let bars = heights.split(|it| !is_full(it)).filter(|it| !it.is_empty());
-    bars.clone().count() >= FEWEST_BARS
-        && 4 * bars.map(<[usize]>::len).sum::<usize>()
-            >= 3 * heights.iter().filter(|&&it| it > 0).count()
+    let inked = heights.iter().filter(|&&it| it > 0).count();
+    100 * (heights.iter().sum::<usize>() as i64) < THINNEST_PERCENT * line.area()
+        || bars.clone().count() >= FEWEST_BARS
+            && 4 * bars.map(<[usize]>::len).sum::<usize>() >= 3 * inked
 }
 
 /// Reads the lines that have a doubtful word again without their icons, and keeps the better reading.

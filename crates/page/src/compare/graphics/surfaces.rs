@@ -199,6 +199,8 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
     const THINNEST: i32 = 6;
     /// In CSS pixels: the largest logo.
     const LOGO: i32 = 72;
+    /// The largest area that compression tints, in CSS pixels, and by how much, of 255.
+    const SMEAR: (i32, u8) = (24, 10);
     let mut seen =
         [&sides.theirs, &sides.ours].map(|side| vec![false; side.sheet.bounds().area() as usize]);
     let mut groups: Vec<([Colour; 2], Vec<Part>)> = Vec::new();
@@ -240,6 +242,10 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         let is_in_logo = is_ours
             && whole.width().max(whole.height()) <= side.sheet.px(LOGO)
             && 2 * area.iter().filter(is_detail).count() > area.len();
+        // Compression tints a block or two by a few steps.
+        let is_smear = side.sheet.lossy
+            && whole.width().max(whole.height()) <= side.sheet.px(SMEAR.0)
+            && there.distance(colour) <= SMEAR.1;
         let is_thin =
             area.len() as i32 <= side.sheet.px(THINNEST) * whole.width().max(whole.height());
         let (part, colours) = match is_ours {
@@ -253,6 +259,7 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         if sides.apart(there, colour) <= least
             || sides.is_refuted(&part)
             || is_thin
+            || is_smear
             || side.sheet.is_within_text(whole)
             || is_in_logo
             || !is_ours && sides.has_symbol_for(whole)

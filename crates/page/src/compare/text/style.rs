@@ -114,7 +114,7 @@ fn slant(text: &str, theirs: &Glyphs, ours: &Glyphs) -> f32 {
     let gain = gains[1] - gains[0];
     if gain.abs() >= OTHER_GAIN && gains[0] * gains[1] < 0.0 && by * gain > 0.0 {
         by.signum() * by.abs().max(2.0 * SLANT)
-    } else if 4 * text.matches(['2', '4', '7', '/']).count() > text.len() {
+    } else if 5 * text.matches(['2', '4', '7', '/']).count() > text.len() {
         // Each font leans the diagonals of these characters in its own way.
         by / 2.0
     } else {
@@ -203,7 +203,10 @@ pub(in crate::compare) fn check(
             if (is_like_wrong || uneven.contains(&holder)) && !measured.contains(&weight) {
                 measured.push(weight);
             }
-            let pitch = pitch.difference().filter(|&it| it == page.holders[holder].monospace);
+            let pitch = pitch
+                .is_monospace()
+                .map(|it| !it)
+                .filter(|&it| it == page.holders[holder].monospace);
             let class = class.or(pitch.map(Difference::Pitch));
             let other = (renderings.mode == Match::Exact && !is_alike && measured.is_empty())
                 .then_some(Difference::Font);

@@ -57,15 +57,14 @@ pub(super) fn difference(renderings: &Renderings, pairs: &[&Pair]) -> Option<[Ty
         .then(|| [CLASSES[wanted], CLASSES[seen]])
 }
 
-/// How far the distances between characters follow their usual widths, in the screenshot and in the
-/// render. Unlike the specimens' shapes, this tells monospace in numbers too.
+/// How far the distances between the screenshot's characters follow their usual widths. Unlike the
+/// specimens' shapes, this tells monospace in numbers too. The browser knows the page's own pitch.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Pitch {
-    /// The sums of a least-squares slope, which is 0 in monospace and 1 in other typefaces.
-    products: [f32; 2],
-    squares: f32,
-    /// How uneven the distances are. Letters that were cut in the wrong places have no slope either.
-    scatters: [f32; 2],
+    /// Sums of squares: of the usual distances from even ones, and of the seen distances from each.
+    usual: f32,
+    from_even: f32,
+    from_usual: f32,
 }
 
 impl Pitch {
@@ -74,51 +73,45 @@ impl Pitch {
         pairs.take(MOST_WORDS).filter_map(word).fold(Self::default(), Self::with)
     }
 
-    /// `None` unless each character stands apart in both pictures.
+    /// `None` unless each character stands apart.
     fn of_word(renderings: &Renderings, pair: &Pair) -> Option<Self> {
         let Renderings { source, page, .. } = renderings;
-        let deviations = |steps: Vec<f32>| {
+        let deviations = |steps: Vec<f32>| -> Vec<f32> {
             let mean = steps.iter().sum::<f32>() / steps.len() as f32;
-            steps.into_iter().map(move |step| step / mean - 1.0)
+            steps.into_iter().map(|step| step / mean - 1.0).collect()
         };
-        let text = Some(page.text(&pair.words)).filter(|it| it.len() >= FEWEST_LETTERS)?;
+        // Tabular figures give a hyphen the width of a digit in any typeface.
+        let is_tabular = |text: &str| text.chars().all(|it| it.is_ascii_digit() || it == '-');
+        let text = Some(page.text(&pair.words))
+            .filter(|it| it.len() >= FEWEST_LETTERS && !is_tabular(it))?;
         let widths: Vec<f32> =
             text.chars().map(|it| page.specimens.advance(it)).collect::<Option<_>>()?;
-        let usual: Vec<f32> =
-            deviations(widths.windows(2).map(|it| it[0] + it[1]).collect()).collect();
-        let product = |image, bounds| {
-            let boxes = Letters::exactly(widths.len(), image, bounds)?;
-            let steps =
-                boxes.windows(2).map(|it| it[1].left + it[1].right - it[0].left - it[0].right);
-            let seen: Vec<f32> = deviations(steps.map(|step| step as f32).collect()).collect();
-            Some(
-                [&usual, &seen]
-                    .map(|other| seen.iter().zip(other).map(|(a, b)| a * b).sum::<f32>()),
-            )
-        };
-        let sums = [product(&source.pixels, pair.source)?, product(&page.render, pair.render)?];
+        let usual = deviations(widths.windows(2).map(|it| it[0] + it[1]).collect());
+        let boxes = Letters::exactly(widths.len(), &source.pixels, pair.source)?;
+        let steps = boxes.windows(2).map(|it| it[1].left + it[1].right - it[0].left - it[0].right);
+        let seen = deviations(steps.map(|step| step as f32).collect());
         Some(Self {
-            products: sums.map(|it| it[0]),
-            squares: usual.iter().map(|it| it * it).sum(),
-            scatters: sums.map(|it| it[1]),
+            usual: usual.iter().map(|it| it * it).sum(),
+            from_even: seen.iter().map(|it| it * it).sum(),
+            from_usual: seen.iter().zip(&usual).map(|(a, b)| (a - b).powi(2)).sum(),
         })
     }
 
     pub(super) fn with(self, other: Self) -> Self {
         Self {
-            products: [0, 1].map(|side| self.products[side] + other.products[side]),
-            squares: self.squares + other.squares,
-            scatters: [0, 1].map(|side| self.scatters[side] + other.scatters[side]),
+            usual: self.usual + other.usual,
+            from_even: self.from_even + other.from_even,
+            from_usual: self.from_usual + other.from_usual,
         }
     }
 
-    /// Whether the page's is the monospace, if only one is.
-    pub(super) fn difference(self) -> Option<bool> {
+    /// `None` if neither pitch fits well, as when letters were cut in the wrong places.
+    pub(super) fn is_monospace(self) -> Option<bool> {
         /// One price has about 0.1.
         const FEWEST_SQUARES: f32 = 0.25;
-        let [wanted, seen] = self.products.map(|product| product / self.squares);
-        let differs = wanted.min(seen).abs() < 0.3 && wanted.max(seen) > 0.7;
-        let is_even = self.scatters[usize::from(seen < wanted)] <= self.squares / 2.0;
-        (self.squares >= FEWEST_SQUARES && differs && is_even).then_some(seen < wanted)
+        let (near, far) =
+            (self.from_even.min(self.from_usual), self.from_even.max(self.from_usual));
+        (self.usual >= FEWEST_SQUARES && near <= 0.4 * self.usual && 4.0 * near <= far)
+            .then_some(self.from_even < self.from_usual)
     }
 }
