@@ -8,9 +8,9 @@ use crate::bounds::{Bounds, Shift};
 use crate::colour::Colour;
 
 /// In CSS pixels: how far a mark's like may be from its place.
-const SLACK: i32 = 2;
-/// One pixel in this many of a mark's outline may lack a like.
-const STRAYS: i32 = 12;
+const SLACK: i32 = 4;
+/// One pixel in this many may lack a like: of a mark's outline, or of its box.
+const STRAYS: (i32, i64) = (12, 20);
 /// Of 255: from the darkest to the brightest ripple beside a strong edge in a compressed picture.
 const RIPPLES: u8 = 128;
 
@@ -43,7 +43,7 @@ impl Sides<'_> {
                     misfit(own, (x, y), theirs, there).max(misfit(theirs, there, own, (x, y)));
                 misfit > tolerance && !is_text(Bounds::pixel(x, y))
             });
-            let allowed = (mark.detail / STRAYS) as usize;
+            let allowed = i64::from(mark.detail / STRAYS.0).max(area.area() / STRAYS.1) as usize;
             strays.take(allowed + 1).count() <= allowed
         };
         let around = |shift: Shift| {

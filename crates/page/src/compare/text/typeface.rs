@@ -65,6 +65,7 @@ pub(super) struct Pitch {
     usual: f32,
     from_even: f32,
     from_usual: f32,
+    steps: usize,
 }
 
 impl Pitch {
@@ -87,13 +88,17 @@ impl Pitch {
         let widths: Vec<f32> =
             text.chars().map(|it| page.specimens.advance(it)).collect::<Option<_>>()?;
         let usual = deviations(widths.windows(2).map(|it| it[0] + it[1]).collect());
-        let boxes = Letters::exactly(widths.len(), &source.pixels, pair.source)?;
+        // The box that was found by a narrower font's shape may leave out a sign that was read.
+        let read = pair.read(renderings).iter().fold(pair.source, |all, it| all.union(it.bounds));
+        let cut = |word| Letters::exactly(widths.len(), &source.pixels, word);
+        let boxes = cut(pair.source).or_else(|| cut(read))?;
         let steps = boxes.windows(2).map(|it| it[1].left + it[1].right - it[0].left - it[0].right);
         let seen = deviations(steps.map(|step| step as f32).collect());
         Some(Self {
             usual: usual.iter().map(|it| it * it).sum(),
             from_even: seen.iter().map(|it| it * it).sum(),
             from_usual: seen.iter().zip(&usual).map(|(a, b)| (a - b).powi(2)).sum(),
+            steps: seen.len(),
         })
     }
 
@@ -102,6 +107,7 @@ impl Pitch {
             usual: self.usual + other.usual,
             from_even: self.from_even + other.from_even,
             from_usual: self.from_usual + other.from_usual,
+            steps: self.steps + other.steps,
         }
     }
 
@@ -109,9 +115,12 @@ impl Pitch {
     pub(super) fn is_monospace(self) -> Option<bool> {
         /// One price has about 0.1.
         const FEWEST_SQUARES: f32 = 0.25;
+        /// One short word may be even by chance, or by its letter spacing.
+        const FEWEST_STEPS: usize = 10;
+        let is_enough = self.usual >= FEWEST_SQUARES && self.steps >= FEWEST_STEPS;
         let (near, far) =
             (self.from_even.min(self.from_usual), self.from_even.max(self.from_usual));
-        (self.usual >= FEWEST_SQUARES && near <= 0.4 * self.usual && 4.0 * near <= far)
+        (is_enough && near <= 0.4 * self.usual && 4.0 * near <= far)
             .then_some(self.from_even < self.from_usual)
     }
 }
