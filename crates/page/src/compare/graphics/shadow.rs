@@ -9,6 +9,8 @@ use crate::colour::Colour;
 
 /// In CSS pixels. A shadow is followed this far.
 const LONGEST: i32 = 24;
+/// In CSS pixels. What fades sooner is a soft border.
+const SHORTEST: i32 = 4;
 /// Of 255: the least darkness of a reported shadow, at its darkest and summed over its rows.
 const FAINTEST: f32 = 16.0;
 const FAINTEST_SUM: f32 = 36.0;
@@ -32,7 +34,7 @@ impl Shadow {
         let seen = Self::below(&sides.ours.sheet, render)?;
         let is_plain = (FAINTEST..=DARKEST).contains(&wanted.depth)
             && wanted.sum >= FAINTEST_SUM
-            && wanted.reach >= 3;
+            && wanted.reach >= SHORTEST;
         (is_plain && 8.0 * seen.sum <= wanted.sum).then_some(wanted)
     }
 
@@ -53,7 +55,10 @@ impl Shadow {
         let (first, last) = (edge + 1, (edge + sheet.px(LONGEST)).min(sheet.bounds().bottom));
         let noise = if sheet.lossy { 2.0 } else { 0.5 };
         let rise = |y: i32, by: i32| row(y + by).luma() - row(y).luma();
-        let end = (first..last).find(|&y| (1..=3).all(|by| rise(y, by).abs() <= noise))?;
+        // A long shadow may run into the next shape before it has faded.
+        let is_cut = |y: i32| y >= first + 2 * sheet.px(SHORTEST) && step(y + 1) > 16;
+        let is_level = |y: i32| (1..=3).all(|by| rise(y, by).abs() <= noise);
+        let end = (first..last).find(|&y| is_level(y) || is_cut(y))?;
         let darkness = |y: i32| row(end).luma() - row(y).luma();
         // A border or the rest of a fill ends in one step.
         let steepest = (0.75 * darkness(first)).max(8.0);

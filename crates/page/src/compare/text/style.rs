@@ -68,7 +68,7 @@ impl Ratios {
         let (height, width) = (ratio(|it| it.spread), ratio(Glyphs::length));
         let (stroke, mass) =
             (ratio(Glyphs::stroke) - height, ratio(Glyphs::mass) - 1.5 * height - 0.5 * width);
-        let slant = ours.slant() - theirs.slant();
+        let slant = slant(&renderings.page.text(&run.words), &theirs, &ours);
         Self { height, width, weight: stroke.midpoint(mass), slant, letters }
     }
 
@@ -103,6 +103,22 @@ impl Ratios {
     /// How much a limit widens, since few letters are measured less well.
     pub(super) fn noise(self) -> f32 {
         1.0 + 4.0 / (self.letters * self.letters).max(1.0) + 0.5 / self.letters.max(1.0)
+    }
+}
+
+/// How much more the page's text leans than the screenshot's.
+fn slant(text: &str, theirs: &Glyphs, ours: &Glyphs) -> f32 {
+    /// Fonts of one slant differ in their gain by up to 0.5.
+    const OTHER_GAIN: f32 = 0.75;
+    let (by, gains) = (ours.slant() - theirs.slant(), [theirs, ours].map(Glyphs::italic_gain));
+    let gain = gains[1] - gains[0];
+    if gain.abs() >= OTHER_GAIN && gains[0] * gains[1] < 0.0 && by * gain > 0.0 {
+        by.signum() * by.abs().max(2.0 * SLANT)
+    } else if 5 * text.matches(['2', '4', '7', '/']).count() > text.len() {
+        // Each font leans the diagonals of these characters in its own way.
+        by / 2.0
+    } else {
+        by
     }
 }
 
@@ -187,7 +203,11 @@ pub(in crate::compare) fn check(
             if (is_like_wrong || uneven.contains(&holder)) && !measured.contains(&weight) {
                 measured.push(weight);
             }
-            let class = class.or(pitch.difference().map(Difference::Pitch));
+            let pitch = pitch
+                .is_monospace()
+                .map(|it| !it)
+                .filter(|&it| it == page.holders[holder].monospace);
+            let class = class.or(pitch.map(Difference::Pitch));
             let other = (renderings.mode == Match::Exact && !is_alike && measured.is_empty())
                 .then_some(Difference::Font);
             // Sizes and weights are not comparable between classes of typeface.
@@ -248,7 +268,7 @@ fn letter_differences(
         (true, false) => {
             // Both measures must bear it out: an underline alone makes text look taller.
             let width = it.width - (usual.width - usual.height).clamp(-0.25, 0.25);
-            let most = (2.0 * it.height.abs()).min(1.4 * width.abs());
+            let most = (1.5 * it.height.abs()).min(1.4 * width.abs());
             excused(it.size(), usual.size(), 0.08).clamp(-most, most)
         }
     };

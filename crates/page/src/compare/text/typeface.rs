@@ -57,13 +57,15 @@ pub(super) fn difference(renderings: &Renderings, pairs: &[&Pair]) -> Option<[Ty
         .then(|| [CLASSES[wanted], CLASSES[seen]])
 }
 
-/// How far the distances between characters follow their usual widths, in the screenshot and in the
-/// render. Unlike the specimens' shapes, this tells monospace in numbers too.
+/// How far the distances between the screenshot's characters follow their usual widths. Unlike the
+/// specimens' shapes, this tells monospace in numbers too. The browser knows the page's own pitch.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Pitch {
-    /// The sums of a least-squares slope, which is 0 in monospace and 1 in other typefaces.
-    products: [f32; 2],
-    squares: f32,
+    /// Sums of squares: of the usual distances from even ones, and of the seen distances from each.
+    usual: f32,
+    from_even: f32,
+    from_usual: f32,
+    steps: usize,
 }
 
 impl Pitch {
@@ -72,44 +74,53 @@ impl Pitch {
         pairs.take(MOST_WORDS).filter_map(word).fold(Self::default(), Self::with)
     }
 
-    /// `None` unless each character stands apart in both pictures.
+    /// `None` unless each character stands apart.
     fn of_word(renderings: &Renderings, pair: &Pair) -> Option<Self> {
         let Renderings { source, page, .. } = renderings;
-        let deviations = |steps: Vec<f32>| {
+        let deviations = |steps: Vec<f32>| -> Vec<f32> {
             let mean = steps.iter().sum::<f32>() / steps.len() as f32;
-            steps.into_iter().map(move |step| step / mean - 1.0)
+            steps.into_iter().map(|step| step / mean - 1.0).collect()
         };
-        let text = Some(page.text(&pair.words)).filter(|it| it.len() >= FEWEST_LETTERS)?;
+        // Tabular figures give a hyphen the width of a digit in any typeface.
+        let is_tabular = |text: &str| text.chars().all(|it| it.is_ascii_digit() || it == '-');
+        let text = Some(page.text(&pair.words))
+            .filter(|it| it.len() >= FEWEST_LETTERS && !is_tabular(it))?;
         let widths: Vec<f32> =
             text.chars().map(|it| page.specimens.advance(it)).collect::<Option<_>>()?;
-        let usual: Vec<f32> =
-            deviations(widths.windows(2).map(|it| it[0] + it[1]).collect()).collect();
-        let product = |image, bounds| {
-            let boxes = Letters::exactly(widths.len(), image, bounds)?;
-            let steps =
-                boxes.windows(2).map(|it| it[1].left + it[1].right - it[0].left - it[0].right);
-            let seen = deviations(steps.map(|step| step as f32).collect());
-            Some(seen.zip(&usual).map(|(a, b)| a * b).sum())
-        };
+        let usual = deviations(widths.windows(2).map(|it| it[0] + it[1]).collect());
+        // The box that was found by a narrower font's shape may leave out a sign that was read.
+        let read = pair.read(renderings).iter().fold(pair.source, |all, it| all.union(it.bounds));
+        let cut = |word| Letters::exactly(widths.len(), &source.pixels, word);
+        let boxes = cut(pair.source).or_else(|| cut(read))?;
+        let steps = boxes.windows(2).map(|it| it[1].left + it[1].right - it[0].left - it[0].right);
+        let seen = deviations(steps.map(|step| step as f32).collect());
         Some(Self {
-            products: [product(&source.pixels, pair.source)?, product(&page.render, pair.render)?],
-            squares: usual.iter().map(|it| it * it).sum(),
+            usual: usual.iter().map(|it| it * it).sum(),
+            from_even: seen.iter().map(|it| it * it).sum(),
+            from_usual: seen.iter().zip(&usual).map(|(a, b)| (a - b).powi(2)).sum(),
+            steps: seen.len(),
         })
     }
 
     pub(super) fn with(self, other: Self) -> Self {
         Self {
-            products: [0, 1].map(|side| self.products[side] + other.products[side]),
-            squares: self.squares + other.squares,
+            usual: self.usual + other.usual,
+            from_even: self.from_even + other.from_even,
+            from_usual: self.from_usual + other.from_usual,
+            steps: self.steps + other.steps,
         }
     }
 
-    /// Whether the page's is the monospace, if only one is.
-    pub(super) fn difference(self) -> Option<bool> {
+    /// `None` if neither pitch fits well, as when letters were cut in the wrong places.
+    pub(super) fn is_monospace(self) -> Option<bool> {
         /// One price has about 0.1.
         const FEWEST_SQUARES: f32 = 0.25;
-        let [wanted, seen] = self.products.map(|product| product / self.squares);
-        let differs = wanted.min(seen).abs() < 0.3 && wanted.max(seen) > 0.7;
-        (self.squares >= FEWEST_SQUARES && differs).then_some(seen < wanted)
+        /// One short word may be even by chance, or by its letter spacing.
+        const FEWEST_STEPS: usize = 10;
+        let is_enough = self.usual >= FEWEST_SQUARES && self.steps >= FEWEST_STEPS;
+        let (near, far) =
+            (self.from_even.min(self.from_usual), self.from_even.max(self.from_usual));
+        (is_enough && near <= 0.4 * self.usual && 4.0 * near <= far)
+            .then_some(self.from_even < self.from_usual)
     }
 }
