@@ -61,6 +61,16 @@ pub(crate) fn reverses_a_relation(a: &str, b: &str) -> bool {
     matches!((ways(a), ways(b)), ((true, false), (false, true)) | ((false, true), (true, false)))
 }
 
+/// Whether the texts differ only in a plus for a minus before a digit, as "GMT+1" and "GMT-1" do.
+pub(crate) fn flips_a_sign(a: &str, b: &str) -> bool {
+    let signs = |text: &str| -> Vec<bool> {
+        let pairs = text.chars().zip(text.chars().skip(1));
+        let signs = pairs.filter(|(sign, next)| "+-−".contains(*sign) && next.is_ascii_digit());
+        signs.map(|(sign, _)| sign == '+').collect()
+    };
+    signs(a).len() == signs(b).len() && signs(a) != signs(b)
+}
+
 /// Whether `read` is `written` with neighbouring thin letters taken for one, as in small type they are.
 pub(crate) fn merges_thin_letters(written: &str, read: &str) -> bool {
     let merged = |text: &str| {

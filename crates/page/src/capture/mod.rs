@@ -52,7 +52,7 @@ pub(crate) struct Word {
     pub(crate) holder: usize,
     /// Whether it continues the word before it, with no space between.
     pub(crate) attached: bool,
-    /// Whether a box around it cuts off its end.
+    /// Whether a box around it cuts off its end, or another box covers that.
     pub(crate) cut: bool,
 }
 
@@ -285,7 +285,10 @@ impl Shots {
             let attached = before.replace(word.bounds).is_some_and(|before| {
                 before.same_row(word.bounds) && (word.bounds.left - before.right).abs() <= 1
             });
-            words.push(Word { bounds, attached, ..word });
+            let holder = &self.measured.holders[word.holder];
+            let tag = holder.element.map_or("", |it| &self.measured.elements[it].tag);
+            let cut = word.cut || paint::is_end_covered(&word, bounds, holder, tag, self.scale);
+            words.push(Word { bounds, attached, cut, ..word });
         }
         Ok(Capture {
             scale: self.scale,

@@ -31,6 +31,22 @@ pub(super) fn ink(word: &Word, shown: &RgbImage, textless: &RgbImage) -> Option<
     (letters == 0 || tight.height() >= 3 && tight.width() >= 3 * (letters - 1) / 2).then_some(tight)
 }
 
+/// Whether a word's ink stops short of its box, as under an open menu. `tag` is that of its element.
+pub(super) fn is_end_covered(
+    word: &Word,
+    ink: Bounds,
+    holder: &Holder,
+    tag: &str,
+    scale: f64,
+) -> bool {
+    /// In ems: more than the space after a letter, and after a digit or a stop.
+    const GAPS: [f64; 2] = [0.3, 0.5];
+    // The box of generated text, or of a form control's, is wider than the text anyway.
+    let has_own_box = !holder.font.is_empty() && !["input", "select", "textarea"].contains(&tag);
+    let gap = if word.text.ends_with(char::is_alphabetic) { GAPS[0] } else { GAPS[1] };
+    has_own_box && f64::from(word.bounds.right - ink.right) > gap * f64::from(holder.size) * scale
+}
+
 /// Where words lie on top of each other, one could take the credit for another's ink. Returns their
 /// holders in sorted groups within which none overlap.
 pub(super) fn overlapping_groups(words: &[Word], holders: &[Holder]) -> Vec<Vec<usize>> {

@@ -121,6 +121,7 @@ fn looks_like_a_field(
     let said = page.text(&words).to_lowercase();
     let is_prompt = PROMPTS.iter().any(|it| said.starts_with(it))
         || said.contains("@example")
+        || said.starts_with("https://") && (said.contains("example") || !said.contains('.'))
         || said.ends_with("...")
         || said.ends_with('…');
     is_plain

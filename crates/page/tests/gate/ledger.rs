@@ -96,3 +96,20 @@ async fn small_defects_are_named_at_density_1() {
 async fn small_defects_are_named_at_density_2() {
     sorts_the_pages_at(2.0).await;
 }
+
+#[tokio::test]
+async fn a_word_under_a_menu_is_no_fault_and_a_sign_within_a_word_is_compared() {
+    let page = |font: &str, zone: &str| {
+        Site::of(&format!(
+            "<body style='margin:24px;font:16px {font}'><h1>Background jobs</h1><p>Times are in (GMT{zone}01:00) Amsterdam\
+            <p style='position:relative'>Queue <span style='position:absolute;left:60px'>Mailer.Workers</span>\
+            <i style='position:absolute;left:146px;top:-4px;width:120px;height:60px;background:#ddd'></i>"
+        ))
+    };
+    let (bench, mut failures) = (Bench::new().await, Failures::default());
+    let task = bench.task(&page("DejaVu Sans Condensed", "+"), Match::Layout).await;
+    failures.unless_accepted("covered", &decide(&task, &page("Liberation Sans", "+")).await);
+    let flipped = decide(&task, &page("Liberation Sans", "-")).await;
+    failures.unless_found("sign", &flipped, "changed_text", "GMT+01:00");
+    failures.assert_none();
+}

@@ -13,8 +13,8 @@ use crate::fault::{Fault, Kind, Part};
 use crate::glyphs::Glyphs;
 use crate::reading::{Cutting, Magnification, ReadWord, text_of};
 use crate::spelling::{
-    accents, folded, merges_thin_letters, quoted, reads_bars_as_letters, reverses_a_relation,
-    skeleton,
+    accents, flips_a_sign, folded, merges_thin_letters, quoted, reads_bars_as_letters,
+    reverses_a_relation, skeleton,
 };
 
 /// The gain that a change needs: if both readings are sure of it, if both have it, and otherwise.
@@ -72,7 +72,7 @@ pub(in crate::compare) fn disputes(renderings: &Renderings, pairs: &mut [Pair]) 
         if pair.agreement == Agreement::Same {
             // OCR drops and invents accents freely, so only the pixels can show that one was lost.
             let lost_accent = in_same_font && accents(&read) > accents(&live);
-            let is_reversed = reverses_a_relation(&read, &live)
+            let is_reversed = (reverses_a_relation(&read, &live) || flips_a_sign(&read, &live))
                 && pair.read(renderings).iter().all(|it| it.confidence >= 70);
             if (lost_accent || is_reversed) && pair.likeness < Likeness::Identical {
                 pair.agreement = Agreement::Changed(read);
