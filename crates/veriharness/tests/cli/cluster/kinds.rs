@@ -155,7 +155,9 @@ fn what_stays_behind_is_named_until_it_is_allowed() {
     cluster.experiment(&["--dry-run", "--pass-env", "AWS_SECRET_ACCESS_KEY"]).exits(2);
 
     let _worker = cluster.worker("a", &server, 1);
-    assert_eq!(cluster.experiment(&[]).json()["warnings"][0]["kind"], "files_left_behind");
+    let report = cluster.experiment(&[]).json();
+    let warnings = report["warnings"].as_array().unwrap().iter().map(|it| &it["kind"]);
+    assert_eq!(Vec::from_iter(warnings), ["one_failure_dominates", "files_left_behind"]);
     let report = cluster.experiment(&["--allow-read", "app/version"]).exits(0).json();
     assert_eq!((&report["warnings"], &report["conditions"][0]["mean"]), (&json!([]), &json!(1.0)));
 }
