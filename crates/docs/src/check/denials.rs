@@ -21,10 +21,11 @@ fn denial(mention: Mention) -> Option<Option<usize>> {
         it.is("if when unless where whenever until once while whether or ensure check sure")
     });
     let is_whole = |at: usize| {
-        at >= sentence.tokens.len()
-            || sentence
-                .is_at(at, ". ; , : — – - ( ) | and so because yet here anywhere any anymore")
-            || sentence.tokens[at].word.is_empty() && !sentence.tokens[at].is_code()
+        let Some(token) = sentence.tokens.get(at) else { return true };
+        // A hyphen makes the name part of another word: "no `Server`-side cache".
+        !token.text.starts_with('-')
+            && (token.is(". ; , : — – ( ) | and so because yet here anywhere any anymore")
+                || token.word.is_empty() && !token.is_code())
     };
     let no = (1..=2)
         .find(|&back| before(back, "no") && (back == 1 || before(1, NOUNS) || before(1, "such")));

@@ -245,6 +245,9 @@ impl<'a> Mention<'a> {
             && before.iter().any(|it| it.is("never not cannot can't doesn't don't"));
         !is_doubled && (near.iter().any(|it| it.is(NOT)) && !is_condition || self.follows(1, NOT))
             || has_pair(near, "instead rather", "of than")
+            || after.first().is_some_and(|it| it.is("is are"))
+                && after.last().is_some_and(|it| it.is("missing lacking"))
+                && !after.iter().any(|it| it.is("if when unless whenever where while whether"))
             || after
                 .iter()
                 .take(7)

@@ -187,3 +187,13 @@ fn an_option_that_only_an_example_sets_is_not_verified() {
     ]);
     assert_eq!(repository.check().verified, []);
 }
+
+#[test]
+fn a_call_that_is_said_to_be_missing_and_a_name_in_a_compound_are_no_faults() {
+    let code = ("till.py", "class TillClient:\n    def __init__(self, url):\n        pass\n");
+    let findings = |page| Repository::with(&[code, ("README.md", page)]).findings().len();
+    assert_eq!(findings("`TillClient(url, auth=1)` is the form that the package is missing.\n"), 0);
+    assert_eq!(findings("`TillClient(url, auth=1)` is refused if the key is missing.\n"), 1);
+    assert_eq!(findings("There is no `TillClient`-side cache.\n"), 0);
+    assert_eq!(findings("There is no `TillClient`.\n"), 1);
+}
