@@ -34,8 +34,9 @@ const FLAGS: &[&str] = &[
     "--disable-dev-shm-usage",
     "--disable-renderer-backgrounding",
     "--disable-backgrounding-occluded-windows",
+    // With `RasterInducingScroll`, a screenshot after a box was scrolled often shows it where it was before.
     "--disable-features=HttpsUpgrades,SpareRendererForSitePerProcess,Translate,OptimizationHints,\
-     WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI",
+     WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,RasterInducingScroll",
     "--block-new-web-contents",
     "--password-store=basic",
     "--use-mock-keychain",

@@ -79,12 +79,15 @@ fn a_page_that_must_not_change_goes_to_review_with_both_pictures() {
 #[test]
 fn a_change_far_down_in_a_scrolling_pane_is_seen() {
     let project = Project::with_app(DEAD, "widths = [600]\nunchanged = ['/about']");
-    let about = "<body style='margin:0'><main style='height:100vh;overflow:auto'><p>We bake<p style='margin-top:1500px'>";
+    // Each of its ten views has other words, so a picture of the view before would show.
+    let rows: String = (0..12).map(|it| format!("<p style='height:480px'>Shelf {it}")).collect();
+    let about =
+        format!("<body style='margin:0'><main style='height:100vh;overflow:auto'>{rows}<p>");
     project.write("about.html", format!("{about}Bread"));
     project.commit();
 
     project.write("about.html", format!("{about}Bread<!-- Daily -->"));
-    project.check_app().exits(0);
+    assert_eq!(project.check_app().exits(0).json()["notes"], json!([]));
     project.write("about.html", format!("{about}Cakes"));
     project.check_app().exits(3).says("/about at 600 px no longer looks as it did");
 }
