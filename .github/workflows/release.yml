@@ -49,6 +49,8 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
+      - name: Collect the licences for the wheel
+        run: scripts/third-party-licences >LICENSE-THIRD-PARTY
       # On Linux this builds in a container with glibc 2.28, so that older systems can run the binary.
       - name: Build the wheel
         uses: PyO3/maturin-action@v1

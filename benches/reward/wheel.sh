@@ -11,6 +11,7 @@ cd "$scratch"
 unset VERI_BINARY PYTHONPATH
 python3 -m venv environment
 if [ -z "$wheel" ]; then
+    "$checkout/scripts/third-party-licences" >"$checkout/LICENSE-THIRD-PARTY"
     environment/bin/pip wheel --quiet --wheel-dir dist "$checkout"
     wheel=$(realpath dist/*.whl)
 fi
