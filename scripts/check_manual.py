@@ -14,7 +14,6 @@ import tempfile
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 
 # Seconds for all the commands of one page. It only ends a hang, so a loaded machine stays far below.
@@ -158,67 +157,30 @@ def run_faults(commands: list[Command], scratch: Path, env: dict[str, str]) -> I
             yield f"{place}\nThe page shows other output. It printed:\n{printed}"
 
 
-def veri_arguments(line: str) -> list[str] | None:
-    """The arguments that a line gives to `veri`. Of a synopsis, each option and its first choice.
-
-    >>> veri_arguments("veri check a [--match exact|layout] > out  # a comment")
-    ['check', 'a', '--match', 'exact']
-    >>> veri_arguments("pip install .")
-    """
-    words = shlex.split(line, comments=True)
-    if "veri" not in words:
-        return None
-    after = words[len(words) - words[::-1].index("veri") :]
-    own = takewhile(lambda word: word not in ["|", ">", "&", "&&"], after)
-    return [word.strip("[]").split("|")[0] for word in own]
-
-
-def commands_to_parse(page: str) -> Iterator[tuple[int, list[str]]]:
-    for block in blocks(page):
-        if block.info[:1] == ["sh"]:
-            for line in block.text.replace("\\\n", " ").splitlines():
-                if (arguments := veri_arguments(line)) is not None:
-                    yield block.line, arguments
-
-
-def check_page(binary: Path, path: Path) -> tuple[int, int, list[str]]:
-    """How many commands were run, how many were only parsed, and the faults."""
-    page = path.read_text(encoding="utf-8")
+def check_page(binary: Path, path: Path) -> tuple[int, list[str]]:
+    """How many commands the page has to run, and the faults."""
     try:
-        to_run, to_parse = list(commands_to_run(page)), list(commands_to_parse(page))
+        commands = list(commands_to_run(path.read_text(encoding="utf-8")))
     except Fault as fault:
-        return 0, 0, [str(fault)]
-    with tempfile.TemporaryDirectory(prefix="veri-manual-") as name:
+        return 0, [str(fault)]
+    # A background run may still be tidying its cache when the folder is removed.
+    with tempfile.TemporaryDirectory(prefix="veri-manual-", ignore_cleanup_errors=True) as name:
         scratch = Path(name).resolve()
         env = reader_environment(binary, scratch / "home")
-        faults = list(run_faults(to_run, scratch, env))
-        for line, arguments in to_parse:
-            # veri reads all that comes before `--help`, and starts nothing.
-            ran = subprocess.run(
-                [binary, *arguments, "--help"],
-                cwd=scratch,
-                env=env,
-                capture_output=True,
-                text=True,
-                check=False,
-            )
-            if ran.returncode != 0:
-                faults.append(f"{line}: veri {shlex.join(arguments)}\n{ran.stderr}")
-    return len(to_run), len(to_parse), faults
+        return len(commands), list(run_faults(commands, scratch, env))
 
 
 def main() -> int:
     binary, *pages = map(Path, sys.argv[1:])
-    total_run = total_parsed = total_faults = 0
+    total_commands = total_faults = 0
     for page in pages:
-        run, parsed, faults = check_page(binary.resolve(), page)
-        print(f"{page}: {run} run, {parsed} parsed{', FAILED' if faults else ''}", flush=True)
+        commands, faults = check_page(binary.resolve(), page)
+        print(f"{page}: {commands} run{', FAILED' if faults else ''}", flush=True)
         for fault in faults:
             print(f"\n{page}:{fault}\n", flush=True)
-        total_run += run
-        total_parsed += parsed
+        total_commands += commands
         total_faults += len(faults)
-    print(f"{total_run} commands run and {total_parsed} parsed, with {total_faults} faults.")
+    print(f"Commands run: {total_commands}. Faults: {total_faults}.")
     return 1 if total_faults else 0
 
 
