@@ -18,7 +18,7 @@ from pathlib import Path
 
 # Seconds for all the commands of one page. It only ends a hang, so a loaded machine stays far below.
 PAGE_TIMEOUT = 600
-INHERITED_VARIABLES = ["PATH", "VERI_CHROMIUM", "VERI_TESSERACT"]
+INHERITED_VARIABLES = ["PATH", "PYTHONPATH", "VERI_CHROMIUM", "VERI_TESSERACT"]
 GIT_SETTINGS = "[user]\nname = Reader\nemail = reader@example.com\n[init]\ndefaultBranch = main\n"
 FENCE = re.compile(r"^( *)(`{3,})([^`\n]*)\n(.*?)^\1\2$", re.MULTILINE | re.DOTALL)
 UNCHECKED_SHELL_LANGUAGES = ["bash", "shell", "zsh", "shell-session"]
