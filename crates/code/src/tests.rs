@@ -259,6 +259,9 @@ impl Verifier for Tests {
             executions,
             ..
         } = examination;
+        if !executions.is_empty() {
+            exhibits::add(out, &self.definition.checks, &executions, &integrity);
+        }
         for (number, (check, objections)) in (1..).zip(self.definition.checks.iter().zip(checks)) {
             objections.settle(&format!("check-{number}"), &format!("`{check}` passes."), out);
         }
@@ -277,9 +280,6 @@ impl Verifier for Tests {
         shortfalls.into_iter().for_each(|it| out.shortfall_of_proof(it));
         unrun.into_iter().for_each(|(path, lines)| out.unrun_lines(&path, lines));
         notes.into_iter().for_each(|note| out.note(note));
-        if !executions.is_empty() {
-            exhibits::add(out, &self.definition.checks, &executions);
-        }
         Ok(())
     }
 }
