@@ -39,12 +39,15 @@ const model = await serve("python3", path.join(benches, "experiments/model.py"))
 const [usual, long] = [await run(model.line, 20), await run(model.line, TURNS)];
 model.child.kill();
 const log = readFileSync(path.join(cwd, ".veri/runs", usual, "events.jsonl"), "utf8");
+const withRareWord = log.replace(/("type":"attempt".*?"message":")/, "$1Money-back. ");
+if (withRareWord === log) throw new Error("The run has no finding to put a word into.");
 /** The list is read in falling order of ids, so the lowest number comes last. @param {number} number */
 const copy = (number) => `${usual.slice(0, -4)}-${String(number).padStart(5, "0")}`;
 for (let number = 2; number < RUNS; number++) {
   const id = copy(number);
   mkdirSync(path.join(cwd, ".veri/runs", id));
-  writeFileSync(path.join(cwd, ".veri/runs", id, "events.jsonl"), log.replaceAll(usual, id));
+  const own = number === 2 ? withRareWord : log;
+  writeFileSync(path.join(cwd, ".veri/runs", id, "events.jsonl"), own.replaceAll(usual, id));
 }
 
 const tab = await openTab({});
@@ -52,7 +55,8 @@ await tab.page.context().unrouteAll();
 /** @type {[string, string, string][]} */
 const views = [
   ["the list shows its newest runs", "", ".run-row"],
-  ["a search finds the oldest", `#/?q=${copy(2)}`, `.run-row[href$="${copy(2)}"]`],
+  ["a search finds the oldest by its id", `#/?q=${copy(2)}`, `.run-row[href$="${copy(2)}"]`],
+  ["a search finds the oldest by a word of its finding", "#/?q=money-back", `.run-row[href$="${copy(2)}"]`],
   [`a run of ${TURNS} turns shows its findings`, `#/runs/${long}`, ".findings li"],
   ["its transcript", `#/runs/${long}?tab=transcript`, ".transcript summary"],
 ];

@@ -19,8 +19,8 @@ const ADMISSIONS = {
 export const admission = (call) => badge(ADMISSIONS[call.result.status]);
 
 /** @param {Call} call */
-export const callTitle = (call) =>
-  `${spaced(call.capability)}, by ${call.caller === "agent" ? "the agent" : "a verifier"}`;
+export const callTitle = ({ capability, caller }) =>
+  `${capability === "custom" ? "a question" : spaced(capability)}, by ${caller === "agent" ? "the agent" : "a verifier"}`;
 
 /** @param {Call["inputs"][number]} input */
 function seen({ label, digest, size, sent_size }) {

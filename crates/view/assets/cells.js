@@ -2,12 +2,14 @@
 
 import { verbatim } from "./content.js";
 import { fill, h } from "./dom.js";
-import { evidenceTab } from "./evidence.js";
-import { badge, card, empty, facts, notice, search, sought, switcher, table } from "./parts.js";
+import { verdictTab } from "./evidence.js";
+import { badge, card, empty, facts, notice, switcher, table } from "./parts.js";
 import { address, addressWith, choice, remember } from "./place.js";
 import { scale } from "./report.js";
-import { accountOf, damageNotice, lastRound } from "./run.js";
+import { damageNotice } from "./run.js";
+import { search, sought } from "./search.js";
 import { load } from "./source.js";
+import { decidingRound } from "./verdict.js";
 import { cost, count, dotted, STATES, spaced, stateOf } from "./words.js";
 
 /** @import { Cell, Exchange, Head, Study, View } from "./documents.js" */
@@ -21,12 +23,12 @@ function conditionsOf({ report, cells }) {
 /** Names a cell among those of its case. @param {Cell} cell */
 const cellName = (cell) => `${cell.condition}, trial ${cell.trial}`;
 
-/** @param {Study} study @param {string} name The case's. @param {Cell} [right] */
-const pairAddress = (study, name, right) =>
-  address(["experiments", study.id, "compare"], { case: name, right: right && cellName(right) });
+/** @param {Study} study @param {string} name The case's. @param {import("./place.js").Choices} sides */
+const pairAddress = (study, name, sides = {}) =>
+  address(["experiments", study.id, "compare"], { case: name, ...sides });
 
-/** @param {Study} study @param {Cell} cell */
-function scoreChip(study, cell) {
+/** @param {Study} study @param {Cell} cell @param {"left" | "right"} side Where a comparison puts it. */
+function scoreChip(study, cell, side) {
   const { score, run } = cell;
   const [low, high] = score?.bounds ?? [0, 0];
   const isScored = score && !score.unavailable;
@@ -36,7 +38,7 @@ function scoreChip(study, cell) {
   const link = {
     class: `chip ${tone}`,
     style: `--share:${isScored ? low / (study.report?.best ?? Math.max(1, high)) : 0}`,
-    href: run ? address(["runs", run]) : pairAddress(study, cell.case, cell),
+    href: run ? address(["runs", run]) : pairAddress(study, cell.case, { [side]: cellName(cell) }),
     title: dotted([cellName(cell), verdict, score ? score.unavailable : "not scored yet"]),
   };
   return h("a", link, text);
@@ -56,7 +58,9 @@ export function grid(study) {
     const trials = (/** @type {string} */ condition) => all.filter((cell) => cell.condition === condition);
     return [
       name,
-      ...conditions.map((it) => h("div", "chips", ...trials(it).map((cell) => scoreChip(study, cell)))),
+      ...conditions.map((it, index) =>
+        h("div", "chips", ...trials(it).map((cell) => scoreChip(study, cell, index ? "right" : "left"))),
+      ),
       h("a", { href: pairAddress(study, name), "data-step": "", "data-key": `case/${name}` }, "Compare"),
     ];
   }
@@ -65,7 +69,10 @@ export function grid(study) {
     const [matches, only] = [sought(), choice("only")];
     const shown = cases.filter(([name, all]) => matches(() => name) && (!only || differ(all)));
     const columns = ["case", ...conditions.map((it) => h("code", {}, it)), ""];
-    fill(body, shown.length ? table(columns, shown, cells, "grid") : h("p", "faint padded", "No case matches."));
+    fill(
+      body,
+      shown.length ? table(columns, shown, cells, "grid", addressWith({})) : h("p", "faint padded", "No case matches."),
+    );
   }
   show();
   /** @type {[string, import("./dom.js").Child][]} */
@@ -102,8 +109,7 @@ async function cellContent(study, { run, exchange }) {
   return [
     h("div", "line", badge(STATES[stateOf(row)]), link, h("span", "faint", spent)),
     damageNotice(head),
-    accountOf(head),
-    await evidenceTab(head, lastRound(head), false),
+    await verdictTab(head, decidingRound(head), false),
   ];
 }
 
@@ -140,9 +146,12 @@ export async function pairView(study) {
   if (!all) return { title: study.id, node: empty("No such case", h("p", {}, "It is not in ", back, ".")) };
 
   const chosen = (/** @type {string} */ side) => all.find((cell) => cellName(cell) === choice(side));
-  const left = chosen("left") ?? all[0];
-  const others = all.filter((cell) => cell !== left);
-  const right = chosen("right") ?? others.findLast((cell) => cell.trial === left.trial) ?? others[0];
+  /** Never the cell itself; if there is one, of the same trial. @param {Cell} cell @param {Cell[]} order */
+  const partner = (cell, order) =>
+    order.find((it) => it !== cell && it.trial === cell.trial) ?? order.find((it) => it !== cell);
+  const asked = chosen("right");
+  const left = chosen("left") ?? (asked && partner(asked, all)) ?? all[0];
+  const right = asked && asked !== left ? asked : partner(left, all.toReversed());
   const sides = await Promise.all([cellSide(study, all, "left", left), right && cellSide(study, all, "right", right)]);
   const neighbour = (/** @type {number} */ step, /** @type {string} */ key, /** @type {string} */ text) => {
     const other = names[names.indexOf(name) + step];

@@ -2,8 +2,9 @@
 
 import { fill, h } from "./dom.js";
 import { loadAttempt } from "./evidence.js";
-import { badge, card, notice, search, sought, switcher, table, tag } from "./parts.js";
+import { badge, card, notice, switcher, table, tag } from "./parts.js";
 import { choice, remember } from "./place.js";
+import { search, sought, valuesIn } from "./search.js";
 import { count, STANDINGS } from "./words.js";
 
 /** @import { Attempt, Claim, Evidence, Head } from "./documents.js" */
@@ -39,7 +40,7 @@ export async function claimsTab(head, attempt) {
   const body = h("div");
   function show() {
     const matches = sought();
-    const shown = having(choice("only")).filter((claim) => matches(() => JSON.stringify(claim)));
+    const shown = having(choice("only")).filter((claim) => matches(() => valuesIn(claim).join("\n")));
     const none = h("p", "faint padded", "No claim matches.");
     fill(body, shown.length ? table(["standing", "claim", "evidence"], shown, claimCells, "claims") : none);
   }

@@ -5,7 +5,7 @@ import { every, fill, h } from "./dom.js";
 import { card, later, switcher } from "./parts.js";
 import { choice, remember } from "./place.js";
 
-/** @import { Attempt, Rect } from "./documents.js" */
+/** @import { Pictured, Rect } from "./documents.js" */
 /** @typedef {(number: number) => void} Pick Selects a finding, by its number from 1. */
 
 /** Two pixels differ if a channel does by more than this, of 255. Less is the noise of smoothing. */
@@ -25,7 +25,7 @@ function boxIn(finding, name, other = name) {
   return rect && { rect, isBorrowed: !boxes.has(name) };
 }
 
-/** @param {Attempt} attempt @param {Pick} pick @param {string} name @param {string} [other] */
+/** @param {Pictured} attempt @param {Pick} pick @param {string} name @param {string} [other] */
 function boxes(attempt, pick, name, other) {
   return attempt.decision.findings.map((finding, index) => {
     const box = boxIn(finding, name, other);
@@ -75,7 +75,7 @@ async function measured(images) {
   return { width: most("naturalWidth"), height: most("naturalHeight") };
 }
 
-/** One picture of an attempt. @param {Attempt} attempt @param {string} name @param {Pick} pick */
+/** One picture of an attempt. @param {Pictured} attempt @param {string} name @param {Pick} pick */
 export function boxedPicture(attempt, name, pick) {
   const image = picture(attempt.pictures[name], name);
   return h("div", "viewport", stage([image], image, boxes(attempt, pick, name)));
@@ -111,7 +111,7 @@ async function difference(images) {
 
 /**
  * @param {string} title
- * @param {Attempt} attempt
+ * @param {Pictured} attempt
  * @param {[string, string]} names The expected picture and the actual one.
  * @param {Pick} pick
  */
@@ -174,8 +174,12 @@ export function comparison(title, attempt, names, pick) {
       remember({ mode });
       show(mode);
     }),
-    switcher("Size", sizes, "", (size) => body.classList.toggle("full", size === "full")),
+    switcher("Size", sizes, choice("size") ?? "", (size) => {
+      remember({ size });
+      body.classList.toggle("full", size === "full");
+    }),
   ];
+  body.classList.toggle("full", choice("size") === "full");
   show(choice("mode") ?? "");
   return card(title, controls, body);
 }
@@ -185,7 +189,7 @@ export function markFinding(within, number) {
   for (const it of every("[data-finding]", within)) it.classList.toggle("picked", it.dataset.finding === `${number}`);
 }
 
-/** The surroundings of a finding in both pictures, enlarged. @param {Attempt} attempt @param {string[]} names @param {number} number */
+/** The surroundings of a finding in both pictures, enlarged. @param {Pictured} attempt @param {string[]} names @param {number} number */
 export function closeUps(attempt, names, number) {
   const found = names.map((name, side) => boxIn(attempt.decision.findings[number - 1], name, names[1 - side]));
   return found.map((box, side) => {

@@ -2,13 +2,13 @@
 
 import { fill, h, shell } from "./dom.js";
 import { facts, fold, later, notice } from "./parts.js";
+import { IS_HASH } from "./search.js";
 import { IS_EXPORT, loadBlob, pictureAddress } from "./source.js";
 import { count, spaced } from "./words.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Hash } from "./documents.js" */
 
-const IS_HASH = /^[0-9a-f]{64}$/;
 /** Levels of data that are laid out. What lies deeper is shown as JSON. */
 const DEEPEST = 6;
 
@@ -71,6 +71,13 @@ export const dataBlob = (hash, key) =>
     }),
   );
 
+/** Not every hash names a blob: it may be that of a file which is not kept. @param {Hash} hash @param {string} key @param {boolean} isOpen */
+async function hashInData(hash, key, isOpen) {
+  const content = await loadBlob(hash);
+  if (content.kind === "absent" && content.missing) return [shortHash(hash), h("small", {}, " not stored")];
+  return fold(key, shortHash(hash), () => dataBlob(hash, `${key}/`), isOpen);
+}
+
 /** @param {unknown} value @returns {boolean} */
 export const isBlank = (value) => value == null || (typeof value === "object" && Object.values(value).every(isBlank));
 
@@ -82,7 +89,7 @@ export const isBlank = (value) => value == null || (typeof value === "object" &&
  */
 export function data(value, key, depth = 0) {
   if (typeof value === "string") {
-    if (key && IS_HASH.test(value)) return fold(key, shortHash(value), () => dataBlob(value, `${key}/`), !depth);
+    if (key && IS_HASH.test(value)) return later(hashInData(value, key, !depth));
     return value.includes("\n") ? verbatim(value) : h("span", "prose", value);
   }
   if (value === null || typeof value !== "object") return h("code", {}, String(value));

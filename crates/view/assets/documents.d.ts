@@ -21,11 +21,25 @@ export type Row = {
   created?: number;
   updated?: number;
   usage?: Usage | null;
+  needs_review?: boolean;
+  application?: "applied" | "pending" | "undone";
+  crash?: number;
+  candidate?: { number: number; runs: string[]; choice: { number: number; why: string } | null };
 };
-export type Changes = { version: number; rows: Row[]; gone: string[]; unread: number };
+export type Changes = { version: number; rows: Row[]; gone: string[]; unread: number; found: Record<string, string> };
 
 export type Rect = { x: number; y: number; width: number; height: number };
-export type Finding = { kind: string; message: string; boxes?: Record<string, Rect>; selector?: string };
+export type Finding = {
+  kind: string;
+  message: string;
+  boxes?: Record<string, Rect>;
+  selector?: string;
+  verifier?: string;
+};
+export type VerifierResult = { name: string; verdict: Verdict; basis: string; waits_for?: string };
+export type Review = { message: string; verifier?: string; kind?: string; path?: string; old?: string; new?: string };
+/** Pictures by name, and the findings that have boxes in them. */
+export type Pictured = { pictures: Record<string, Hash>; decision: { findings: Finding[] } };
 export type Reason = { reason: string; claims?: number | string[] };
 export type Attempt = {
   number: number;
@@ -34,6 +48,9 @@ export type Attempt = {
   pictures: Record<string, Hash>;
   notes?: string[];
   doubts?: string[];
+  verifiers?: VerifierResult[];
+  review?: Review[];
+  proof?: Record<string, string[]>;
   feedback: string | null;
   decision: { verdict: Verdict; basis: string; reasons: Reason[]; findings: Finding[] };
 };
@@ -48,6 +65,8 @@ export type Round = {
   tool_calls: number;
   usage: Usage | null;
   gate_usage: Usage | null;
+  crash: { code: number; stderr: Hash } | null;
+  errors: string[];
   outages: string[];
   attempt: Attempt | null;
 };
@@ -62,7 +81,7 @@ export type Moment = {
 };
 export type Track = { name: string; frames: Moment[] };
 export type Exhibit =
-  | { kind: "diff"; patch: string }
+  | { kind: "diff"; patch: string; unrun?: Record<string, number[]> }
   | { kind: "text"; text: string; spans?: Span[] }
   | { kind: "table"; columns: string[]; rows: string[][] }
   | { kind: "comparison"; expected: string; actual: string }
@@ -97,6 +116,12 @@ export type Head = {
   started: { agent: unknown; isolation: string; versions: Record<string, string> } | null;
   briefed: { profiles: unknown } | null;
   calls: number;
+  changes_project: boolean;
+  /** The words of the command that applies the change. */
+  apply: string[] | null;
+  has_patch: boolean;
+  /** The attempt that an exhausted run delivered, if not the last. */
+  delivered: number | null;
   given: Record<string, Hash>;
   account: string[];
   exhibits: [string, Exhibit][];
@@ -111,12 +136,16 @@ export type Evidence = {
 };
 export type Claim = { id: string; statement: string; standing: string; new: boolean; evidence: Evidence[] };
 export type Examined = { claims: Claim[]; exhibits: [string, Exhibit][]; damage: string | null };
-export type Files = { files: [string, Hash | null][]; more: number; changes?: boolean; damage?: string };
+/** With a path alone, it was removed. */
+export type FileItem = { path: string; hash?: Hash; executable?: boolean; link?: string; skipped?: string };
+export type Files = { files: FileItem[]; more: number; changes?: boolean; damage?: string };
+export type Compared = { files: [string, string][]; pictures: [string, Hash, Hash][]; more: number; damage?: string };
+export type Patch = { base64: string } | { withheld: string };
 export type Content =
   | { kind: "text"; text: string; cut: number }
   | { kind: "picture"; url?: string }
   | { kind: "binary"; bytes: number }
-  | { kind: "absent"; why: string };
+  | { kind: "absent"; why: string; missing?: boolean };
 
 export type Call = {
   id: string;
@@ -145,7 +174,7 @@ export type Activity =
   | { kind: "answer"; value: unknown }
   | { kind: "exited"; code: number | null; timed_out: boolean; stdout: Hash; stderr: Hash }
   | { kind: "other" | "unknown"; raw?: unknown };
-export type Happening = { seq: number; at: number } & (
+export type Happening = { seq: number; at: number; blobs: Hash[] } & (
   | { type: "started" | "unknown" }
   | { type: "epoch_started"; epoch: number; instructions: Hash; message: Hash }
   | { type: "agent"; activity: Activity }
@@ -156,6 +185,7 @@ export type Happening = { seq: number; at: number } & (
   | { type: "pictured"; path: string; picture: Hash }
   | { type: "verifier_unavailable"; error: string }
   | { type: "attempt"; number: number; verdict: Verdict; findings: number }
+  | { type: "merged"; verdict: Verdict; findings: Finding[] }
   | { type: "step"; name: string; data: unknown; lines: string[]; usage: Usage | null }
   | { type: "ended"; outcome: string; reason: string | null }
 );

@@ -1,47 +1,46 @@
 // Why an attempt got its verdict: the findings, beside what the task has to show.
 
 import { boxedPicture, centre, closeUps, markFinding } from "./comparison.js";
-import { figure, gallery, prose, shortHash, verbatim } from "./content.js";
+import { figure, gallery, prose, verbatim } from "./content.js";
 import { every, fill, h } from "./dom.js";
 import { exhibits } from "./exhibits.js";
 import { filesTab } from "./files.js";
 import { card, empty, fold, notice, paged, tag } from "./parts.js";
 import { choice, remember } from "./place.js";
 import { load } from "./source.js";
-import { capital, count, grounds, spaced, VERDICTS } from "./words.js";
+import { claimLink, sourced } from "./sources.js";
+import { decidingRound, reviewCard, verdictPanel } from "./verdict.js";
+import { capital, count, spaced } from "./words.js";
 
 /** @import { Attempt, Examined, Finding, Head, Round } from "./documents.js" */
-
-const BASES = new Map([
-  ["measured", "Measured: no model's opinion took part."],
-  ["judged", "Judged: a model's opinion took part."],
-]);
 
 /** @param {Head} head @param {Attempt} attempt @returns {Promise<Examined>} */
 export const loadAttempt = async (head, { number }) =>
   (await load(`runs/${head.row.id}/attempts/${number}`)) ?? { claims: [], exhibits: [], damage: "It has gone." };
 
-/** @param {Attempt} attempt */
-function ruling(attempt) {
-  const [word, tone] = VERDICTS[attempt.decision.verdict];
-  const remarks = [...(attempt.doubts ?? []), ...(attempt.notes ?? [])];
-  return notice(
-    tone,
-    `Attempt ${attempt.number}: ${word}.`,
-    `${grounds(attempt)} ${BASES.get(attempt.decision.basis)}`,
-    h("span", "snapshot", "snapshot ", shortHash(attempt.snapshot)),
-    remarks.length > 0 && h("ul", {}, ...remarks.map((it) => h("li", {}, it))),
+/** What the run came to, in its task's words. @param {Head} head @param {Set<string>} linked The claims that have a source. */
+function accountCard({ account, rounds, row }, linked) {
+  const [first, ...rest] = account.join("\n").split("\n");
+  // With no rounds, the first line is the panel's headline.
+  const title = (rounds.length > 0 || row.status !== "done") && first && h("h2", {}, first);
+  const text = rest.join("\n").replace(/^\n+|\n+$/g, "");
+  // A line such as "  a = 1,200" cites the claim `a`.
+  const parts = text.split(/(?<=^ +)(\S+)(?= = )/m).map((it, at) => (at % 2 && linked.has(it) ? claimLink(it) : it));
+  const hasColumns = /\S {3}/.test(text) && !linked.size;
+  return (
+    (title || text) && h("div", "account", title, text && (hasColumns ? verbatim(text) : h("div", "prose", parts)))
   );
 }
 
-/** @param {Finding} finding @param {number} number @param {import("./comparison.js").Pick} pick */
-function findingItem({ kind, message, selector }, number, pick) {
+/** @param {Finding} finding @param {number} number @param {import("./comparison.js").Pick} pick @param {boolean} namesVerifier */
+function findingItem({ kind, message, selector, verifier }, number, pick, namesVerifier) {
   const [first, ...rest] = message.split("\n");
   const button = h(
     "button",
     { type: "button", "data-step": "", "data-key": `finding/${number}` },
     h("span", "number", number),
     tag(spaced(kind)),
+    namesVerifier && h("small", {}, verifier),
     selector && !message.includes(selector) && h("code", {}, selector),
   );
   const onclick = () => getSelection()?.type !== "Range" && pick(number);
@@ -50,9 +49,8 @@ function findingItem({ kind, message, selector }, number, pick) {
   return h("li", { "data-finding": number, onclick }, button, words, h("div", "close-ups"));
 }
 
-/** @param {Head} head @param {Attempt} attempt @param {boolean} isAlone Whether the address is about this run. */
-async function examination(head, attempt, isAlone) {
-  const examined = await loadAttempt(head, attempt);
+/** @param {Head} head @param {Attempt} attempt @param {Examined} examined @param {boolean} isAlone Whether the address is about this run. */
+function examination(head, attempt, examined, isAlone) {
   const { findings } = attempt.decision;
   const key = `${head.row.id}/${attempt.number}`;
   const pairs = examined.exhibits.flatMap(([, it]) => (it.kind === "comparison" ? [[it.expected, it.actual]] : []));
@@ -87,7 +85,8 @@ async function examination(head, attempt, isAlone) {
   }
 
   const list = h("ol", "findings");
-  const more = paged(list, findings, (finding, index) => findingItem(finding, index + 1, pick));
+  const hasSeveral = (attempt.verifiers?.length ?? 0) > 1;
+  const more = paged(list, findings, (finding, index) => findingItem(finding, index + 1, pick, hasSeveral));
   const pictures = () => others.map((name) => card(capital(name), null, boxedPicture(attempt, name, pick)));
   fill(
     root,
@@ -102,25 +101,23 @@ async function examination(head, attempt, isAlone) {
     ),
   );
   if (hasPictures) select(Number((isAlone && choice("finding")) || 1));
-  return [ruling(attempt), root];
+  return root;
 }
 
 /** @param {Head} head @param {Round | undefined} round */
-export async function evidenceTab(head, round, isAlone = true) {
-  const whole = exhibits(head.exhibits, { key: head.row.id });
-  const outages = (round?.outages ?? []).map((why) => notice("unsure", "A verifier could not run.", why));
-  if (round?.attempt) return [outages, await examination(head, round.attempt, isAlone), whole];
-  if (head.exhibits.length) return [outages, whole];
+export async function verdictTab(head, round, isAlone = true) {
+  const attempt = round?.attempt;
+  const examined = attempt && (await loadAttempt(head, attempt));
+  const claims = examined?.claims ?? [];
+  const account = round === decidingRound(head) && accountCard(head, sourced(examined?.exhibits ?? [], claims));
+  const [panel, whole] = [verdictPanel(head, round, claims), exhibits(head.exhibits, { key: head.row.id })];
+  if (attempt && examined)
+    return [panel, reviewCard(attempt), account, examination(head, attempt, examined, isAlone), whole];
+  if (head.exhibits.length) return [panel, whole, account];
 
   const given = gallery(Object.entries(head.given).map(([name, hash]) => figure(hash, name)));
-  const why = head.spec?.gate === false ? "The gate was off." : "The gate has not come to a verdict here.";
-  return [
-    outages,
-    round?.snapshot
-      ? [notice("plain", "Nothing was checked.", why), await filesTab(head, round)]
-      : empty("No attempt", h("p", {}, `${why} The transcript has what has happened.`)),
-    given && card("Given to the agent", null, h("div", "padded", given)),
-  ];
+  const files = round?.snapshot && (await filesTab(head, round));
+  return [panel, account, files, given && card("Given to the agent", null, h("div", "padded", given))];
 }
 
 /** @param {Attempt} attempt @param {Round | undefined} next */

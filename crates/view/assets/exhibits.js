@@ -5,49 +5,38 @@ import { verbatim } from "./content.js";
 import { diff } from "./diff.js";
 import { h } from "./dom.js";
 import { flow } from "./flow.js";
-import { badge, card, notice, table } from "./parts.js";
+import { card, notice, table } from "./parts.js";
+import { claimLink, claimOf, highlighted, sourceCards, sourced } from "./sources.js";
 import { timeline } from "./timeline.js";
-import { capital, count, STANDINGS } from "./words.js";
+import { capital, count } from "./words.js";
 
-/** @import { Attempt, Claim, Exhibit, Span } from "./documents.js" */
+/** @import { Attempt, Claim, Exhibit } from "./documents.js" */
 /** @typedef {{key: string, attempt?: Attempt, claims?: Claim[], pick?: import("./comparison.js").Pick}} Setting */
 
 /** Exhibits come by title. They are shown from the most telling form to the least. */
 const FORMS = ["damaged", "flow", "comparison", "timeline", "diff", "table", "text", "unknown"];
 
-/** Spans count UTF-8 bytes, and may lie within each other. @param {string} text @param {Span[]} spans */
-function highlighted(text, spans) {
-  const bytes = new TextEncoder().encode(text);
-  const cuts = [...new Set([0, bytes.length, ...spans.flatMap((it) => [it.start, it.end])])].sort((a, b) => a - b);
-  return cuts.slice(1).map((end, index) => {
-    const start = cuts[index];
-    const over = spans.filter((it) => it.start <= start && end <= it.end);
-    const part = new TextDecoder().decode(bytes.subarray(start, end));
-    const look = { class: over.length === spans.length ? "core" : null, title: over.map((it) => it.label).join(", ") };
-    return over.length ? h("mark", look, part) : part;
-  });
+/** Leaves out empty columns. @param {{columns: string[], rows: string[][]}} exhibit @param {Set<string>} linked The claims that have a source. */
+function plainTable({ columns, rows }, linked) {
+  const used = columns.flatMap((_, index) => (!rows.length || rows.some((row) => row[index]) ? [index] : []));
+  /** @param {string} text @param {number} index */
+  function cell(text, index) {
+    if (index === 0 && linked.has(text)) return claimLink(text);
+    return columns[index] === "note" && text ? h("strong", "caveat", text) : text;
+  }
+  const headings = used.map((index) => columns[index]);
+  return table(headings, rows, (row) => used.map((index) => cell(row[index], index)), "wraps");
 }
 
-/** A title that starts with a claim's id and a colon is about that claim. @param {string} title @param {Claim[]} claims */
-const claimOf = (title, claims) => claims.find((claim) => title.startsWith(`${claim.id}: `));
-
-/** @param {[string, Exhibit]} titled @param {Setting} setting */
-function exhibit([name, it], { key, attempt, claims = [], pick = () => {} }) {
-  const claim = claimOf(name, claims);
-  const title = claim ? [h("code", {}, claim.id), name.slice(claim.id.length)] : capital(name);
+/** @param {[string, Exhibit]} titled @param {Setting} setting @param {Set<string>} linked */
+function exhibit([name, it], { key, attempt, pick = () => {} }, linked) {
+  const title = capital(name);
   if (it.kind === "comparison" && attempt) return comparison(name, attempt, [it.expected, it.actual], pick);
   if (it.kind === "flow" && attempt) return flow(name, it.steps, attempt, `${key}/${name}`, pick);
   if (it.kind === "timeline") return timeline(name, it.stages, it.tracks);
-  if (it.kind === "diff") return diff(name, it.patch, `${key}/${name}`);
-  if (it.kind === "table") {
-    const rows = table(it.columns, it.rows, (row) => row, "wraps");
-    return card(title, count(it.rows.length, "row"), rows);
-  }
-  if (it.kind === "text") {
-    const statement = claim && h("p", "statement", claim.statement);
-    const text = verbatim(highlighted(it.text, it.spans ?? []));
-    return card(title, claim && badge(STANDINGS[claim.standing]), statement, text);
-  }
+  if (it.kind === "diff") return diff(name, it, `${key}/${name}`);
+  if (it.kind === "table") return card(title, count(it.rows.length, "row"), plainTable(it, linked));
+  if (it.kind === "text") return card(title, null, verbatim(highlighted(it.text, it.spans ?? [])));
   const why = it.kind === "damaged" ? it.why : "A later version of veri made it.";
   return notice("unsure", `“${name}” cannot be shown.`, why);
 }
@@ -55,10 +44,8 @@ function exhibit([name, it], { key, attempt, claims = [], pick = () => {} }) {
 /** @param {[string, Exhibit][]} all @param {Setting} setting */
 export function exhibits(all, setting) {
   const ordered = all.toSorted(([, a], [, b]) => FORMS.indexOf(a.kind) - FORMS.indexOf(b.kind));
-  const isSource = (/** @type {[string, Exhibit]} */ [title]) => claimOf(title, setting.claims ?? []);
-  const sources = ordered.filter(isSource).map((it) => exhibit(it, setting));
-  return [
-    ordered.filter((it) => !isSource(it)).map((it) => exhibit(it, setting)),
-    sources.length > 0 && h("div", "sources", sources),
-  ];
+  const { claims = [] } = setting;
+  const linked = sourced(all, claims);
+  const own = ordered.filter((it) => !claimOf(it, claims));
+  return [own.map((it) => exhibit(it, setting, linked)), sourceCards(all, claims)];
 }

@@ -2,7 +2,8 @@
 
 import { grid, pairView } from "./cells.js";
 import { verbatim } from "./content.js";
-import { fill, h, keepingFocus } from "./dom.js";
+import { h } from "./dom.js";
+import { redraw } from "./live.js";
 import { badge, empty, notice, table } from "./parts.js";
 import { address } from "./place.js";
 import { behaviourTable, conditionTable, dimensionTable, effectPlots, validity } from "./report.js";
@@ -43,7 +44,7 @@ export async function experimentsView() {
       verbatim("veri examples\nveri experiment examples/experiments/capitals.toml --using openai/MODEL"),
     );
     const columns = ["experiment", "design", "validity", "cost", "updated"];
-    keepingFocus(() => fill(list, rows.length ? table(columns, rows, studyCells) : none));
+    redraw(list, rows.length ? table(columns, rows, studyCells) : none);
   }
   await refresh();
   return {
@@ -86,13 +87,16 @@ export async function experimentView(id, isPair) {
   /** @type {Study} */
   let study = await load(`experiments/${id}`);
   if (!study) return { title: id, node: empty("No such experiment", h("p", {}, h("code", {}, id), " is not here.")) };
-  if (isPair) return pairView(study);
-  const node = h("div", "stack", studyParts(study));
+  const pair = isPair ? await pairView(study) : null;
+  const node = h("div", "stack", pair?.node ?? studyParts(study));
   async function refresh() {
     const latest = await loadChanged(`experiments/${id}`, study.stamp);
     if (!latest) return false;
+    const cellsOf = (/** @type {Study} */ { cells }) => JSON.stringify(cells.filter((it) => it.case === pair?.title));
+    const hasPairChanged = cellsOf(study) !== cellsOf(latest);
     study = latest;
-    keepingFocus(() => fill(node, studyParts(study)));
+    if (!pair) redraw(node, studyParts(study));
+    else if (hasPairChanged) redraw(node, (await pairView(study)).node);
   }
-  return { title: id, node, refresh };
+  return { title: pair?.title ?? id, node, refresh };
 }

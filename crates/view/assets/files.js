@@ -23,7 +23,7 @@ const UNSHOWN = "script, link, meta, base, iframe, frame, object, embed, source,
 async function standalone(html, path, files) {
   const page = new DOMParser().parseFromString(html, "text/html");
   const addressOf = (/** @type {string} */ name, base = "snapshot://files/") => URL.parse(name, base)?.href;
-  const hashes = new Map(files.map(([name, hash]) => [addressOf(name), hash]));
+  const hashes = new Map(files.map((it) => [addressOf(it.path), it.hash]));
   const hashOf = (/** @type {string | null} */ name) => hashes.get(addressOf(name ?? "", addressOf(path)));
   for (const link of every("link[rel=stylesheet]", page)) {
     const hash = hashOf(link.getAttribute("href"));
@@ -80,11 +80,19 @@ export async function filesTab(head, { number, snapshot }) {
   if (!snapshot || !listed) return empty("No snapshot", h("p", {}, "One is taken when an epoch ends."));
   if (listed.damage) return notice("unsure", "This snapshot is damaged.", listed.damage);
   const { files, more, changes } = listed;
-  const rows = files.map(([path, hash], index) =>
-    hash
-      ? fold(`${key}/${path}`, h("code", {}, path), () => file(path, hash, files), index === 0)
-      : h("div", "gone", h("code", {}, path), tag("removed")),
-  );
+  const rows = files.map(({ path, hash, executable, link, skipped }, index) => {
+    const name = h("code", {}, path);
+    if (hash)
+      return fold(
+        `${key}/${path}`,
+        [name, executable && tag("executable")],
+        () => file(path, hash, files),
+        index === 0,
+      );
+    if (link !== undefined) return h("div", "line bare", name, tag("link"), "→", h("code", {}, link));
+    if (skipped) return h("div", "line bare", name, tag("left out"), h("small", {}, skipped));
+    return h("div", "line bare gone", name, tag("removed"));
+  });
   return card(
     count(files.length + more, changes ? "changed file" : "file"),
     ["snapshot", shortHash(snapshot)],

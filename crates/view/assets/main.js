@@ -3,19 +3,35 @@
 import { every, fill, h, keepingFocus, shell } from "./dom.js";
 import { experimentsView, experimentView } from "./experiment.js";
 import { listenToKeys } from "./keys.js";
-import { complaint, empty } from "./parts.js";
+import { setFault, startClocks } from "./live.js";
+import { complaint, empty, notice } from "./parts.js";
 import { address, place } from "./place.js";
 import { runView } from "./run.js";
 import { runsView } from "./runs.js";
-import { ABOUT, IS_EXPORT } from "./source.js";
+import { ABOUT, Deleted, IS_EXPORT, load } from "./source.js";
 
 /** @import { View } from "./documents.js" */
 
 /** Milliseconds between two looks at the store. */
 const POLL = 1000;
 
-/** @type {{visit: number, path?: string, scrolled: Map<string, number>}} */
-const SCREEN = { visit: 0, scrolled: new Map() };
+/** Milliseconds after which a look that has had no answer is reported. */
+const PATIENCE = 5000;
+
+/** `left` has, for each view that was left, how far it was scrolled and what had the focus. */
+const SCREEN = {
+  visit: 0,
+  /** @type {string | undefined} */
+  name: undefined,
+  /** @type {Map<string, {top: number, key?: string | null}>} */
+  left: new Map(),
+};
+
+/** A run's tabs are one view, and each search of the list is another. @param {string} hash */
+function viewName(hash) {
+  const { path, choices } = place(hash);
+  return path.length ? path.join("/") : `?${choices}`;
+}
 
 /** @param {string[]} path @returns {Promise<View>} */
 async function viewAt([section = "runs", id, part]) {
@@ -27,32 +43,37 @@ async function viewAt([section = "runs", id, part]) {
   };
 }
 
-/** @param {string | null} fault */
-function showLink(fault) {
-  const text = IS_EXPORT ? "export" : fault ? "disconnected" : "live";
-  if (shell("link").textContent !== text) Object.assign(shell("link"), { className: text, textContent: text });
-  shell("link").title = fault ?? "";
-}
-
-/** @param {View} view @param {number} visit */
-async function follow({ refresh }, visit) {
-  let pause = 0;
-  while (refresh && !IS_EXPORT) {
+/** A view with nothing to follow still notices that the viewer has stopped. @param {View} view @param {number} visit */
+async function follow({ refresh = () => load("alive").then(() => false) }, visit) {
+  const report = (/** @type {Parameters<typeof setFault>[0]} */ fault) => visit === SCREEN.visit && setFault(fault);
+  for (let pause = 0; !IS_EXPORT; ) {
     await new Promise((resolve) => setTimeout(resolve, pause));
     if (visit !== SCREEN.visit) return;
     pause = POLL;
-    // Drawing again would undo a selection that is about to be copied.
-    if (document.hidden || getSelection()?.isCollapsed === false) continue;
+    if (document.hidden) continue;
+    const watchdog = setTimeout(() => report(["no answer", "The viewer has not answered yet."]), PATIENCE);
     try {
       if (await refresh()) pause = 0;
-      showLink(null);
+      report(null);
     } catch (error) {
-      showLink(complaint(error));
+      report([error instanceof Deleted ? "deleted" : "disconnected", complaint(error)]);
+      if (error instanceof Deleted && visit === SCREEN.visit) {
+        return shell("main").firstElementChild?.prepend(
+          notice("unsure", error.message, "This is how it was last seen."),
+        );
+      }
+    } finally {
+      clearTimeout(watchdog);
     }
   }
 }
 
-async function visit() {
+/** @param {HashChangeEvent} [event] */
+async function visit(event) {
+  if (event && !shell("main").ariaBusy) {
+    SCREEN.name = viewName(new URL(event.oldURL).hash);
+    SCREEN.left.set(SCREEN.name, { top: scrollY, key: document.activeElement?.getAttribute("data-key") });
+  }
   const number = ++SCREEN.visit;
   const { path } = place();
   const main = shell("main");
@@ -64,16 +85,17 @@ async function visit() {
   const view = await viewAt(path).catch(failed);
   if (number !== SCREEN.visit) return;
 
-  const here = path.join("/");
-  if (SCREEN.path !== undefined) SCREEN.scrolled.set(SCREEN.path, scrollY);
+  const here = viewName(location.hash);
   keepingFocus(() => fill(main, view.node));
-  if (here !== SCREEN.path) {
-    main.focus({ preventScroll: true });
-    scrollTo(0, SCREEN.scrolled.get(here) ?? 0);
+  if (here !== SCREEN.name) {
+    const { top = 0, key = null } = SCREEN.left.get(here) ?? {};
+    const [focused = main] = key ? every(`[data-step][data-key="${CSS.escape(key)}"]`) : [];
+    focused.focus({ preventScroll: true });
+    scrollTo(0, top);
   }
-  SCREEN.path = here;
+  SCREEN.name = here;
   const [round] = every(".round[aria-current]");
-  round?.parentElement?.scrollTo(round.offsetLeft - round.offsetWidth, 0);
+  round?.parentElement?.scrollTo(round.offsetLeft - (innerWidth - round.offsetWidth) / 2, 0);
   main.ariaBusy = null;
   document.title = `${view.title} · VeriHarness`;
   for (const [index, link] of every("a", shell("sections")).entries()) {
@@ -84,7 +106,9 @@ async function visit() {
 
 if (ABOUT.start && !location.hash) history.replaceState(null, "", ABOUT.start);
 fill(shell("store"), ABOUT.name);
-showLink(null);
+history.scrollRestoration = "manual";
+setFault(null);
+startClocks();
 listenToKeys();
 addEventListener("hashchange", visit);
 visit();

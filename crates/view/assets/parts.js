@@ -1,7 +1,6 @@
 // Small parts that every view uses.
 
-import { add, fill, h } from "./dom.js";
-import { choice, remember } from "./place.js";
+import { add, fill, h, keepingFocus } from "./dom.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Tone } from "./documents.js" */
@@ -63,27 +62,43 @@ export function fold(key, summary, body, isOpen = false) {
   return details;
 }
 
+/** A button that scrolling to it presses. @param {number} left How many items it would lead to. @param {() => void} grow */
+export function moreButton(left, grow) {
+  if (left <= 0) return null;
+  const press = () => {
+    watcher.disconnect();
+    grow();
+  };
+  const watcher = new IntersectionObserver((seen) => seen.some((it) => it.isIntersecting) && press());
+  const button = h("button", { class: "more", type: "button", onclick: press, "data-key": "more" });
+  button.textContent = `Show more (${left.toLocaleString("en")} left)`;
+  watcher.observe(button);
+  return button;
+}
+
+/** How many items each long list has grown to, so that it is as long when it is drawn again. @type {Map<string, number>} */
+const LENGTHS = new Map();
+
 /**
- * Puts a page of items into `holder`, and returns a button for more, which scrolling to it presses.
+ * Puts a page of items into `holder`, and returns what leads to more, if there are more.
  * @template T
  * @param {HTMLElement} holder
  * @param {T[]} items
  * @param {(item: T, index: number) => Child} draw
- * @param {number} size How many there are on the first page.
+ * @param {number} size How many there are on a page.
+ * @param {string} key Names a list whose length is remembered.
  */
-export function paged(holder, items, draw, size = 200) {
+export function paged(holder, items, draw, size = 200, key = "") {
   let shown = 0;
-  const button = h("button", { class: "more", type: "button", onclick: () => grow() });
-  const watcher = new IntersectionObserver((seen) => seen.some((it) => it.isIntersecting) && grow());
-  function grow() {
-    for (const item of items.slice(shown, shown + size)) add(holder, draw(item, shown++));
-    button.textContent = `Show more (${(items.length - shown).toLocaleString("en")} left)`;
-    button.hidden = shown === items.length;
-    if (button.hidden) watcher.disconnect();
+  const footer = h("div");
+  function grow(by = size) {
+    for (const item of items.slice(shown, shown + by)) add(holder, draw(item, shown++));
+    if (key && shown > size) LENGTHS.set(key, shown);
+    if (shown === items.length) footer.remove();
+    else keepingFocus(() => fill(footer, moreButton(items.length - shown, grow)));
   }
-  grow();
-  if (!button.hidden) watcher.observe(button);
-  return button;
+  grow(LENGTHS.get(key));
+  return shown < items.length && footer;
 }
 
 /**
@@ -92,11 +107,11 @@ export function paged(holder, items, draw, size = 200) {
  * @param {T[]} items
  * @param {(item: T, index: number) => Child[]} cells
  */
-export function table(columns, items, cells, kind = "") {
+export function table(columns, items, cells, kind = "", key = "") {
   const row = (/** @type {"th" | "td"} */ name, /** @type {Child[]} */ all) =>
     h("tr", {}, ...all.map((it) => h(name, {}, it)));
   const body = h("tbody");
-  const more = paged(body, items, (item, index) => row("td", cells(item, index)));
+  const more = paged(body, items, (item, index) => row("td", cells(item, index)), undefined, key);
   return [h("div", "scrolls", h("table", kind, h("thead", {}, row("th", columns)), body)), more];
 }
 
@@ -117,24 +132,4 @@ export function switcher(label, options, current, choose) {
     return h("button", { type: "button", value, onclick, ...state }, face);
   });
   return h("div", { class: "switcher", role: "group", "aria-label": label }, buttons);
-}
-
-/** A field whose text is the address's `q`. @param {string} label @param {() => void} changed */
-export function search(label, changed) {
-  const words = { placeholder: label, "aria-label": label, "data-key": "search" };
-  const field = h("input", { type: "search", value: choice("q"), ...words });
-  field.addEventListener("input", () => {
-    remember({ q: field.value });
-    changed();
-  });
-  return field;
-}
-
-/** Tells whether a text has every word that was searched for. */
-export function sought() {
-  const words = (choice("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  return (/** @type {() => string} */ text) => {
-    const lower = words.length ? text().toLowerCase() : "";
-    return words.every((word) => lower.includes(word));
-  };
 }

@@ -2,8 +2,8 @@
 
 /** @typedef {Record<string, string | number | null | undefined>} Choices */
 
-export function place() {
-  const [path, ...query] = location.hash.slice(1).split("?");
+export function place(hash = location.hash) {
+  const [path, ...query] = hash.slice(1).split("?");
   return { path: path.split("/").filter(Boolean).map(decoded), choices: new URLSearchParams(query.join("?")) };
 }
 

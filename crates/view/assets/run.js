@@ -1,16 +1,19 @@
 // One run: what it came to, its epochs and attempts, and a tab about one of them.
 
+import { comparable, compareTab } from "./attempts.js";
 import { callsTab } from "./calls.js";
+import { candidateStrip, readRivals } from "./candidates.js";
 import { claimsTab } from "./claims.js";
-import { prose } from "./content.js";
-import { fill, h, keepingFocus } from "./dom.js";
-import { evidenceTab, feedbackTab } from "./evidence.js";
+import { h } from "./dom.js";
+import { feedbackTab, verdictTab } from "./evidence.js";
 import { filesTab } from "./files.js";
+import { clock, redraw } from "./live.js";
 import { badge, empty, notice, tag } from "./parts.js";
-import { address, choice } from "./place.js";
+import { address, choice, place } from "./place.js";
 import { setupTab } from "./setup.js";
-import { load, loadChanged } from "./source.js";
+import { load, loadChanged, loadRun } from "./source.js";
 import { transcriptTab } from "./transcript.js";
+import { decidingRound } from "./verdict.js";
 import {
   capital,
   cost,
@@ -18,7 +21,7 @@ import {
   date,
   dollars,
   dotted,
-  duration,
+  isGoingOn,
   STATES,
   spaced,
   stateOf,
@@ -29,67 +32,40 @@ import {
 /** @import { Child } from "./dom.js" */
 /** @import { Head, Round, View } from "./documents.js" */
 
-/** The last round with an attempt, or else the last. @param {Head} head */
-export const lastRound = ({ rounds }) => rounds.findLast((round) => round.attempt) ?? rounds.at(-1);
-
 /** @param {Head} head */
 export function damageNotice({ row, damage }) {
   const rest = row.damage && " What comes before the damage is shown.";
   return (row.damage || damage) && notice("unsure", "This run is damaged.", `${row.damage ?? damage}.`, rest);
 }
 
-/** What the run came to, in its task's words. @param {Head} head */
-export function accountOf({ account, reason }) {
-  const said = [...account, reason].filter(Boolean).join("\n");
-  const hasColumns = account.slice(1).some((line) => /\S {3}/.test(line));
-  if (hasColumns)
-    return h("div", "account", prose(account[0]), h("pre", {}, [...account.slice(1), reason].join("\n").trim()));
-  return said && h("div", account.length ? "account" : "account brief", prose(said));
-}
-
 /** @param {Head} head */
-function heading(head) {
-  const { row, spec } = head;
+function aboutRun({ row, spec }) {
   const runLink = (/** @type {string} */ id, /** @type {number | null} */ attempt) =>
     h("a", { href: address(["runs", id], { attempt }) }, id);
   const about = [
     h("code", {}, row.id),
     row.agent,
     row.created && date(row.created),
-    row.created && row.updated && duration(row.updated - row.created),
+    row.created && row.updated && clock(row.created, row.updated, isGoingOn(row)),
     dotted([tokens(row.usage), dollars(row.usage)]),
     spec?.fork && ["forked from ", runLink(spec.fork.run, spec.fork.attempt)],
     spec?.continues && ["continues ", runLink(spec.continues, null)],
   ];
-  const isStale = stateOf(row) === "stale";
-  return [
-    h(
-      "div",
-      "heading",
-      h("h1", {}, row.title ?? row.id),
-      row.kind && tag(row.kind),
-      badge(STATES[stateOf(row)]),
-      h("div", "about", ...about.map((it) => (it ? h("span", {}, it) : null))),
-    ),
-    damageNotice(head),
-    isStale &&
-      notice("unsure", "Its process has gone.", h("code", {}, `veri jobs resume ${row.id}`), " carries it on."),
-    accountOf(head),
-  ];
+  return about.map((it) => (it ? h("span", {}, it) : null));
 }
 
 /** @param {Head} head @param {Round} round @param {Round | undefined} current */
-function roundLink({ row }, round, current) {
+function roundLink({ row, rounds }, round, current) {
   const { number, attempt, ending } = round;
-  const isWorking = row.status === "running" && !attempt;
+  const isWorking = isGoingOn(row) && !attempt && round === rounds.at(-1);
   /** @type {[string, import("./documents.js").Tone]} */
   const unjudged = isWorking ? [ending ? "checking" : "working", "busy"] : ["no attempt", "plain"];
   const state = attempt ? VERDICTS[attempt.decision.verdict] : unjudged;
   const work = dotted([
-    duration(round.to - round.from),
     round.tool_calls && count(round.tool_calls, "tool call"),
     cost(round.usage),
     ending && ending.kind !== "finish" && spaced(ending.kind),
+    round.crash && `exit code ${round.crash.code}`,
   ]);
   const result =
     attempt &&
@@ -108,32 +84,42 @@ function roundLink({ row }, round, current) {
     "data-press": (offset === 1 && "]") || (offset === -1 && "["),
   };
   const name = h("strong", {}, `${round.message ? "Epoch" : "Attempt"} ${number}`);
-  return h("a", link, h("div", "line", name, badge(state)), h("small", {}, work), h("small", {}, result));
+  const spent = h("small", {}, clock(round.from, round.to, isWorking), work && ` · ${work}`);
+  return h("a", link, h("div", "line", name, badge(state)), spent, h("small", {}, result));
 }
 
 /**
  * The tabs that have something to show, each with its count and the part of the run that it depends on.
  * @param {Head} head
  * @param {Round | undefined} round
+ * @param {ReturnType<typeof transcriptTab>} transcript
  * @returns {{name: string, size?: number, version: unknown, draw: () => Child | Promise<Child>}[]}
  */
-function tabsOf(head, round) {
+function tabsOf(head, round, transcript) {
   const { id } = head.row;
   const attempt = round?.attempt;
   const events = async () => (await load(`runs/${id}/transcript`)) ?? [];
   const next = head.rounds.find((it) => round && it.number > round.number);
   const settled = [round?.number, round?.snapshot, round?.outages.length, attempt?.number];
+  const versions = comparable(head).map((it) => [it.number, Boolean(it.attempt)]);
   const tabs = [
     {
-      name: "evidence",
-      size: attempt?.decision.findings.length,
-      version: [settled, head.exhibits],
-      draw: () => evidenceTab(head, round),
+      name: "verdict",
+      version: [settled, head.rounds.length, round?.errors, stateOf(head.row), head.row.application, head.exhibits],
+      draw: () => verdictTab(head, round),
     },
     attempt && { name: "claims", version: settled, draw: () => claimsTab(head, attempt) },
     attempt && { name: "feedback", version: [settled, !next], draw: () => feedbackTab(attempt, next) },
     round?.snapshot && { name: "files", version: settled, draw: () => filesTab(head, round) },
-    { name: "transcript", version: head.stamp, draw: async () => transcriptTab(await events(), id) },
+    versions.length > 1 && { name: "compare", version: versions, draw: () => compareTab(head, round) },
+    {
+      name: "transcript",
+      version: head.stamp,
+      draw: () =>
+        events()
+          .then(transcript.update)
+          .then(() => transcript.node),
+    },
     head.calls > 0 && {
       name: "calls",
       size: head.calls,
@@ -145,50 +131,84 @@ function tabsOf(head, round) {
   return tabs.flatMap((tab) => (tab ? [tab] : []));
 }
 
-/** @param {string} id @returns {Promise<View>} */
-export async function runView(id) {
-  /** @type {Head} */
-  let head = await load(`runs/${id}`);
-  if (!head) {
-    return {
-      title: id,
-      node: empty("No such run", h("p", {}, h("code", {}, id), " is not here. It may have been pruned.")),
-    };
+/** @param {string} id */
+function noSuchRun(id) {
+  const why = h(
+    "p",
+    {},
+    "No one run has the id ",
+    h("code", {}, id),
+    ". It may have been pruned, or be part of several ids.",
+  );
+  return { title: id, node: empty("No such run", why, h("a", { href: address([], { q: id }) }, "Search for it")) };
+}
+
+/** @param {string} asked An id, or its start or its end. @returns {Promise<View>} */
+export async function runView(asked) {
+  const first = await loadRun(asked);
+  if (!first) return noSuchRun(asked);
+  let head = first;
+  const { id } = head.row;
+  if (id !== asked && place().path[1] === asked) {
+    history.replaceState(null, "", address(["runs", id], Object.fromEntries(place().choices)));
   }
-  const [top, body] = [h("div", "stack"), h("div", "stack")];
+  const [title, about, top, body] = [h("div", "heading"), h("div", "about"), h("div", "stack"), h("div", "stack")];
+  const transcript = transcriptTab(id);
+  /** @type {import("./candidates.js").Rivals} */
+  const rivals = new Map();
   let drawn = "";
 
   async function show() {
-    const round = head.rounds.find((it) => `${it.number}` === choice("attempt")) ?? lastRound(head);
-    const tabs = tabsOf(head, round);
+    const { row } = head;
+    const round = head.rounds.find((it) => `${it.number}` === choice("attempt")) ?? decidingRound(head);
+    const tabs = tabsOf(head, round, transcript);
     const tab = tabs.find((it) => it.name === choice("tab")) ?? tabs[0];
     const links = tabs.map((it, index) => {
-      const href = address(["runs", id], { attempt: choice("attempt"), tab: index ? it.name : null });
+      const href = address(["runs", id], {
+        attempt: choice("attempt"),
+        tab: index ? it.name : null,
+      });
       const link = { href, "aria-current": it === tab && "page", "data-key": it.name, "data-press": index + 1 };
       return h("a", link, capital(it.name), it.size ? h("small", {}, it.size) : null);
     });
-    const rounds = head.rounds.map((it) => roundLink(head, it, round));
     const version = JSON.stringify([tab.name, tab.version]);
-    const content = version === drawn ? null : [await tab.draw()];
+    const content = version === drawn ? body.firstChild : await tab.draw();
     drawn = version;
-    keepingFocus(() => {
-      fill(
-        top,
-        heading(head),
-        rounds.length > 0 && h("nav", { class: "rounds", "aria-label": "Epochs and attempts" }, rounds),
-        h("nav", { class: "tabs", "aria-label": "Parts of the run" }, links),
-      );
-      if (content) fill(body, content);
-    });
+    // One round that is over has nothing to add to the heading and the verdict.
+    const rounds = head.rounds.length > (isGoingOn(row) ? 0 : 1) && head.rounds.map((it) => roundLink(head, it, round));
+    redraw(
+      title,
+      h("h1", { title: row.title }, row.title ?? id),
+      row.kind && tag(row.kind),
+      badge(STATES[stateOf(row)]),
+    );
+    redraw(about, aboutRun(head));
+    redraw(
+      top,
+      damageNotice(head),
+      candidateStrip(row, rivals),
+      rounds && h("nav", { class: "rounds", "aria-label": "Epochs and attempts" }, rounds),
+      h("nav", { class: "tabs", "aria-label": "Parts of the run" }, links),
+    );
+    if (content !== body.firstChild) redraw(body, content);
   }
 
   async function refresh() {
     const latest = await loadChanged(`runs/${id}`, head.stamp);
-    if (!latest) return false;
-    head = latest;
-    await show();
+    head = latest ?? head;
+    if ((await readRivals(head.row, rivals)) || latest) await show();
+    return false;
   }
 
+  // The pictures' mode and size go along to another attempt or tab. They may be chosen after its link was made.
+  top.addEventListener("click", ({ target }) => {
+    const link = target instanceof Element ? target.closest(".round, .tabs a") : null;
+    if (!(link instanceof HTMLAnchorElement)) return;
+    const { path, choices } = place(link.hash);
+    link.href = address(path, { ...Object.fromEntries(choices), mode: choice("mode"), size: choice("size") });
+  });
+
+  await readRivals(head.row, rivals);
   await show();
-  return { title: head.row.title ?? id, node: h("div", "stack", top, body), refresh };
+  return { title: head.row.title ?? id, node: h("div", "stack", h("div", {}, title, about), top, body), refresh };
 }

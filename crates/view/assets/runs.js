@@ -1,11 +1,14 @@
 // The list of runs, with its search and its filters.
 
+import { candidateLabel } from "./candidates.js";
 import { verbatim } from "./content.js";
 import { fill, h, keepingFocus } from "./dom.js";
-import { badge, empty, paged, search, sought, switcher, tag } from "./parts.js";
-import { address, choice, remember } from "./place.js";
+import { clock, forgetHeld, redraw } from "./live.js";
+import { badge, empty, paged, switcher, tag } from "./parts.js";
+import { address, addressWith, choice, remember } from "./place.js";
+import { passage, search, sought, soughtWords } from "./search.js";
 import { ABOUT, IS_EXPORT, load } from "./source.js";
-import { cost, count, date, duration, NONE, STATES, stateOf, VERDICTS } from "./words.js";
+import { cost, count, date, dotted, isGoingOn, NONE, STATES, stateOf, VERDICTS } from "./words.js";
 
 /** @import { Changes, Row, View } from "./documents.js" */
 
@@ -19,19 +22,69 @@ veri ask "How did sales change?" reports/ --using openai/MODEL`;
 /** All that has been read of the list. It outlives the view, so that going back to it costs nothing. */
 const LISTED = { version: 0, unread: 0, changes: 0, /** @type {Map<string, Row>} */ rows: new Map() };
 
-async function readList() {
+/** The passages of each run that have a word of `query`, as of a version of the list. An export has every passage. */
+const FOUND = { query: "", version: 0, /** @type {Map<string, string>} */ passages: new Map() };
+
+const currentQuery = () => (IS_EXPORT ? "" : soughtWords().join(" "));
+
+async function readChanges() {
+  const q = currentQuery();
+  const searched = q === FOUND.query ? FOUND.version : 0;
   /** @type {Changes} */
-  const { version, rows, gone, unread } = await load("runs", { since: String(LISTED.version) });
-  for (const row of rows) LISTED.rows.set(row.id, row);
+  const changes = await load("runs", { since: String(LISTED.version), q, searched: String(searched) });
+  const { version, rows, gone, unread, found } = changes;
+  if (!searched) FOUND.passages.clear();
+  for (const row of rows) {
+    LISTED.rows.set(row.id, row);
+    FOUND.passages.delete(row.id);
+  }
   for (const id of gone) LISTED.rows.delete(id);
-  if (rows.length + gone.length > 0 || unread !== LISTED.unread) LISTED.changes++;
+  for (const [id, text] of Object.entries(found)) FOUND.passages.set(id, text);
+  if (rows.length + gone.length > 0 || unread !== LISTED.unread || !searched) LISTED.changes++;
   Object.assign(LISTED, { version, unread });
+  Object.assign(FOUND, { query: q, version });
 }
 
-/** An id starts with its time in whole seconds, which also places a run that cannot be read. @param {Row} a @param {Row} b */
-function newestFirst(a, b) {
-  const [ours, theirs] = [a.id.slice(0, 15), b.id.slice(0, 15)];
-  return ours === theirs ? (b.created ?? 0) - (a.created ?? 0) : ours < theirs ? 1 : -1;
+/** Typing and polling both read, and each read must start from what the last one left. */
+const readList = (() => {
+  /** @type {{last: Promise<void>, next: Promise<void> | null}} */
+  const reads = { last: Promise.resolve(), next: null };
+  return () => {
+    const start = () => {
+      reads.next = null;
+      return readChanges();
+    };
+    reads.next ??= reads.last.then(start, start);
+    reads.last = reads.next;
+    return reads.last;
+  };
+})();
+
+/** The first candidate places them all. @param {Row} row */
+const leaderOf = (row) => (row.candidate && LISTED.rows.get(row.candidate.runs[0])) || row;
+
+/** An id starts with its time in whole seconds, which also places a run that cannot be read. @param {Row} one @param {Row} other */
+function newestFirst(one, other) {
+  const [a, b] = [leaderOf(one), leaderOf(other)];
+  if (a === b) return (one.candidate?.number ?? 0) - (other.candidate?.number ?? 0);
+  const isSameSecond = a.id.slice(0, 15) === b.id.slice(0, 15);
+  return (isSameSecond && (b.created ?? 0) - (a.created ?? 0)) || (a.id < b.id ? 1 : -1);
+}
+
+/** What the state's one word leaves out. @param {Row} row */
+const qualifier = ({ crash, basis, application, outcome }) =>
+  dotted([
+    crash && "agent failed",
+    basis === "judged" && "judged",
+    application === "pending" && "not applied",
+    application === "undone" && "taken back",
+    application === "applied" && outcome !== "accepted" && "applied",
+  ]);
+
+/** @param {Row} row */
+function searchedText(row) {
+  const words = [row.id, row.title, row.kind, row.agent, STATES[stateOf(row)][0], qualifier(row), candidateLabel(row)];
+  return [...words, row.gist, FOUND.passages.get(row.id)].join("\n");
 }
 
 /** @param {Row} row */
@@ -40,12 +93,19 @@ function runRow(row) {
   const pips = verdicts
     .slice(-MOST_PIPS)
     .map((it) => h("i", { class: `pip ${VERDICTS[it][1]}`, title: VERDICTS[it][0] }));
-  const took = row.created && row.updated ? duration(row.updated - row.created) : NONE;
+  const took = row.created && row.updated ? clock(row.created, row.updated, isGoingOn(row)) : NONE;
+  const gist = row.damage ?? passage(`${row.gist ?? ""}\n${FOUND.passages.get(row.id) ?? ""}`) ?? row.gist;
+  const title = h("strong", {}, row.title ?? "Unreadable run");
   return h(
     "a",
-    { class: "run-row", href: address(["runs", row.id]), "data-step": "", "data-key": row.id },
-    h("span", "state", badge(STATES[stateOf(row)]), row.basis === "judged" && h("small", {}, "judged")),
-    h("span", "task", h("strong", {}, row.title ?? "Unreadable run"), h("small", {}, row.damage ?? row.gist)),
+    {
+      class: row.candidate ? "run-row grouped" : "run-row",
+      href: address(["runs", row.id]),
+      "data-step": "",
+      "data-key": row.id,
+    },
+    h("span", "state", badge(STATES[stateOf(row)]), h("small", {}, qualifier(row))),
+    h("span", "task", h("span", "title", title, row.candidate && tag(candidateLabel(row))), h("small", {}, gist)),
     h("span", "kind", row.kind && tag(row.kind)),
     h("span", "agent", row.agent || NONE),
     h("span", { class: "pips", role: "img", "aria-label": count(verdicts.length, "attempt") }, pips),
@@ -69,7 +129,11 @@ function noRuns() {
 /** @returns {Promise<View>} */
 export async function runsView() {
   const [total, filters, list] = [h("span", "faint"), h("div", "filters"), h("div", "card")];
-  const field = search("Search titles, findings, agents and ids", () => show());
+  const field = search("Search tasks, findings, agents and ids", () => {
+    show();
+    // The next poll reports a viewer that does not answer.
+    if (!IS_EXPORT) refresh().catch(() => {});
+  });
   const bar = h("div", "toolbar", field, filters);
   let drawn = 0;
 
@@ -86,12 +150,10 @@ export async function runsView() {
     });
   }
 
-  function show(size = 100) {
+  function show(isPoll = false) {
     const [matches, kind, state] = [sought(), choice("kind"), choice("state")];
     const all = [...LISTED.rows.values()];
-    const words = (/** @type {Row} */ it) =>
-      [it.id, it.title, it.kind, it.agent, it.gist, STATES[stateOf(it)][0]].join(" ");
-    const found = all.filter((row) => matches(() => words(row)));
+    const found = all.filter((row) => matches(() => searchedText(row)));
     const ofKind = found.filter((row) => !kind || row.kind === kind);
     const inState = (/** @type {Row} */ row) => !state || stateOf(row) === state;
     const shown = ofKind.filter(inState).sort(newestFirst);
@@ -103,7 +165,11 @@ export async function runsView() {
       { class: "run-row columns", "aria-hidden": "true" },
       ...names.map((it) => h("span", {}, it)),
     );
-    const none = all.length ? empty("No run matches", h("a", { href: address([]) }, "Show them all")) : noRuns();
+    const isSearching = LISTED.unread > 0 || FOUND.query !== currentQuery();
+    const noMatch = isSearching
+      ? empty("Searching…")
+      : empty("No run matches", h("a", { href: address([]) }, "Show them all"));
+    const none = all.length ? noMatch : noRuns();
     const kinds = found.filter(inState).flatMap((row) => row.kind ?? []);
     const of = shown.length < all.length ? `${shown.length.toLocaleString("en")} of ` : "";
     drawn = LISTED.changes;
@@ -119,13 +185,15 @@ export async function runsView() {
         filter("state", ofKind.map(stateOf), (it) => STATES[it]?.[0] ?? it),
         filter("kind", kinds),
       );
-      fill(list, shown.length ? [header, holder, paged(holder, shown, runRow, size)] : none);
+      const rows = shown.length ? [header, holder, paged(holder, shown, runRow, 100, addressWith({}))] : none;
+      forgetHeld(list);
+      (isPoll ? redraw : fill)(list, rows);
     });
   }
 
   async function refresh() {
     await readList();
-    if (drawn !== LISTED.changes) show(Math.max(100, list.querySelectorAll("a.run-row").length));
+    if (drawn !== LISTED.changes) show(true);
     return LISTED.unread > 0;
   }
 

@@ -1,6 +1,6 @@
 // Where documents come from: the server, or in an export the page itself.
 
-/** @import { Content, Hash } from "./documents.js" */
+/** @import { Content, Hash, Head } from "./documents.js" */
 
 /** @param {string} key */
 const embedded = (key) => JSON.parse(document.getElementById(key)?.textContent ?? "null");
@@ -29,10 +29,22 @@ export async function load(key, parameters = {}) {
   return response.json();
 }
 
+/** What was being followed is no longer in the store. */
+export class Deleted extends Error {}
+
 /** The document, if it has changed since that stamp. @param {string} key @param {string} known */
 export async function loadChanged(key, known) {
   const latest = await load(key, { known });
-  return latest?.stamp === known ? null : latest;
+  if (!latest) throw new Deleted("It has been deleted from the store.");
+  return latest.stamp === known ? null : latest;
+}
+
+/** A run by its id, or by a start or an end that no other id has. @param {string} id @returns {Promise<Head | null>} */
+export function loadRun(id) {
+  /** @type {{id: string}[]} */
+  const rows = IS_EXPORT ? embedded("runs").rows : [];
+  const alike = rows.filter((row) => row.id.startsWith(id) || row.id.endsWith(id));
+  return load(`runs/${alike.length === 1 ? alike[0].id : id}`);
 }
 
 /** A blob never changes, and a live view that is drawn again must not wait for it. @type {Map<Hash, Content>} */
@@ -42,7 +54,7 @@ const BLOBS = new Map();
 export async function loadBlob(hash) {
   const content = BLOBS.get(hash) ?? (await load(`blobs/${hash}`));
   if (content && content.kind !== "absent") BLOBS.set(hash, content);
-  return content ?? { kind: "absent", why: "This file does not have it." };
+  return content ?? { kind: "absent", why: "This file does not have it.", missing: true };
 }
 
 /** @param {Hash} hash @returns {string | undefined} */

@@ -4,12 +4,15 @@ import { figure, gallery, picture, prose } from "./content.js";
 import { fill, h, keepingFocus } from "./dom.js";
 import { badge, card, facts, tag } from "./parts.js";
 import { choice, remember } from "./place.js";
-import { count } from "./words.js";
+import { count, dotted } from "./words.js";
 
 /** @import { Moment, Track } from "./documents.js" */
 
 /** Frames in the strip around the one that is shown. */
 const STRIP = 9;
+
+/** A task that knows the truth says so in a remark with this label. @param {Moment} frame */
+const isWrong = ({ remarks }) => remarks.some(([label]) => label === "wrong");
 
 /** Later stages lie further along one ramp of colours. @param {string[]} stages @param {string | null} stage */
 function stageLook(stages, stage) {
@@ -43,6 +46,7 @@ export function timeline(title, stages, all) {
       return h("div", { ...look, style: `${look.style ?? ""};${span(from, length)}` }, h("span", {}, stage));
     });
     const overruled = track.frames.map((it, at) => it.overruled && h("div", { class: "overruled", style: span(at) }));
+    const wrong = track.frames.map((it, at) => isWrong(it) && h("div", { class: "wrong", style: span(at) }));
     const range = h("input", {
       type: "range",
       max: longest - 1,
@@ -51,7 +55,10 @@ export function timeline(title, stages, all) {
       "data-key": `lane/${track.name}`,
     });
     for (const event of ["input", "click"]) range.addEventListener(event, () => go(lane, range.valueAsNumber));
-    return { range, element: h("div", { class: "lane", style: `--frames:${longest}` }, bands, overruled, range) };
+    return {
+      range,
+      element: h("div", { class: "lane", style: `--frames:${longest}` }, bands, wrong, overruled, range),
+    };
   });
 
   /** @param {number} lane @param {number} wanted */
@@ -71,6 +78,7 @@ export function timeline(title, stages, all) {
         { type: "button", onclick: () => go(lane, first + index), ...state },
         h("div", "still", it.pictures.length > 0 && picture(it.pictures[0][1], `frame ${it.number}`)),
         h("div", stageLook(stages, it.stage), h("span", {}, `${it.number} · ${it.stage ?? "no answer"}`)),
+        isWrong(it) && badge(["wrong", "bad"]),
       );
     });
     const words = [
@@ -94,9 +102,19 @@ export function timeline(title, stages, all) {
     stages.map((stage) => h("span", {}, h("i", stageLook(stages, stage)), stage)),
     h("span", {}, h("i", "stretch unanswered"), "no answer"),
     h("span", {}, h("i", "dot"), "overruled"),
+    tracks.some((it) => it.frames.some(isWrong)) && h("span", {}, h("i", "wrong"), "wrong"),
   ];
   const rows = tracks.map(({ name, frames }, index) => [
-    h("div", "subject", name, h("small", {}, count(frames.length, "frame"))),
+    h(
+      "div",
+      "subject",
+      name,
+      h(
+        "small",
+        {},
+        dotted([count(frames.length, "frame"), frames.some(isWrong) && `${frames.filter(isWrong).length} wrong`]),
+      ),
+    ),
     lanes[index].element,
   ]);
   return card(title, h("div", "legend", legend), h("div", "lanes", rows), detail);

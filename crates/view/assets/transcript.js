@@ -2,9 +2,12 @@
 
 import { admission, callBody, callTitle } from "./calls.js";
 import { blob, data, figure, gallery, prose, verbatim } from "./content.js";
-import { fill, h } from "./dom.js";
-import { badge, fold, later, notice, paged, search, sought } from "./parts.js";
+import { fill, h, keepingFocus } from "./dom.js";
+import { reconcile } from "./live.js";
+import { badge, complaint, fold, later, moreButton, notice } from "./parts.js";
 import { address } from "./place.js";
+import { passage, search, sought, soughtWords, valuesIn } from "./search.js";
+import { loadBlob } from "./source.js";
 import { cost, count, dotted, duration, STATES, spaced, VERDICTS } from "./words.js";
 
 /** @import { Child } from "./dom.js" */
@@ -14,6 +17,10 @@ import { cost, count, dotted, duration, STATES, spaced, VERDICTS } from "./words
 
 /** Characters of a folded entry's one line. */
 const GLIMPSE = 200;
+/** Entries that are drawn at a time. */
+const ENTRIES_A_PAGE = 600;
+/** Blobs that a search asks for at once. A browser fails requests when thousands are open. */
+const BLOBS_AT_ONCE = 50;
 
 /** Joins results and pictures to the calls that they answer. @param {Happening[]} events */
 function entriesOf(events) {
@@ -40,9 +47,15 @@ function entriesOf(events) {
 
 /** @param {unknown} value */
 function glimpse(value) {
-  const parts = value && typeof value === "object" ? Object.values(value) : [value ?? ""];
-  const words = parts.map((it) => (typeof it === "string" ? it : JSON.stringify(it)).slice(0, GLIMPSE));
+  const words = valuesIn(value).map((it) => it.slice(0, GLIMPSE));
   return h("span", "glimpse", words.sort((a, b) => a.length - b.length).join("  "));
+}
+
+/** Such as "subject e1 · frame 0". @param {unknown} value */
+function labelled(value) {
+  if (!value || typeof value !== "object" || Array.isArray(value)) return value;
+  const members = Object.entries(value).map(([name, it]) => [spaced(name), valuesIn(it).join(", ")]);
+  return dotted(members.map(([name, text]) => text && `${name} ${text}`));
 }
 
 /** @param {ToolCall} call @param {ToolResult | undefined} reply @param {string} key */
@@ -115,10 +128,14 @@ function telling(entry, id) {
       const findings = entry.findings > 0 && h("span", "faint", count(entry.findings, "finding"));
       return ["gate", h("div", "line", link, badge(VERDICTS[entry.verdict]), findings)];
     }
+    case "merged": {
+      const verdict = h("div", "line", "The change, merged with your later edits", badge(VERDICTS[entry.verdict]));
+      return ["gate", [verdict, entry.findings.map((it) => prose(it.message))]];
+    }
     case "step": {
       const summary = [
         h("code", "tool", entry.name),
-        glimpse(dotted(entry.lines) || entry.data),
+        glimpse(dotted(entry.lines) || labelled(entry.data)),
         h("small", {}, cost(entry.usage)),
       ];
       return ["step", fold(key, summary, () => data(entry.data, `${key}/`))];
@@ -130,27 +147,91 @@ function telling(entry, id) {
   }
 }
 
-/** @param {Happening[]} events @param {string} id The run's. */
-export function transcriptTab(events, id) {
-  const entries = entriesOf(events);
+/** The text of a blob as it reads on the screen. @param {Hash} hash */
+async function textOfBlob(hash) {
+  const content = await loadBlob(hash);
+  if (content.kind !== "text") return "";
+  try {
+    return valuesIn(JSON.parse(content.text)).join("\n");
+  } catch {
+    return content.text;
+  }
+}
+
+/** It grows in place, so that a live run disturbs neither a selection nor an open fold. @param {string} id The run's. */
+export function transcriptTab(id) {
+  const [title, list, footer] = [h("h2"), h("ol", "transcript"), h("div")];
+  /** @type {Map<string, {node: HTMLElement, label: string, found: HTMLElement} | null>} */
+  const items = new Map();
+  /** @type {Map<Hash, string>} */
+  const texts = new Map();
+  /** @type {Entry[]} */
+  let entries = [];
+  let [start, size, shows] = [0, ENTRIES_A_PAGE, 0];
+
   /** @param {Entry} entry */
   function draw(entry) {
     const told = telling(entry, id);
+    if (!told) return null;
     const images = gallery(entry.images.map((hash) => figure(hash, "shown to the model", "lazy")));
-    const margin = told && h("div", "who", told[0], h("small", {}, duration(entry.at - events[0].at)));
-    return told && h("li", `${entry.type} by-${told[0]}`, margin, h("div", "what", told[1], images));
+    const [found, who] = [h("div", "found"), h("div", "who", told[0], h("small", {}, duration(entry.at - start)))];
+    const what = h("div", "what", told[1], images, found);
+    return { node: h("li", `${entry.type} by-${told[0]}`, who, what), label: what.textContent, found };
   }
-  const body = h("div");
-  function show() {
+  /** @param {Entry} entry */
+  function itemOf(entry) {
+    const key = [entry.seq, Boolean(entry.reply), entry.images.length].join();
+    if (!items.has(key)) items.set(key, draw(entry));
+    return items.get(key);
+  }
+  /** @param {Entry} entry */
+  const textOf = (entry) =>
+    [
+      ...entry.blobs.map((it) => texts.get(it)),
+      ...valuesIn({ ...entry, at: null, seq: null }),
+      itemOf(entry)?.label,
+    ].join("\n");
+
+  /** Prompts, feedback and output are blobs, which only a search needs all of. */
+  async function readTexts() {
+    const unread = [...new Set(entries.flatMap((it) => it.blobs))].filter((hash) => !texts.has(hash));
+    while (unread.length) {
+      await Promise.all(unread.splice(0, BLOBS_AT_ONCE).map(async (hash) => texts.set(hash, await textOfBlob(hash))));
+    }
+  }
+
+  async function show() {
+    const [number, isSearch] = [++shows, soughtWords().length > 0];
+    list.ariaBusy = "true";
+    const fault = isSearch && (await readTexts().then(() => null, complaint));
+    if (number !== shows) return;
     const matches = sought();
-    const list = h("ol", "transcript");
-    const shown = entries.filter((entry) => matches(() => JSON.stringify(entry)));
-    // A live run is drawn again as it grows, and must not lose the part that the user has scrolled to.
-    const more = paged(list, shown, draw, Math.max(600, document.querySelectorAll(".transcript > li").length * 3));
-    fill(body, list, more, !list.children.length && h("p", "faint padded", "Nothing matches."));
+    const matching = entries.filter((entry) => matches(() => textOf(entry)));
+    const nodes = matching.slice(0, size).flatMap((entry) => {
+      const item = itemOf(entry);
+      if (item) fill(item.found, isSearch && passage(textOf(entry)));
+      return item?.node ?? [];
+    });
+    keepingFocus(() => reconcile(list, nodes));
+    list.ariaBusy = null;
+    const more = moreButton(matching.length - size, () => {
+      size += ENTRIES_A_PAGE;
+      show();
+    });
+    fill(
+      footer,
+      fault && notice("unsure", "Not all of it could be searched.", fault),
+      more || (!nodes.length && h("p", "faint padded", isSearch ? "Nothing matches." : "Nothing has happened.")),
+    );
   }
-  show();
-  const calls = entries.filter((it) => it.type === "agent" && it.activity.kind === "tool_call").length;
-  const title = h("h2", {}, dotted(["The whole run", calls && count(calls, "tool call")]));
-  return h("section", "card", h("header", {}, title, h("div", "aside", search("Search the transcript", show))), body);
+
+  /** @param {Happening[]} events */
+  function update(events) {
+    [entries, start] = [entriesOf(events), events[0]?.at];
+    const calls = entries.filter((it) => it.type === "agent" && it.activity.kind === "tool_call").length;
+    fill(title, dotted(["The whole run", calls && count(calls, "tool call")]));
+    return show();
+  }
+  const header = h("header", {}, title, h("div", "aside", search("Search the transcript", show)));
+  return { node: h("section", "card", header, list, footer), update };
 }

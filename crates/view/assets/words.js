@@ -61,6 +61,7 @@ export const STATES = {
   exhausted: ["rejected", "bad"],
   budget_spent: ["budget spent", "bad"],
   gave_up: ["gave up", "bad"],
+  review: ["needs review", "unsure"],
   unknown: ["unknown", "unsure"],
   infrastructure_failure: ["infrastructure failure", "unsure"],
   stale: ["stale", "unsure"],
@@ -70,7 +71,13 @@ export const STATES = {
 };
 
 /** A key of STATES. A damaged run has no verdict that could be trusted. @param {Row} row */
-export const stateOf = (row) => (row.damage ? "damaged" : (row.outcome ?? row.status ?? "damaged"));
+export function stateOf(row) {
+  if (row.damage) return "damaged";
+  return row.outcome === "unknown" && row.needs_review ? "review" : (row.outcome ?? row.status ?? "damaged");
+}
+
+/** @param {Row} row */
+export const isGoingOn = (row) => ["running", "queued"].includes(stateOf(row));
 
 /** @type {Record<string, [string, Tone]>} */
 export const STANDINGS = {

@@ -8,7 +8,7 @@ use veri_kernel::Digest;
 use veri_store::Blobs;
 
 /// Bytes of a text that are shown. A browser takes about a second to lay out this much.
-const LONGEST_TEXT: usize = 1 << 20;
+pub(crate) const LONGEST_TEXT: usize = 1 << 20;
 
 /// The media type of a picture that can hold no script. SVG is text here.
 pub(crate) fn picture_type(bytes: &[u8]) -> Option<&'static str> {
@@ -34,7 +34,7 @@ pub(crate) fn is_picture(blobs: &Blobs, digest: Digest) -> bool {
 pub(crate) fn document(blobs: &Blobs, digest: Digest) -> Value {
     match blobs.get(digest) {
         Err(_) if !blobs.path(digest).exists() => {
-            json!({"kind": "absent", "why": "The store has no blob with this hash."})
+            json!({"kind": "absent", "why": "It is missing from the store.", "missing": true})
         }
         Err(error) => json!({"kind": "absent", "why": error.to_string()}),
         Ok(bytes) if picture_type(&bytes).is_some() => json!({"kind": "picture"}),

@@ -1,8 +1,8 @@
 //! The page with its documents in it: one file, which needs no server.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -28,6 +28,15 @@ pub struct Exported {
     pub bytes: usize,
     /// Pictures for which there was no room.
     pub left_out: usize,
+    /// Whether it took the place of a file that had something in it.
+    pub replaced: bool,
+}
+
+/// Which files an export may replace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overwrite {
+    EarlierExport,
+    AnyFile,
 }
 
 struct Writer<'a> {
@@ -97,8 +106,15 @@ impl Writer<'_> {
 
 impl Viewer {
     /// Writes one HTML file with the subject and nothing else of the store.
-    pub fn export(&self, subject: &Subject, path: &Path) -> Result<Exported> {
-        write_whole(path, |out| self.write(subject, out, path))
+    pub fn export(&self, subject: &Subject, path: &Path, overwrite: Overwrite) -> Result<Exported> {
+        let replaced = fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() > 0);
+        if replaced && overwrite == Overwrite::EarlierExport && !is_export(path) {
+            let message = format!("{} exists, and is not an export of the viewer", path.display());
+            return Err(Error::bad_input(message)
+                .help("name another file, or add --force to replace this one"));
+        }
+        let exported = write_whole(path, |out| self.write(subject, out, path))?;
+        Ok(Exported { replaced, ..exported })
     }
 
     fn write(&self, subject: &Subject, out: &mut dyn Write, path: &Path) -> Result<Exported> {
@@ -132,15 +148,19 @@ impl Viewer {
             Subject::Experiment(_) => wanted.contains(run.id()),
             Subject::Run(id) => run.id() == id,
         };
-        let mut rows = Vec::new();
+        let (mut rows, mut found) = (Vec::new(), BTreeMap::new());
         for run in self.store.run_folders()?.into_iter().rev().filter(is_wanted) {
             if listing::stamp(&run).is_some() {
-                let (key, record) = (format!("runs/{}", run.id()), Record::read(run));
-                self.add_run(&mut writer, &key, &record)?;
+                let (id, record) = (run.id().clone(), Record::read(run));
+                self.add_run(&mut writer, &format!("runs/{id}"), &record)?;
+                found.insert(id, record.searched_text());
                 rows.push(record.row());
             }
         }
-        writer.add("runs", &json!({"version": 1, "rows": rows, "gone": [], "unread": 0}))?;
+        writer.add(
+            "runs",
+            &json!({"version": 1, "rows": rows, "gone": [], "unread": 0, "found": found}),
+        )?;
         writer.add_pictures(after.len())?;
         writer.write(&after)?;
         Ok(Exported { runs: rows.len(), experiments: experiments.len(), ..writer.tally })
@@ -158,12 +178,39 @@ impl Viewer {
                 writer.add_with_blobs(&key, record.files(snapshot), false)?;
             }
         }
+        let rounds = record.rounds();
+        let versions: Vec<_> =
+            rounds.iter().filter_map(|it| Some((it.number, it.snapshot?))).collect();
+        for (late, (to, after)) in versions.iter().enumerate() {
+            for (early, (from, before)) in versions[..late].iter().enumerate() {
+                // Every pair would grow with the square of a long run.
+                if early == 0 || early + 1 == late || late + 1 == versions.len() {
+                    let key = format!("{key}/files/{from}/{to}");
+                    writer.add_with_blobs(&key, record.compared([*before, *after]), false)?;
+                }
+            }
+        }
+        // It has been searched for secrets, and redacting its base64 could only corrupt it.
+        if let Some(patch) = record.patch(Some(&writer.secrets)) {
+            writer.write(&page::element(&format!("{key}/patch"), &patch))?;
+        }
         writer.add_with_blobs(
             &format!("{key}/transcript"),
             record.transcript(self.presenter),
             false,
         )
     }
+}
+
+/// Goes by the head of the page, which every release has written alike.
+fn is_export(path: &Path) -> bool {
+    const HEAD_BYTES: u64 = 1024;
+    let mut head = Vec::new();
+    let read = fs::File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
+    let head = String::from_utf8_lossy(&head);
+    read.is_ok()
+        && head.starts_with("<!doctype html>")
+        && ["connect-src 'none'", "<title>VeriHarness</title>"].iter().all(|it| head.contains(it))
 }
 
 fn unwritable(path: &Path, cause: io::Error) -> Error {

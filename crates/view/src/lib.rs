@@ -6,10 +6,14 @@
 mod blob;
 mod experiment;
 mod export;
+mod files;
 mod listing;
 mod page;
+mod patch;
 mod record;
 mod rounds;
+mod row;
+mod search;
 mod server;
 mod transcript;
 
@@ -17,7 +21,7 @@ use serde_json::Value;
 use veri_lab::Overview;
 use veri_store::{Exhibit, Run, RunId, Store, Summary};
 
-pub use export::Exported;
+pub use export::{Exported, Overwrite};
 pub use server::Server;
 
 pub struct Viewer {
@@ -41,6 +45,8 @@ pub struct Presentation {
     pub account: Vec<String>,
     /// By title.
     pub exhibits: Vec<(String, Exhibit)>,
+    /// The words of the command that applies its change to the user's folder, if one can.
+    pub apply: Option<Vec<String>>,
 }
 
 /// What the viewer opens on, and what an export holds.

@@ -1,87 +1,36 @@
-//! The list of runs. It is read newest first and a little at a time, so that it appears at once.
+//! The list of runs. It is read a little at a time, so that it appears at once: first the runs that
+//! a search may find, and then the newest.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use rayon::prelude::*;
+use serde_json::json;
 use veri_error::Result;
-use veri_kernel::{Basis, Verdict};
-use veri_store::{Event, Outcome, Run, RunId, Salvage, Status, Store, Usage};
+use veri_store::{Run, RunId, Store};
+
+use crate::row::Row;
+use crate::search::{self, Search};
 
 /// How long one request reads logs before it answers with what it has.
 const READING: Duration = Duration::from_millis(100);
-/// Characters of the sentence that says why a run is where it is.
-const LONGEST_GIST: usize = 200;
-
-/// One run in a list.
-#[derive(Debug, Serialize)]
-pub(crate) struct Row {
-    id: RunId,
-    #[serde(flatten)]
-    facts: Option<Facts>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    damage: Option<String>,
-}
-
-#[derive(Debug, Serialize)]
-struct Facts {
-    kind: String,
-    title: String,
-    agent: Option<String>,
-    status: Status,
-    outcome: Option<Outcome>,
-    basis: Option<Basis>,
-    verdicts: Vec<Verdict>,
-    gist: Option<String>,
-    /// Milliseconds since 1970.
-    created: i64,
-    updated: i64,
-    usage: Option<Usage>,
-}
-
-impl Row {
-    pub(crate) fn of(run: &Run, Salvage { entries, summary, damage }: &Salvage) -> Self {
-        let agent = entries.iter().find_map(|entry| match &entry.event {
-            Event::Started { agent, .. } => Some(agent_name(agent)),
-            _ => None,
-        });
-        let facts = summary.as_ref().map(|it| Facts {
-            kind: it.kind.clone(),
-            title: it.title.clone(),
-            agent,
-            status: it.status,
-            outcome: it.outcome,
-            basis: it.basis,
-            verdicts: it.attempts.iter().map(|attempt| attempt.decision.verdict).collect(),
-            gist: (it
-                .findings
-                .first()
-                .map(|finding| &finding.message)
-                .filter(|_| it.status != Status::Failed))
-            .or(it.reason.as_ref())
-            .map(|text| text.chars().take(LONGEST_GIST).collect()),
-            created: it.created.as_millisecond(),
-            updated: it.updated.as_millisecond(),
-            usage: it.usage,
-        });
-        Self { id: run.id().clone(), facts, damage: damage.as_ref().map(ToString::to_string) }
-    }
-}
-
-fn agent_name(agent: &Value) -> String {
-    let kind = agent["kind"].as_str().filter(|kind| *kind != "builtin");
-    let model = agent["model"].as_str().or(agent["model"]["model"].as_str());
-    kind.into_iter().chain(model).collect::<Vec<_>>().join("/")
-}
+/// Logs that are read side by side between two looks at the clock.
+const BATCH: usize = 32;
+/// The newest runs are looked at in every request, settled or not.
+const WATCHED: usize = 200;
 
 /// It changes whenever the run does. A folder has none until it has become a run.
 pub(crate) fn stamp(run: &Run) -> Option<String> {
     let log = fs::metadata(run.log_path()).ok().filter(|_| !run.id().as_str().starts_with('.'))?;
     let alive = run.is_alive();
-    let written = log.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
-    let stamp = format!("{}-{}-{alive}", log.len(), written.unwrap_or_default().as_nanos());
+    let written = |about: &fs::Metadata| {
+        about.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok()).unwrap_or_default()
+    };
+    // Applying a change writes a file beside the log, and no event.
+    let folder = written(&fs::metadata(run.folder()).ok()?).as_nanos();
+    let stamp = format!("{}-{}-{folder}-{alive}", log.len(), written(&log).as_nanos());
     (log.len() > 0 || !alive).then_some(stamp)
 }
 
@@ -90,6 +39,8 @@ pub(crate) fn stamp(run: &Run) -> Option<String> {
 pub(crate) struct Listing {
     version: u64,
     runs: BTreeMap<RunId, Listed>,
+    /// The last search, and how many of its words each log had that was then unread.
+    promising: (String, BTreeMap<RunId, usize>),
 }
 
 #[derive(Default)]
@@ -98,50 +49,78 @@ struct Listed {
     stamp: Option<String>,
     /// As JSON, since it is sent far more often than it changes. `None` once the run has gone.
     row: Option<String>,
-    has_ended: bool,
+    /// What a search reads.
+    text: String,
+    is_settled: bool,
 }
 
 impl Listed {
-    fn read(run: &Run, stamp: Option<String>, version: u64) -> Self {
-        let row = stamp.as_ref().map(|_| Row::of(run, &run.salvage()));
-        let has_ended = row.iter().flat_map(|row| &row.facts).any(|facts| facts.outcome.is_some());
-        Self { version, stamp, has_ended, row: row.map(|row| json!(row).to_string()) }
+    fn read(run: &Run, version: u64) -> Self {
+        let Some(stamp) = stamp(run) else { return Self { version, ..Self::default() } };
+        let read = run.salvage();
+        let (row, text) = (Row::of(run, &read), search::text_of(&read));
+        let (is_settled, row) = (row.is_settled(), serde_json::to_string(&row).ok());
+        Self { version, stamp: Some(stamp), row, text, is_settled }
     }
 }
 
 impl Listing {
-    /// As JSON: the rows that changed after version `since`, the runs that have gone, and how many
-    /// there was no time to read.
-    pub(crate) fn changes(&mut self, store: &Store, since: u64) -> Result<String> {
+    /// As JSON: the rows that changed after version `since`, the runs that have gone, how many there
+    /// was no time to read, and the passages that `search` finds in what changed after `searched`.
+    pub(crate) fn changes(
+        &mut self,
+        store: &Store,
+        since: u64,
+        search: &Search,
+        searched: u64,
+    ) -> Result<String> {
         let folders = store.run_folders()?;
-        let (version, mut spent, mut unread) = (self.version + 1, Duration::ZERO, 0);
-        for run in folders.iter().rev() {
-            let known = self.runs.get(run.id());
-            if known.is_none() && spent > READING {
-                unread += 1;
-                continue;
-            }
-            // An ended run never changes, but it can be damaged, so a new page looks again.
-            if since > 0 && known.is_some_and(|known| known.has_ended) {
-                continue;
-            }
-            let stamp = stamp(run);
-            if known.is_none_or(|known| known.stamp != stamp) {
-                let start = Instant::now();
-                self.runs.insert(run.id().clone(), Listed::read(run, stamp, version));
-                spent += start.elapsed();
+        self.version += 1;
+        let (version, mut unread) = (self.version, Vec::new());
+        for (age, run) in folders.iter().rev().enumerate() {
+            match self.runs.get_mut(run.id()) {
+                None => unread.push(run),
+                // A settled run can still be damaged, applied or taken back, so a new page looks again.
+                Some(known) if since > 0 && age >= WATCHED && known.is_settled => {}
+                Some(known) if known.stamp != stamp(run) => *known = Listed::read(run, version),
+                Some(_) => {}
             }
         }
+        let unread = self.read_some(unread, search);
         for (id, listed) in self.runs.iter_mut().filter(|(_, listed)| listed.row.is_some()) {
             if folders.binary_search_by(|run| run.id().cmp(id)).is_err() {
                 *listed = Listed { version, ..Listed::default() };
             }
         }
-        self.version = version;
-        let changed = || self.runs.iter().filter(|(_, listed)| listed.version > since);
-        let rows: Vec<&str> = changed().filter_map(|(_, listed)| listed.row.as_deref()).collect();
-        let gone = changed().filter(|(_, listed)| listed.row.is_none()).map(|(id, _)| id);
-        let (rows, gone) = (rows.join(","), json!(gone.collect::<Vec<_>>()));
-        Ok(format!(r#"{{"version":{version},"rows":[{rows}],"gone":{gone},"unread":{unread}}}"#))
+        let after = |known: u64| self.runs.iter().filter(move |(_, listed)| listed.version > known);
+        let rows: Vec<&str> = after(since).filter_map(|(_, it)| it.row.as_deref()).collect();
+        let gone: Vec<_> = after(since).filter(|(_, it)| it.row.is_none()).map(|it| it.0).collect();
+        let found: BTreeMap<&RunId, String> =
+            after(searched).filter_map(|(id, it)| Some((id, search.passages(&it.text)?))).collect();
+        let (rows, gone, found) = (rows.join(","), json!(gone), json!(found));
+        Ok(format!(
+            r#"{{"version":{version},"rows":[{rows}],"gone":{gone},"unread":{unread},"found":{found}}}"#
+        ))
+    }
+
+    /// Reads as many as there is time for, and returns how many are left.
+    fn read_some(&mut self, mut unread: Vec<&Run>, search: &Search) -> usize {
+        if !search.is_empty() {
+            if self.promising.0 != search.query {
+                let count = |run: &&Run| (run.id().clone(), search.words_in_log(run));
+                self.promising = (search.query.clone(), unread.par_iter().map(count).collect());
+            }
+            unread.sort_by_cached_key(|run| Reverse(self.promising.1.get(run.id()).copied()));
+        }
+        let (start, version, mut left) = (Instant::now(), self.version, unread.len());
+        for batch in unread.chunks(BATCH) {
+            let read = |run: &&Run| (run.id().clone(), Listed::read(run, version));
+            self.runs.extend(batch.par_iter().map(read).collect::<Vec<_>>());
+            left -= batch.len();
+            if start.elapsed() > READING {
+                break;
+            }
+        }
+        left
     }
 }

@@ -11,16 +11,20 @@ macro_rules! assets {
     ($($name:literal),* $(,)?) => { &[$(include_str!(concat!("../assets/", $name))),*] };
 }
 
-const STYLES: &[&str] =
-    assets!["base.css", "parts.css", "run.css", "exhibits.css", "transcript.css", "experiment.css"];
+#[rustfmt::skip]
+const STYLES: &[&str] = assets![
+    "base.css", "parts.css", "run.css", "verdict.css", "exhibits.css", "transcript.css",
+    "experiment.css",
+];
 
 /// Modules, each after those that it imports. They become one, so their top-level names must differ.
 #[rustfmt::skip]
 const SCRIPTS: &[&str] = assets![
-    "dom.js", "words.js", "source.js", "place.js", "parts.js", "content.js",
-    "comparison.js", "flow.js", "timeline.js", "diff.js", "exhibits.js", "files.js", "evidence.js",
-    "claims.js", "calls.js", "transcript.js", "setup.js", "run.js", "runs.js",
-    "report.js", "cells.js", "experiment.js", "keys.js", "main.js",
+    "dom.js", "words.js", "source.js", "place.js", "live.js", "parts.js", "search.js", "content.js",
+    "comparison.js", "flow.js", "timeline.js", "diff.js", "sources.js", "exhibits.js", "files.js",
+    "change.js", "verdict.js", "evidence.js", "attempts.js", "claims.js", "calls.js",
+    "transcript.js", "setup.js", "candidates.js", "run.js", "runs.js", "report.js", "cells.js",
+    "experiment.js", "keys.js", "main.js",
 ];
 
 fn script() -> String {

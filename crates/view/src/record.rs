@@ -5,15 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use veri_kernel::{Bank, ClaimId, Digest, Evidence, Role, SnapshotId, Standing, admit};
 use veri_store::{
-    Attempt, Blobs, Event, Exhibit, ORIGINAL, Run, RunSpec, Salvage, Snapshot, StoreError,
+    Attempt, Blobs, Event, Exhibit, ORIGINAL, Outcome, Run, RunSpec, Salvage, Secrets, StoreError,
 };
 
-use crate::listing::{Row, stamp};
+use crate::listing::stamp;
 use crate::rounds::{Round, rounds};
-use crate::{Presentation, Presenter, blob, transcript};
-
-/// Files of one snapshot that are shown. More than this is a folder of dependencies, not the work.
-const MOST_FILES: usize = 200;
+use crate::row::Row;
+use crate::{Presentation, Presenter, blob, files, patch, search, transcript};
 
 pub(crate) struct Record {
     run: Run,
@@ -59,11 +57,18 @@ impl Record {
         let summary = self.read.summary.as_ref();
         let presented = summary.map(|summary| (presenter.run)(&self.run, summary)).transpose();
         let fault = presented.as_ref().err().cloned().filter(|_| self.read.damage.is_none());
-        let Presentation { account, exhibits } = presented.ok().flatten().unwrap_or_default();
+        let Presentation { account, exhibits, apply } =
+            presented.ok().flatten().unwrap_or_default();
         let pictures = exhibits.iter().flat_map(|(_, exhibit)| pictures_in(exhibit));
         let blobs = given.values().copied().chain(pictures).collect();
         let last = |is_it: fn(&Event) -> bool| self.events().rfind(|event| is_it(event));
+        let has_changed =
+            summary.and_then(|it| it.snapshot).is_some_and(|it| Some(it) != self.original());
+        let exhausted = summary.filter(|it| it.outcome == Some(Outcome::Exhausted));
         let json = json!({
+            "changes_project": self.original().is_some(), "apply": apply.filter(|_| has_changed),
+            "has_patch": summary.and_then(|it| patch::find(&self.run, it)).is_some(),
+            "delivered": exhausted.and_then(|it| it.better_attempt()).map(|it| it.number),
             "stamp": self.stamp, "row": self.row(), "spec": self.spec(), "rounds": self.rounds(),
             "reason": summary.map(|it| &it.reason), "output": summary.map(|it| &it.output),
             "started": last(|event| matches!(event, Event::Started { .. })),
@@ -121,31 +126,26 @@ impl Record {
         Ok(claims)
     }
 
-    /// A snapshot's files. Where the run began with the user's folder, only those that differ.
+    /// The user's folder as the run found it, if the run began with that.
+    fn original(&self) -> Option<SnapshotId> {
+        self.spec()?.task.inputs.get(ORIGINAL).copied().map(SnapshotId)
+    }
+
     pub(crate) fn files(&self, snapshot: SnapshotId) -> Document {
-        let task = self.spec().map(|spec| &spec.task);
-        let original = task.and_then(|task| task.inputs.get(ORIGINAL)).copied().map(SnapshotId);
-        let load = |id| Snapshot::load(self.blobs(), id).map(|it| it.files());
-        let both = load(snapshot).and_then(|now| Ok((now, original.map(load).transpose()?)));
-        let (now, before) = match both {
-            Ok((now, before)) => (now, before.unwrap_or_default()),
-            Err(error) => {
-                let json = json!({"files": [], "more": 0, "damage": error.to_string()});
-                return Document { json, blobs: Vec::new() };
-            }
-        };
-        let paths: BTreeSet<&String> = now.keys().chain(before.keys()).collect();
-        let mut files: Vec<_> = paths.into_iter().map(|path| (path, now.get(path))).collect();
-        files.retain(|(path, digest)| before.get(*path) != *digest);
-        let main = task.and_then(|task| task.output.as_ref());
-        files.sort_by_key(|(path, _)| (Some(*path) != main, path.matches('/').count()));
-        let more = files.len().saturating_sub(MOST_FILES);
-        files.truncate(MOST_FILES);
-        let blobs = files.iter().filter_map(|(_, digest)| digest.copied()).collect();
-        Document {
-            json: json!({"files": files, "more": more, "changes": original.is_some()}),
-            blobs,
-        }
+        let main = self.spec().and_then(|spec| spec.task.output.as_ref());
+        files::listed(self.blobs(), self.original(), snapshot, main)
+    }
+
+    pub(crate) fn compared(&self, snapshots: [SnapshotId; 2]) -> Document {
+        files::compared(self.blobs(), &self.run.store().secrets(), snapshots)
+    }
+
+    pub(crate) fn patch(&self, secrets: Option<&Secrets>) -> Option<Value> {
+        patch::document(&self.run, self.read.summary.as_ref()?, secrets)
+    }
+
+    pub(crate) fn searched_text(&self) -> String {
+        search::text_of(&self.read)
     }
 
     pub(crate) fn transcript(&self, presenter: Presenter) -> Document {

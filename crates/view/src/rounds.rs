@@ -19,9 +19,19 @@ pub(crate) struct Round<'a> {
     /// What the agent spent, and what the verifiers did.
     usage: Option<Usage>,
     gate_usage: Option<Usage>,
+    /// How the agent's command failed, if it did.
+    pub(crate) crash: Option<Crash>,
+    /// The errors that the agent reported.
+    errors: Vec<&'a str>,
     /// Why verifiers could not run, once for each try.
     outages: Vec<&'a str>,
     pub(crate) attempt: Option<&'a Attempt>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct Crash {
+    pub(crate) code: i32,
+    stderr: Digest,
 }
 
 impl Round<'_> {
@@ -43,6 +53,11 @@ pub(crate) fn rounds(entries: &[Entry]) -> Vec<Round<'_>> {
                 round = Round { number: *epoch, message: Some(*message), from, ..round };
             }
             Event::Agent { activity: Activity::ToolCall { .. } } => round.tool_calls += 1,
+            Event::Agent { activity: Activity::Exited { code, stderr, .. } } => {
+                round.crash =
+                    code.filter(|it| *it != 0).map(|code| Crash { code, stderr: *stderr });
+            }
+            Event::Agent { activity: Activity::Error { message } } => round.errors.push(message),
             Event::EpochEnded { ending, snapshot, .. } => {
                 (round.ending, round.snapshot) = (Some(ending), Some(*snapshot));
             }

@@ -21,6 +21,7 @@ use veri_store::Run;
 use crate::experiment::{self, ExperimentView};
 use crate::listing::{self, Listing};
 use crate::record::Record;
+use crate::search::Search;
 use crate::{Subject, Viewer, blob, page};
 
 /// Any port will do, so that the viewer works through a forwarded one.
@@ -58,6 +59,9 @@ struct Parameters {
     /// The version of the list, or the stamp of the document, that the page already has.
     since: u64,
     known: Option<String>,
+    /// What the list is searched for, and the version up to which the page has the passages.
+    q: String,
+    searched: u64,
 }
 
 impl Server {
@@ -153,10 +157,15 @@ fn unchanged(stamp: &str, known: Option<&str>) -> Option<Value> {
 }
 
 impl Shared {
-    fn find(&self, Parameters { key, since, known, .. }: &Parameters) -> Result<Option<String>> {
+    fn find(&self, asked: &Parameters) -> Result<Option<String>> {
+        let Parameters { key, since, known, q, searched, .. } = asked;
         let (store, known) = (&self.viewer.store, known.as_deref());
         let document = match key.split('/').collect::<Vec<_>>()[..] {
-            ["runs"] => return hold(&self.listing).changes(store, *since).map(Some),
+            ["alive"] => Some(true.into()),
+            ["runs"] => {
+                let search = Search::new(q);
+                return hold(&self.listing).changes(store, *since, &search, *searched).map(Some);
+            }
             ["runs", id, ref part @ ..] => {
                 self.run(id)?.and_then(|run| self.of_run(run, part, known))
             }
@@ -172,10 +181,14 @@ impl Shared {
     }
 
     /// A run whose first line is cut short does not exist for the store, but it is listed here.
+    /// The start or the end of an id will do, as on the command line.
     fn run(&self, id: &str) -> Result<Option<Run>> {
         let store = &self.viewer.store;
         match serde_json::from_value(id.into()).ok().and_then(|id| store.existing(&id)) {
-            None => Ok(store.run_folders()?.into_iter().find(|run| run.id().as_str() == id)),
+            None => {
+                let exact = store.run_folders()?.into_iter().find(|run| run.id().as_str() == id);
+                Ok(exact.or_else(|| store.run(id).ok()))
+            }
             found => Ok(found),
         }
     }
@@ -191,6 +204,10 @@ impl Shared {
                 ["transcript"] => record.transcript(self.viewer.presenter),
                 ["attempts", number] => record.attempt(round(number)?.attempt?),
                 ["files", number] => record.files(round(number)?.snapshot?),
+                ["files", from, to] => {
+                    record.compared([round(from)?.snapshot?, round(to)?.snapshot?])
+                }
+                ["patch"] => return record.patch(None),
                 _ => return None,
             };
             Some(document.json)

@@ -8,12 +8,14 @@ use veri_store::{Activity, Attempt, Blobs, CallResult, Entry, Event};
 
 use crate::Presenter;
 use crate::record::Document;
+use crate::search::strings_in;
 
 pub(crate) fn document(entries: &[Entry], store: &Blobs, presenter: Presenter) -> Document {
     let (mut events, mut blobs) = (Vec::new(), Vec::new());
     let (mut kind, mut is_builtin) = ("", false);
     for entry in entries {
-        blobs.extend(named_by(&entry.event));
+        let named = named_by(&entry.event);
+        blobs.extend(&named);
         let mut shown = match &entry.event {
             Event::Queued(spec) => {
                 kind = &spec.task.kind;
@@ -29,6 +31,9 @@ pub(crate) fn document(entries: &[Entry], store: &Blobs, presenter: Presenter) -
                 "type": "attempt", "number": number, "verdict": decision.verdict,
                 "findings": decision.findings.len(),
             }),
+            Event::Merged { attempt: Attempt { decision, .. }, .. } => json!({
+                "type": "merged", "verdict": decision.verdict, "findings": decision.findings,
+            }),
             Event::Step { name, data, usage } => json!({
                 "type": "step", "name": name, "data": data, "usage": usage,
                 "lines": (presenter.step)(kind, name, data),
@@ -36,6 +41,7 @@ pub(crate) fn document(entries: &[Entry], store: &Blobs, presenter: Presenter) -
             event => json!(event),
         };
         (shown["seq"], shown["at"]) = (entry.seq.into(), entry.at.as_millisecond().into());
+        shown["blobs"] = json!(named);
         events.push(shown);
     }
     Document { json: events.into(), blobs }
@@ -87,10 +93,5 @@ fn named_by(event: &Event) -> Vec<Digest> {
 
 /// A step has its package's own shape, and names anything large by its hash.
 fn hashes_in(value: &Value) -> Vec<Digest> {
-    match value {
-        Value::String(text) => text.parse().into_iter().collect(),
-        Value::Array(items) => items.iter().flat_map(hashes_in).collect(),
-        Value::Object(fields) => fields.values().flat_map(hashes_in).collect(),
-        _ => Vec::new(),
-    }
+    strings_in(value).into_iter().flat_map(str::parse).collect()
 }

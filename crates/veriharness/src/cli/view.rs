@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use veri_error::phrase::{count, nearby};
 use veri_error::{Error, Result};
 use veri_lab::Overview;
-use veri_runner::Access;
+use veri_runner::{Access, CHECK};
 use veri_store::{Run, Store, StoreError, Summary};
-use veri_view::{Exported, Presentation, Presenter, Server, Subject, Viewer};
+use veri_view::{Exported, Overwrite, Presentation, Presenter, Server, Subject, Viewer};
 use veriharness::registry::REGISTRY;
 
 use crate::exit::Exit;
@@ -39,6 +39,9 @@ pub(crate) struct Arguments {
     /// Write one file that opens with no server or network, and exit
     #[arg(long, value_name = "report.html", conflicts_with = "port")]
     export: Option<PathBuf>,
+    /// Let --export replace a file that is not an earlier export
+    #[arg(long, requires = "export")]
+    force: bool,
     #[command(flatten)]
     pub(crate) location: Location,
 }
@@ -47,7 +50,11 @@ pub(crate) async fn open(store: Store, arguments: Arguments, format: Format) -> 
     let subject = arguments.id.as_deref().map_or(Ok(Subject::Store), |id| find(&store, id))?;
     let viewer = Viewer { store, presenter: Presenter { run: present, step: narrate } };
     match &arguments.export {
-        Some(path) => export(&viewer, &subject, path, format),
+        Some(path) => {
+            let overwrite =
+                if arguments.force { Overwrite::AnyFile } else { Overwrite::EarlierExport };
+            export(&viewer, &subject, path, overwrite, format)
+        }
         None => serve(viewer, &subject, &arguments, format).await,
     }
 }
@@ -71,11 +78,27 @@ fn find(store: &Store, id: &str) -> Result<Subject> {
 
 /// A kind from a later version, or from a program that uses the library, has only its attempts.
 fn present(run: &Run, summary: &Summary) -> Result<Presentation, String> {
-    let Some(kind) = REGISTRY.kind(&summary.kind) else { return Ok(Presentation::default()) };
+    let apply = apply_command(run, summary);
+    let Some(kind) = REGISTRY.kind(&summary.kind) else {
+        return Ok(Presentation { apply, ..Presentation::default() });
+    };
     let exhibits = kind.exhibits(run).map_err(|error| error.message)?;
     let account = kind.account(run, summary).map_err(|error| error.message)?;
     let account = account.headline.into_iter().chain(account.lines).collect();
-    Ok(Presentation { account, exhibits })
+    Ok(Presentation { account, exhibits, apply })
+}
+
+/// A check's snapshot is the user's own folder, and only workers change a bucket's runs.
+fn apply_command(run: &Run, summary: &Summary) -> Option<Vec<String>> {
+    let store = run.store();
+    if !summary.changes_project || summary.kind == CHECK || store.origin().is_some() {
+        return None;
+    }
+    let mut words = Vec::from(["veri", "jobs", "apply", run.id().as_str()].map(String::from));
+    if !store.root().ends_with(".veri") {
+        words.extend(["--store".into(), store.root().display().to_string()]);
+    }
+    Some(words)
 }
 
 fn narrate(kind: &str, name: &str, data: &Value) -> Vec<String> {
@@ -131,22 +154,30 @@ fn start_browser(address: &str) {
     }
 }
 
-fn export(viewer: &Viewer, subject: &Subject, path: &Path, format: Format) -> Result<Exit> {
+fn export(
+    viewer: &Viewer,
+    subject: &Subject,
+    path: &Path,
+    overwrite: Overwrite,
+    format: Format,
+) -> Result<Exit> {
     let project = find_project()?;
     project.check_links(path, Access::Write)?;
     let secrets = project.secrets()?;
     viewer.store.with_secrets(|known| known.extend(&secrets));
-    let Exported { runs, experiments, bytes, left_out } = viewer.export(subject, path)?;
+    let Exported { runs, experiments, bytes, left_out, replaced } =
+        viewer.export(subject, path, overwrite)?;
     if left_out > 0 {
         warn(format!("the file has no room for {}", count(left_out, "picture")));
     }
     match format {
         Format::Json => terminal::json(&json!({
             "path": path.to_string_lossy(), "runs": runs, "experiments": experiments,
-            "bytes": bytes, "pictures_left_out": left_out,
+            "bytes": bytes, "pictures_left_out": left_out, "replaced": replaced,
         })),
         Format::Text => say(format!(
-            "Wrote {}: {}, {}, {} kB.",
+            "{} {}: {}, {}, {} kB.",
+            if replaced { "Replaced" } else { "Wrote" },
             path.display(),
             count(runs, "run"),
             count(experiments, "experiment"),

@@ -4,9 +4,12 @@ mod evidence;
 mod experiments;
 #[cfg(feature = "test-runners")]
 mod installed_runners;
+mod list;
+mod live;
 mod runs;
 mod safety;
 mod tab;
+mod verdicts;
 
 use std::io::{BufRead, BufReader};
 use std::process::Child;

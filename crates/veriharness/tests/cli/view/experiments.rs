@@ -33,6 +33,16 @@ fn a_report_starts_with_its_warnings_and_shows_the_figures_of_its_json() {
         tab.sees(conditions, "0.250 to 0.500")
             .sees("tr:has(.plot .interval):has(circle)", &interval);
         tab.lists(".chip", &["1", "1", "0", "1", "0", "1", "n/a", "0"]);
+        let sides = ["weak", "strong"];
+        for chip in sides {
+            tab.click(&format!(".chip[title*='{chip}']"), "");
+            let chosen = tab.until(
+                "probe.matching('select').length && probe.matching('select').map((it) => it.value)",
+            );
+            let is_pair = [0, 1].map(|side| chosen[side].as_str().unwrap().contains(sides[side]));
+            assert_eq!(is_pair, [true; 2], "{chip}'s score leads to {chosen}");
+            tab.press("u");
+        }
         tab.click("button", "scores differ").lists(".chip", &["0", "1", "0", "1", "n/a", "0"]);
 
         tab.click(".grid a", "Compare")
@@ -65,9 +75,9 @@ fn the_grid_leads_to_each_run_and_compares_two() {
     project.word_run("Not of the experiment", "true", "1");
 
     let mut tab = Tab::open(&project, &project.exported(&[&id]));
-    tab.click(&format!(".chip.good[href*='{gated}']"), "").sees(".notice", "Attempt 2: accepted.");
+    tab.click(&format!(".chip.good[href*='{gated}']"), "").sees(".verdict h2", "Accepted");
     tab.value("history.back()");
-    tab.click(".grid a", "Compare").sees(".side:first-child", "The gate was off.");
+    tab.click(".grid a", "Compare").sees(".side:first-child", "the gate was off");
     tab.sees(".side:first-child pre", "wrung").sees(".side:last-child .diff .added", "right");
     tab.value("probe.matching('select')[0].focus()");
     tab.press("ArrowRight").reload().sees(".side:first-child .diff .added", "right");

@@ -104,6 +104,22 @@ fn an_export_has_its_subject_and_nothing_else() {
 }
 
 #[test]
+fn an_export_replaces_only_an_earlier_one_unless_forced() {
+    let project = Project::new();
+    let export = |more: &[&str]| project.veri(&[&["view", "--export"], more].concat());
+    project.write("index.html", "<!doctype html><title>VeriHarness</title>mine");
+    project.shell("ln -s index.html link.html");
+    for path in ["index.html", "link.html"] {
+        export(&[path]).exits(2).says("is not an export").says("--force");
+    }
+    assert!(project.read("index.html").ends_with("mine"));
+    export(&["report.html"]).exits(0).says("Wrote report.html");
+    export(&["report.html"]).exits(0).says("Replaced report.html");
+    assert_eq!(export(&["index.html", "--force", "--json"]).exits(0).json()["replaced"], true);
+    assert!(project.read("index.html").contains("<main"));
+}
+
+#[test]
 fn bad_input_is_explained() {
     let project = Project::new();
     project.veri(&["view", "nothing"]).exits(2).says("no run or experiment \"nothing\"");

@@ -100,7 +100,7 @@ fn hostile_text_stays_text_in_every_tab() {
     let mut tab = Tab::open(&project, &viewer.address);
     for address in [viewer.address.clone(), project.exported(&[])] {
         tab.go(&address).click(".run-row", &HOSTILE[..30]).sees("summary code", &name);
-        for part in ["Evidence", "Claims", "Feedback", "Files", "Setup", "Transcript"] {
+        for part in ["Verdict", "Claims", "Feedback", "Files", "Setup", "Transcript"] {
             tab.tab(part).value("for (const it of probe.matching('details')) it.open = true");
             tab.sees("main > * > :last-child", HOSTILE);
             assert_eq!(tab.value("document.querySelectorAll('#planted, main img').length"), 0);

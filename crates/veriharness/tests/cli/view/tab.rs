@@ -188,11 +188,27 @@ impl Tab {
         self
     }
 
-    /// Checks that a phone's width needs no scrolling sideways.
+    /// Opens every fold, and those within them.
+    pub(super) fn unfold(&mut self) -> &mut Self {
+        self.until("!probe.matching('details:not([open])').map((it) => (it.open = true)).length");
+        self
+    }
+
+    /// Selects the text of the first element that matches.
+    pub(super) fn select(&mut self, selector: &str) -> &mut Self {
+        let element = format!("probe.matching({})[0]", json!(selector));
+        self.sees(selector, "").value(&format!("getSelection().selectAllChildren({element})"));
+        self
+    }
+
+    /// Checks that a phone's width needs no scrolling sideways, and none down to a verdict.
     #[track_caller]
     pub(super) fn fits_a_phone(&mut self) -> &mut Self {
         self.resize(360).until("innerWidth === 360");
         assert_eq!(self.value("document.documentElement.scrollWidth <= innerWidth"), true);
+        let is_in_sight = "probe.matching(':not(.side) > .verdict h2').every((it) => \
+            it.getBoundingClientRect().bottom + scrollY < innerHeight / 2 && it.getBoundingClientRect().right < innerWidth)";
+        assert_eq!(self.value(is_in_sight), true);
         self.resize(1280).until("innerWidth === 1280");
         self
     }
