@@ -28,7 +28,8 @@ pub(crate) fn write(format: Format) -> Result<Exit> {
         String::new()
     };
     let mut settings: DocumentMut = text.parse().map_err(Error::bad_input)?;
-    let found = veri_code::discover(&project.root);
+    let (found, left_out): (Vec<_>, Vec<_>) =
+        veri_code::discover(&project.root).into_iter().partition(is_usable);
     let has_verifier = |kind: &str| {
         let tables = settings.get("verifier").and_then(|it| it.as_array_of_tables());
         tables.is_some_and(|it| {
@@ -53,7 +54,7 @@ pub(crate) fn write(format: Format) -> Result<Exit> {
     }
     if format == Format::Json {
         terminal::json(
-            &json!({"path": shown, "written": is_written, "checks": found, "page": front_end}),
+            &json!({"path": shown, "written": is_written, "checks": found, "left_out": left_out, "page": front_end}),
         );
         return Ok(Exit::Success);
     }
@@ -70,10 +71,29 @@ pub(crate) fn write(format: Format) -> Result<Exit> {
         Some(it) => say(format!("To check the running app too, add this:\n{}", table(it))),
         None => {}
     }
+    for Discovered { command, .. } in &left_out {
+        say(format!(
+            "Left out: `{command}`, as {} is not on PATH. Install it, and add the command to `checks`.",
+            program(command)
+        ));
+    }
     say(
         "Next: `veri check` runs the checks, and `veri run --prompt \"…\" --using claude` holds an agent to them.",
     );
     Ok(Exit::Success)
+}
+
+/// A linter or type checker is often configured and not installed, because pre-commit or tox brings it.
+/// A check that cannot start would stop every run. Tests are kept, since nothing is proved without them.
+fn is_usable(found: &Discovered) -> bool {
+    let program = program(&found.command);
+    found.purpose == "test" || program.contains('/') || which::which(program).is_ok()
+}
+
+/// The first word of a discovered command, after its `cd`.
+fn program(command: &str) -> &str {
+    let last = command.rsplit_once(" && ").map_or(command, |(_, last)| last);
+    last.split_once(' ').map_or(last, |(first, _)| first)
 }
 
 fn add_checks(settings: &mut DocumentMut, found: &[Discovered]) {

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use super::{CHECK, FIXED, TEST, kinds};
-use crate::project::Project;
+use crate::project::{Project, Ran};
 
 #[test]
 fn init_finds_the_commands_of_each_language_and_keeps_the_users_settings() {
@@ -19,7 +19,12 @@ fn init_finds_the_commands_of_each_language_and_keeps_the_users_settings() {
         r#"{"scripts": {"test": "jest", "lint": "eslint --fix ."}}"#,
     );
     project.write("go.mod", "");
-    project.veri(&["init"]).exits(0);
+    for tool in ["bin/ruff", "bin/go"] {
+        project.script(tool, "true");
+    }
+    Ran::of(project.command(&["init"]).env("PATH", project.path("bin")))
+        .exits(0)
+        .says("Left out: `mypy .`, as mypy is not on PATH");
     let written = project.read("veri.toml");
     let expected = [
         "python3 -m pytest -q",
@@ -27,7 +32,6 @@ fn init_finds_the_commands_of_each_language_and_keeps_the_users_settings() {
         "go test ./...",
         "ruff check .",
         "go vet ./...",
-        "mypy .",
     ];
     assert_eq!(
         written.parse::<toml::Table>().unwrap()["checks"],
