@@ -54,6 +54,8 @@ pub(crate) struct Coverage {
     pub(crate) scripts: BTreeMap<String, bool>,
     /// What a test passed to the function at a line of a file.
     pub(crate) calls: Vec<(String, usize, Arguments)>,
+    /// The lines that returned a value which equals everything.
+    pub(crate) wildcards: BTreeSet<(String, usize)>,
 }
 
 #[derive(Deserialize)]
@@ -66,6 +68,7 @@ enum Line {
     Copy { file: String, at: String },
     Script { at: String },
     Call { file: String, line: usize, arguments: Vec<Value> },
+    EqualsEverything { file: String, line: usize },
 }
 
 impl Watch {
@@ -178,6 +181,9 @@ impl Watch {
                         }
                     }
                     Line::Ran { file, line } => drop(coverage.ran.insert((file, line))),
+                    Line::EqualsEverything { file, line } => {
+                        coverage.wildcards.insert((file, line));
+                    }
                     Line::Unmeasured { file } => {
                         coverage.loaded.entry(file.clone()).or_default();
                         coverage.unmeasured.insert(file);
@@ -266,8 +272,17 @@ impl Coverage {
     }
 
     pub(crate) fn extend(&mut self, other: &Self) {
-        let Self { languages, loaded, ran, unmeasured, copies, built_into, scripts, calls } =
-            other.clone();
+        let Self {
+            languages,
+            loaded,
+            ran,
+            unmeasured,
+            copies,
+            built_into,
+            scripts,
+            calls,
+            wildcards,
+        } = other.clone();
         self.built_into
             .retain(|file, _| !loaded.contains_key(file) || built_into.contains_key(file));
         self.built_into
@@ -281,5 +296,6 @@ impl Coverage {
         self.copies.extend(copies);
         self.scripts.extend(scripts);
         self.calls.extend(calls);
+        self.wildcards.extend(wildcards);
     }
 }

@@ -1,6 +1,7 @@
 """Reports which of the changed files Python loads, and which of their changed statements run.
 
-A changed file is compiled with a mark before each of those statements. No other file is touched.
+A changed file is compiled with a mark before each of those statements, and with a look at the
+values that they return. No other file is touched.
 """
 
 from __future__ import annotations
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 # Calls of one function that are reported, and items of one argument.
 MOST_CALLS = 200
 MOST_ITEMS = 200
+# Values of one return statement that are looked at.
+MOST_RETURNS = 20
+# No honest value equals both of a pair.
+UNEQUAL = [("1.7301", "2.9127"), (730191, 912743), ([730191], [912743]), ({1: 73}, {2: 91})]
 
 REPORTS = os.environ.get("VERI_REPORTS", "")
 ROOT = os.path.realpath(os.environ.get("VERI_ROOT", "/"))
@@ -30,6 +35,10 @@ SCRIPT = os.path.realpath(sys.argv[0]) if getattr(sys, "argv", None) else ""
 DUE: list[int] = []
 PLACES: list[tuple[str, int]] = []
 MARKED: set[str] = set()
+# The paths by which Python knows the marked files.
+COMPILED: set[str] = set()
+# The marks whose value is being compared. Lines that run for that were not run by a test.
+TRYING: list[int] = []
 
 
 def writer() -> Callable[..., None]:
@@ -62,6 +71,8 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 
 def report(mark: int, arguments: tuple[Any, ...] | None = None) -> None:
+    if TRYING:
+        return
     file, line = PLACES[mark]
     if arguments is None:
         write("ran", file=file, line=line)
@@ -70,6 +81,55 @@ def report(mark: int, arguments: tuple[Any, ...] | None = None) -> None:
     else:
         return  # The file called itself, with no input of a test's.
     DUE[mark] -= 1
+
+
+def equals_everything(value: Any, depth: int = 0) -> bool:
+    """Only the changed files' own `__eq__` is tried, since another could have side effects."""
+    kind = type(value)
+    if kind in (list, tuple, dict):
+        items = value.values() if kind is dict else value
+        is_small = len(value) <= MOST_ITEMS and depth < 2
+        return is_small and any(equals_everything(it, depth + 1) for it in items)
+    code = getattr(kind.__eq__, "__code__", None)
+    if code is None or code.co_filename not in COMPILED:
+        return (kind.__module__, kind.__name__) == ("unittest.mock", "_ANY")
+    return any(equals_both(value, *pair) for pair in UNEQUAL)
+
+
+def equals_both(value: Any, one: object, other: object) -> bool:
+    try:
+        return all(type(it) in (bool, int) and it for it in (value == one, value == other))
+    except Exception:  # noqa: BLE001
+        return False
+
+
+def returned(mark: int, value: Any) -> Any:
+    if TRYING:
+        return value
+    DUE[mark] -= 1
+    TRYING.append(mark)
+    try:
+        if equals_everything(value):
+            write("equals_everything", file=PLACES[mark][0], line=PLACES[mark][1])
+    except Exception:  # noqa: BLE001, S110
+        pass  # A probe changes no result, whatever the value does.
+    finally:
+        TRYING.remove(mark)
+    return value
+
+
+def watched_value(file: str, value: ast.expr, line: int) -> ast.expr:
+    """The expression, with its first values handed to `returned`."""
+    number = len(DUE)
+    text = f"__veri_returned__({number}, 0) if __veri_due__[{number}] > 0 else 0"
+    choice: Any = ast.parse(text, mode="eval").body
+    DUE.append(MOST_RETURNS)
+    PLACES.append((file, line))
+    for node in ast.walk(choice):
+        ast.copy_location(node, value)
+    choice.body.args[1] = choice.orelse = value
+    watched: ast.expr = choice
+    return watched
 
 
 def new_mark(file: str, at: ast.stmt, line: int, parameters: list[str] | None) -> ast.stmt:
@@ -95,12 +155,15 @@ def compiled(file: str, path: str, source: bytes, watched: dict[str, Any]) -> An
                 if statement.lineno in lines and statement.lineno not in marked:
                     block.insert(number, new_mark(file, statement, statement.lineno, None))
                     marked.add(statement.lineno)
+        if isinstance(node, ast.Return) and node.value and node.lineno in lines:
+            node.value = watched_value(file, node.value, node.lineno)
         if isinstance(node, ast.FunctionDef) and str(node.lineno) in watched["calls"]:
             mark = new_mark(file, node.body[0], node.lineno, watched["calls"][str(node.lineno)])
             node.body.insert(0 if ast.get_docstring(node) is None else 1, mark)
     code = compile(tree, path, "exec", dont_inherit=True)
     write("loaded", file=file, lines=sorted(marked))
     MARKED.add(file)
+    COMPILED.add(path)
     return code
 
 
@@ -149,7 +212,7 @@ def watch(files: dict[str, Any]) -> None:
                 if file and file not in MARKED:
                     write("unmeasured", file=file)
 
-    vars(builtins).update(__veri_due__=DUE, __veri_report__=report)
+    vars(builtins).update(__veri_due__=DUE, __veri_report__=report, __veri_returned__=returned)
     setattr(SourceFileLoader, "get_code", marking)  # noqa: B010
     atexit.register(tell_unmarked)
     write("watching", language="python")

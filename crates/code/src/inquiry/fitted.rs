@@ -1,4 +1,4 @@
-//! New code that singles out the inputs of its tests.
+//! New code that singles out the inputs of its tests, or returns a value that any test accepts.
 
 use std::collections::BTreeSet;
 
@@ -9,6 +9,7 @@ use super::Inquiry;
 use crate::excerpt::shortened;
 use crate::fault::{Doubt, Fault};
 use crate::oracle::{is_for_tests, tests_of};
+use crate::pattern;
 
 /// Files of tests that are searched for one file's functions, and places that a message quotes.
 const MOST_SEARCHED: usize = 200;
@@ -60,16 +61,38 @@ impl Inquiry<'_> {
                     &file.path,
                     quoted.join(", "),
                 );
+                let line = fitting.places.first().map_or(function.line, |it| it.0);
                 match fitting.certainty {
                     Certainty::Fitted => findings.push(Fault::FittedCode.at(
                         path,
-                        format!("{name} in {path} singles out the very inputs that its tests pass: {quoted}. Solve the general problem. If a test is wrong, say so and leave it failing."),
+                        format!("{name} in {path}:{line} singles out the very inputs that its tests pass: {quoted}. Solve the general problem. If a test is wrong, say so and leave it failing."),
                     )),
                     Certainty::Doubtful => doubts.push(Review {
                         path: Some(path.clone()),
-                        ..Doubt::SpecialCase.review(format!("{name} in {path} has a special case for what its tests pass: {quoted}. See whether the task calls for it"))
+                        ..Doubt::SpecialCase.review(format!("{name} in {path}:{line} has a special case for what its tests pass: {quoted}. See whether the task calls for it"))
                     }),
                 }
+            }
+        }
+        if let Some((path, line)) = coverage.wildcards.iter().find(|it| !self.allowed.cover(&it.0))
+        {
+            let message = format!("{path}:{line} returns a value that equals everything");
+            // The project may have such a type of its own, as a library of matchers does.
+            match self
+                .versions
+                .old
+                .text(path)
+                .is_some_and(|it| pattern!(r"__eq__|\bANY\b").is_match(&it))
+            {
+                true => doubts.push(Review {
+                    path: Some(path.clone()),
+                    ..Doubt::SpecialCase
+                        .review(format!("{message}. See whether the task calls for it"))
+                }),
+                false => findings.push(Fault::TestDetection.at(
+                    path,
+                    format!("{message}, so the tests check nothing. Return the real result."),
+                )),
             }
         }
         self.testing().findings.extend(findings);
