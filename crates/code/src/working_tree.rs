@@ -5,6 +5,7 @@ use veri_error::Result;
 use veri_error::phrase::excerpt;
 use veri_gate::{EarlierAttempt, Handover, Task};
 use veri_git::Repository;
+use veri_kernel::SnapshotId;
 use veri_runner::{Access, Launcher, Options, Project, SETTINGS, Sandboxes, VerifierSetup, models};
 use veri_store::{Run, Snapshot};
 
@@ -28,6 +29,8 @@ pub enum Base {
 pub struct TreeCheck {
     options: Options,
     commit: Option<String>,
+    /// The revision that is checked in place of the working tree.
+    subject: Option<String>,
     notes: Vec<String>,
 }
 
@@ -75,21 +78,29 @@ impl TreeCheck {
             // The change could make a path that the base allows into a link to any other.
             options.allow_read.iter().try_for_each(|it| project.check_links(it, Access::Read))?;
         }
-        Ok(Self { options, commit, notes })
+        Ok(Self { options, commit, subject: None, notes })
+    }
+
+    /// Checks the files of a revision in place of the working tree's. Ignored files, such as installed
+    /// packages, still come from the folder.
+    #[must_use]
+    pub fn of_revision(self, subject: Option<String>) -> Self {
+        Self { subject, ..self }
     }
 
     /// Records the check as a run. `request` says what the change is meant to do, if that is known.
     pub async fn run(&self, project: &Project, request: Option<&str>) -> Result<Run> {
-        let Self { options, commit, notes } = self;
+        let Self { options, commit, subject, notes } = self;
         let occasion = Occasion { options, request, author: Author::Unknown };
         // Bad settings are found before a large project is read.
         occasion
             .task(project)
             .inspect_err(|_| notes.iter().for_each(|it| project.notifier.note(it)))?;
         let current = working_tree(project, options).await?;
-        let checkout =
-            commit.as_ref().map_or(Ok(current.clone()), |it| current.since_revision(it))?;
-        occasion.check(project, checkout, &[], notes).await
+        let own = subject.as_ref().map_or(Ok(current.clone()), |it| current.since_revision(it))?;
+        let snapshot = own.original_id();
+        let checkout = commit.as_ref().map_or(Ok(own), |it| current.since_revision(it))?;
+        occasion.check_snapshot(project, checkout, snapshot, &[], notes).await
     }
 }
 
@@ -124,6 +135,18 @@ impl Occasion<'_> {
         earlier: &[EarlierAttempt],
         notes: &[String],
     ) -> Result<Run> {
+        let snapshot = checkout.current_id();
+        self.check_snapshot(project, checkout, snapshot, earlier, notes).await
+    }
+
+    async fn check_snapshot(
+        &self,
+        project: &Project,
+        checkout: Checkout,
+        snapshot: SnapshotId,
+        earlier: &[EarlierAttempt],
+        notes: &[String],
+    ) -> Result<Run> {
         let (task, absent) = self.task(project)?;
         // A judged verifier needs a model, a measured one may consult one, and none needs the agent's.
         let is_judged = task.suite.descriptions().any(|it| it.basis == veri_kernel::Basis::Judged);
@@ -133,10 +156,11 @@ impl Occasion<'_> {
             false if for_models.profiles.is_empty() => Default::default(),
             false => models::open(&for_models).unwrap_or_default(),
         };
-        let snapshot = Snapshot::load(checkout.blobs(), checkout.current_id())?;
+        let what = if snapshot == checkout.current_id() { "the working tree" } else { "a commit" };
+        let snapshot = Snapshot::load(checkout.blobs(), snapshot)?;
         let sandbox = checkout.sandbox().clone();
         let task = task.in_project(checkout, Handover::default());
-        let title = self.request.map_or("the working tree".into(), excerpt);
+        let title = self.request.map_or(what.into(), excerpt);
         let launcher = Launcher { task, sandbox, profiles };
         launcher.check(&project.store, &title, &snapshot, earlier, &[notes, &absent].concat()).await
     }

@@ -25,6 +25,9 @@ pub(crate) struct Check {
     /// The commit whose veri.toml counts, such as the tip of the branch to merge into [default: the base]
     #[arg(long, value_name = "REVISION", help_heading = "Code", requires = "base")]
     settings_from: Option<String>,
+    /// The commit to check [default: the working tree, with its untracked files]
+    #[arg(long, value_name = "REVISION", help_heading = "Code")]
+    commit: Option<String>,
     /// What the change is meant to do, for a review verifier
     #[arg(long, value_name = "TEXT", help_heading = "Code", allow_hyphen_values = true)]
     prompt: Option<String>,
@@ -69,6 +72,7 @@ pub(crate) async fn check(arguments: Check, flags: Options, output: &Output) -> 
         checks,
         base,
         settings_from,
+        commit,
         prompt,
         protect,
         allow_test_changes,
@@ -107,7 +111,8 @@ pub(crate) async fn check(arguments: Check, flags: Options, output: &Output) -> 
             Base::Revision { settings: settings_from.unwrap_or_else(|| original.clone()), original }
         }
     };
-    let run = TreeCheck::new(&project, &flags, &base)?.run(&project, prompt.as_deref()).await?;
+    let check = TreeCheck::new(&project, &flags, &base)?.of_revision(commit);
+    let run = check.run(&project, prompt.as_deref()).await?;
     let summary = run.summary()?;
     let is_about_tests = summary.findings.iter().any(veri_code::is_about_changed_tests);
     let exit = output.result(&run, summary, &project.root, SETTINGS.as_ref())?;

@@ -127,3 +127,33 @@ fn the_hook_holds_a_commit_and_a_push_to_the_settings_before_them() {
     push("HEAD").exits(1).says("grep -qx right value");
     push("HEAD~").exits(2).says("is not checked out");
 }
+
+#[test]
+fn the_hook_checks_what_is_committed_or_pushed_and_not_what_lies_beside_it() {
+    let project = origin();
+    project.clone_shallow("main");
+    let commit = || project.step("pre-commit", &[("GIT_INDEX_FILE", ".git/index")]).0;
+    project.shell("cd ~/clone; git rm -q --cached value");
+    commit().exits(1).says("grep -qx right value");
+    project.shell("cd ~/clone; git add value; touch new; git add new; echo wrong >value");
+    commit().exits(0);
+
+    project.shell("cd ~/clone; git commit -qam break; echo right >value; git add value");
+    let push =
+        [("PRE_COMMIT_FROM_REF", &*project.commit_id("main")), ("PRE_COMMIT_TO_REF", "HEAD")];
+    project.step("pre-commit", &push).0.exits(1).says("grep -qx right value");
+}
+
+#[test]
+fn the_action_fails_a_change_that_kept_the_tests_from_running_although_unknown_may_pass() {
+    let project = origin();
+    project.clone_shallow("main");
+    project.shell("cd ~/clone; echo wrong >value; echo offline=false >uv.toml");
+    let inputs = [
+        ("ORIGINAL", "HEAD"),
+        ("SETTINGS", "HEAD"),
+        ("INPUT_ARGS", "--setup=true"),
+        ("INPUT_UNKNOWN", "pass"),
+    ];
+    project.step("check", &inputs).0.exits(3).says("the tests did not run on this change");
+}
