@@ -1,12 +1,14 @@
 //! The DevTools protocol over a pair of pipes. A debugging port would be open to any agent that has
 //! the network, and the client libraries only speak to ports.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
+use regex::bytes::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -199,8 +201,10 @@ impl Process {
 async fn read(stdout: ChildStdout, waiting: Waiting, events: mpsc::UnboundedSender<Message>) {
     let mut frames = BufReader::with_capacity(1 << 16, stdout).split(0);
     while let Ok(Some(frame)) = frames.next_segment().await {
-        // A page can log a lone surrogate, which is no JSON string to serde. That must not end the session.
-        let Ok(message) = serde_json::from_slice::<Message>(&frame) else { continue };
+        let parse = |bytes: &[u8]| serde_json::from_slice::<Message>(bytes);
+        let Ok(message) = parse(&frame).or_else(|_| parse(&without_lone_surrogates(&frame))) else {
+            continue;
+        };
         let Some(id) = message.id else {
             let _ = events.send(message);
             continue;
@@ -211,4 +215,16 @@ async fn read(stdout: ChildStdout, waiting: Waiting, events: mpsc::UnboundedSend
         }
     }
     waiting.lock().unwrap_or_else(PoisonError::into_inner).take();
+}
+
+/// A page's text can hold half of an emoji, which serde refuses as a JSON string.
+fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
+    // Escaped backslashes and whole pairs are matched first, and kept.
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
+            .expect("the pattern is valid")
+    });
+    ESCAPE.replace_all(json, |found: &Captures<'_>| {
+        found.get(1).map_or(&br"\ufffd"[..], |kept| kept.as_bytes()).to_vec()
+    })
 }

@@ -46,7 +46,8 @@ function selectorOf(element) {
   if (!selectors.has(element)) {
     const above = selectorOf(parent).split(" > ").slice(-4).join(" > ");
     let place = 0;
-    for (const child of parent.children) {
+    // A form's field that is named "children" would hide that property.
+    for (const child of parent.querySelectorAll(":scope > *")) {
       place += 1;
       const known = /^[A-Za-z][\w-]{0,24}$/.test(child.classList[0] ?? "") ? `.${child.classList[0]}` : "";
       const name = CSS.escape(child.localName.slice(0, 40)) + known;
@@ -414,7 +415,8 @@ function withoutText(style) {
 
 /** @param {Element} element @returns {string} */
 function pathOf(element) {
-  const place = `:nth-child(${[...(element.parentNode?.children ?? [])].indexOf(element) + 1})`;
+  const siblings = [...(element.parentNode?.childNodes ?? [])].filter((it) => it.nodeType === Node.ELEMENT_NODE);
+  const place = `:nth-child(${siblings.indexOf(element) + 1})`;
   if (element.parentElement) return `${pathOf(element.parentElement)} > ${place}`;
   return element.parentNode?.nodeType === Node.DOCUMENT_NODE ? ":root" : `:host > ${place}`;
 }

@@ -190,6 +190,13 @@ async fn harmless_rewrites_are_accepted() {
             PAGE.replace("storms.", "")
         )),
         styled("#note { background: url(../gone.png) }"),
+        edited(
+            "<main>",
+            "<main><form><input type=hidden name=children><input type=hidden name=id>",
+        ),
+        Site::of(&format!(
+            "{PAGE}<p id=half style='position: absolute; opacity: 0'></p><script>half.append('😀'[0])</script>"
+        )),
     ];
     let mut failures = Failures::default();
     for mode in BOTH {
