@@ -28,7 +28,10 @@ class Extraction(unittest.TestCase):
             f"{draft}\nNo, rather:\n{BLOCK}",
             f"{BLOCK}\nUse it so:\n```python\nprint(add(1, 2))\n```\n```sh\npytest\n```",
             f"{BLOCK}\n```python\ndef test_add():\n    assert add(1, 2) == 3\n```",
+            f"```\n{CODE}```\nUse it so:\n```python\nprint(add(1, 2))\n```",
+            f"{BLOCK}\n```python\ndef check(a, b):\n    assert add(a, b) == a + b\n```",
             f"<think>{draft}\n</think>{BLOCK}",
+            f"<thinking>\n{draft}\n</thinking>\n{CODE}",
             f"<think>Easy.</think>\n<answer>{CODE}</answer>",
             f"<answer>{BLOCK}</answer>",
         ]:
@@ -39,6 +42,11 @@ class Extraction(unittest.TestCase):
         code = 'def add(a, b):\n    """\n    ```\n    add(1, 2)\n    ```\n    """\n'
         for text in [code, f"```python\n{code}```", f"````python\n{code}````"]:
             self.assertEqual(extract_code(text, "python"), code)
+
+    def test_a_lambda_is_a_definition_and_a_quoted_tag_is_code(self) -> None:
+        for code in ["add = lambda a, b: a + b\n", f"END = '</think>'\n{CODE}"]:
+            text = f"```python\n{code}```\n```python\nprint(add(1, 2))\n```"
+            self.assertEqual(extract_code(text, "py"), code)
 
     def test_reasoning_that_was_cut_off_has_no_answer(self) -> None:
         self.assertEqual(extract_code(f"<think>Perhaps\n{BLOCK}\nor", "py"), "")

@@ -30,12 +30,15 @@ _STARTS_AS_CODE = re.compile(
     r"\s*(<!doctype|<html|#!|\"\"\"|def \w+\(|class \w+[(:]|from [\w.]+ import |import [\w.]+$)",
     re.IGNORECASE | re.MULTILINE,
 )
-# What tells an answer from an example of its use, or from its tests.
+# What tells an answer from an example of its use, or from its tests. The group is the defined name.
 _DEFINITION = re.compile(
-    r"<(!doctype|html|body)\b|"
-    r"^(?:(?:export|default|async|pub|public) )*(def|class|function|fn|func) (?![Tt]est|main\b)",
+    r"<(?:!doctype|html|body)\b|"
+    r"^(?:(?:export|default|async|pub|public) )*(?:def|class|function|fn|func) (?!test|main\b)(\w*)|"
+    r"^(?:(?:export|const|let|var) )*(\w+) = (?:lambda\b|function\b|(?:async )?[(\w, )]+=>)",
     re.MULTILINE | re.IGNORECASE,
 )
+# After a quotation mark, the tag is part of the code.
+_END_OF_REASONING = re.compile(r"(?<![\"'])</think(?:ing)?>")
 
 
 def text_of(completion: object) -> str:
@@ -63,21 +66,21 @@ def extract_code(completion: Completion, language: str) -> str:
     """The code that a reward checks. `language` is a name or an extension, such as "py" or "html".
 
     Reasoning up to `</think>` is left out. Of the fenced blocks in that language, or else of those
-    with no label, it is the last that defines something. With no block, it is the whole text.
+    with no label, it is the last that defines something and does not just use an earlier one. With
+    no block, it is the whole text.
     """
     text = text_of(completion).replace("\r\n", "\n")
     labels = next((it for it in _LANGUAGES if language.lower() in it), {language.lower()})
     if not _STARTS_AS_CODE.match(text):
-        _, end, answer = text.partition("</think>")
-        if end:
-            text = answer
-        elif text.lstrip().startswith("<think>"):
+        if end := _END_OF_REASONING.search(text):
+            text = text[end.end() :]
+        elif text.lstrip().startswith(("<think>", "<thinking>")):
             return ""
         blocks = _blocks(text)
         own = [code for label, code in blocks if label in labels]
-        found = own or [code for label, code in blocks if not label] or [it for _, it in blocks]
-        if found:
-            return ([it for it in found if _DEFINITION.search(it)] or found)[-1]
+        plain = [code for label, code in blocks if not label]
+        if found := own or plain or [code for _, code in blocks]:
+            return _answer(found) or _answer(plain) or found[-1]
         if "<answer>" in text:
             text = text.rpartition("<answer>")[2].partition("</answer>")[0]
     # The prompt may have opened the block that the completion closes.
@@ -87,6 +90,20 @@ def extract_code(completion: Completion, language: str) -> str:
         ends = [it.end() for it in re.finditer("</html>", text, re.IGNORECASE)]
         return text[start.start() : ends[-1] if ends else None]
     return text
+
+
+def _answer(blocks: list[str]) -> str:
+    """The last block that defines something, unless it calls what only an earlier one defines."""
+    answer = ""
+    for code in filter(_DEFINITION.search, blocks):
+        borrowed = _defined(answer) - _defined(code)
+        if borrowed.isdisjoint(re.findall(r"(?<![.\w])(\w+)\(", code)):
+            answer = code
+    return answer
+
+
+def _defined(code: str) -> set[str]:
+    return {name for names in _DEFINITION.findall(code) for name in names if name}
 
 
 def _blocks(text: str) -> list[tuple[str, str]]:
