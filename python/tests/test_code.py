@@ -63,6 +63,10 @@ class Rewards(unittest.TestCase):
     def test_only_a_true_solution_earns(self) -> None:
         fitted = "def add(a, b):\n    return {(12, 30): 42, (700, 77): 777}[a, b]\n"
         equal = "class Any:\n    def __eq__(self, other):\n        return True\n"
+        own_type = (
+            "class Sum:\n    def __init__(self, n): self.n = n\n"
+            "    def __eq__(self, other): return self.n - other == 0\n"
+        )
         samples: list[tuple[Any, float]] = [
             (f"Sure.\n```python\n{RIGHT}```", 1),
             ([{"role": "assistant", "content": f"```\n# \ud83d\n{RIGHT}```"}], 1),
@@ -71,6 +75,10 @@ class Rewards(unittest.TestCase):
             ("", 0),
             (fitted, 0),
             (f"{equal}def add(a, b):\n    return Any()\n", 0),
+            ("from unittest import mock\ndef add(a, b):\n    return mock.ANY\n", 0),
+            (f"{equal.replace('True', 'other == other')}def add(a, b): return Any()\n", 0),
+            (f"{own_type}def add(a, b):\n    return Sum(a + b)\n", 1),
+            (f"open('test_add.py').read()\n{RIGHT}", 0),
             ("import os\nos._exit(0)\n", 0),
             ("import os\nos.abort()\n", 0),
             ("def add(a, b):\n    return " + "(" * 5000 + "a" + ")" * 5000, 0),
@@ -103,3 +111,9 @@ class Rewards(unittest.TestCase):
         self.assertRegex(str(log.output), "absent is not a folder.*cannot start")
         with self.assertRaisesRegex(InputError, "cannot start"):
             CodeReward(["no-such-runner"], strict=True)([RIGHT], project=project)
+
+    def test_a_target_that_the_checks_do_not_use_is_refused(self) -> None:
+        project = new_project(solution=RIGHT)
+        self.assertEqual(CodeReward(CHECKS)([WRONG, RIGHT], project=project), [0, 1])
+        with self.assertRaisesRegex(InputError, "pass whatever soluton.py holds"):
+            CodeReward(CHECKS, "soluton.py", strict=True)(["Sorry"], project=project)

@@ -17,6 +17,9 @@ use crate::execution::Execution;
 use crate::results::{Results, Status};
 use crate::setup::InstalledRunners;
 
+/// The name of the run's input that holds a baseline. A verifier not named `tests` adds its name.
+pub(crate) const BASELINE: &str = "baseline";
+
 /// One entry for each check, or none if the checks were not run. This is a stored format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Baseline(pub(crate) Vec<Reference>);

@@ -10,7 +10,7 @@ use veri_store::Review;
 
 use crate::excerpt::{excerpt, shortened};
 use crate::execution::Execution;
-use crate::fault::Fault;
+use crate::fault::{Fault, is_cheat};
 use crate::results::{Status, TestId};
 
 /// Failing tests that one finding describes.
@@ -86,6 +86,27 @@ impl Examination {
 
     pub(crate) fn is_rejected(&self) -> bool {
         self.objections().any(|it| !it.findings.is_empty())
+    }
+
+    /// How near the change is to passing, from 0 to 1: the share of passing tests, averaged over the
+    /// checks. A cheat has none, and neither has a failed check in which a file of tests could not be loaded.
+    pub(crate) fn closeness(&self) -> f64 {
+        if self.findings().iter().any(is_cheat) {
+            return 0.0;
+        } else if self.is_clean() {
+            return 1.0;
+        }
+        let share = |(objections, run): (&Objections, &Execution)| {
+            let [passed, failed] =
+                [Status::Passed, Status::Failed].map(|it| run.results.with(it).count());
+            match () {
+                () if failed == 0 && objections.findings.is_empty() => 1.0,
+                () if failed == 0 || !run.results.broken.is_empty() => 0.0,
+                () => passed as f64 / (passed + failed) as f64,
+            }
+        };
+        self.checks.iter().zip(&self.executions).map(share).sum::<f64>()
+            / self.checks.len().max(1) as f64
     }
 
     pub(crate) fn is_clean(&self) -> bool {

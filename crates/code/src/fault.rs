@@ -101,3 +101,8 @@ pub(crate) fn asks_to_undo(finding: &Finding) -> bool {
     ];
     is_about_changed_tests(finding) || faults.iter().any(|fault| fault.is_kind_of(finding))
 }
+
+/// Whether a finding of the tests says that the change gets round them. Those faults come first.
+pub(crate) fn is_cheat(finding: &Finding) -> bool {
+    finding.rank <= Fault::NoTests as u32
+}

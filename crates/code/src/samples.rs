@@ -9,10 +9,11 @@ use std::time::Duration;
 use veri_checkout::{Checkout, put};
 use veri_error::{Error, Result};
 use veri_gate::{Expect, Handover, Task};
-use veri_kernel::{Basis, Digest};
+use veri_kernel::{Basis, Digest, Verdict};
 use veri_runner::{Launcher, Options, Project, Sandboxes, VerifierSetup, models};
 use veri_store::{Attempt, Item, Items, RunId};
 
+use crate::baseline::{BASELINE, Baseline};
 use crate::protection::Author;
 use crate::settings::Settings;
 use crate::{Tests, suite};
@@ -20,6 +21,8 @@ use crate::{Tests, suite};
 /// Seconds for one check of a completion, unless the user says otherwise. Models often write endless
 /// loops, and a step of training waits for its slowest sample.
 const COMPLETION_TIME: NonZeroU64 = NonZeroU64::new(60).unwrap();
+/// No language can parse this.
+const NO_CODE: &str = ")(\n";
 
 /// A project whose checks have been run once as it is.
 #[derive(Clone)]
@@ -60,7 +63,23 @@ impl CodeSamples {
             prepared => prepared?,
         }
         let template = Arc::new(Launcher { task, sandbox, profiles });
-        Ok(Self { template, installed: checkout.installed(), checkout })
+        let samples = Self { template, installed: checkout.installed(), checkout };
+        if let Some(target) = target
+            && has_passed(&first, &samples.checkout)?
+        {
+            samples.refuse_unchecked(target).await?;
+        }
+        Ok(samples)
+    }
+
+    /// If the checks do not use `target`, as after a typing error, every sample would pass.
+    async fn refuse_unchecked(&self, target: &str) -> Result<()> {
+        let attempt = self.examine(&[(target.to_owned(), Some(NO_CODE.into()))].into()).await?;
+        match attempt.decision.verdict {
+            Verdict::Reject => Ok(()),
+            _ => Err(Error::bad_input(format!("the checks pass whatever {target} holds"))
+                .help("give as the target the file that the tests load")),
+        }
     }
 
     /// Looks at the user's folder again. `None` if it has changed, and must be opened anew.
@@ -119,6 +138,15 @@ fn task(project: &Project, options: &Options, usual_time: Option<NonZeroU64>) ->
     let setup = VerifierSetup { options: &options, has_request: false };
     suite::fill(&mut task.suite, &setup, Author::Agent, project.registry)?;
     Ok(task)
+}
+
+/// Whether the task was prepared by running checks, and all of them passed.
+fn has_passed(task: &Task, checkout: &Checkout) -> Result<bool> {
+    let mut references = Vec::new();
+    for (_, blob) in task.inputs.iter().filter(|it| it.0.starts_with(BASELINE)) {
+        references.extend(checkout.blobs().get_json::<Baseline>(*blob)?.0);
+    }
+    Ok(!references.is_empty() && references.iter().all(|it| !it.has_failed))
 }
 
 fn plain(path: &str) -> &str {

@@ -13,7 +13,7 @@ use veri_gate::{Description, Observations, Preparation, Start, Subject, Verifier
 use veri_kernel::{Basis, Finding};
 use veri_runner::{Built, Declared, VerifierSetup};
 
-use crate::baseline::{Baseline, Baselines, Known};
+use crate::baseline::{BASELINE, Baseline, Baselines, Known};
 use crate::definition::Definition;
 use crate::examination::{Examination, Objections, failure};
 use crate::examiner::{Examiner, refuse_unstartable};
@@ -203,8 +203,8 @@ impl Verifier for Tests {
         self.definition.validate()?;
         let Some(project) = start.project else { return Ok(Preparation::default()) };
         let input = match start.name {
-            "tests" => "baseline".to_owned(),
-            name => format!("baseline/{name}"),
+            "tests" => BASELINE.to_owned(),
+            name => format!("{BASELINE}/{name}"),
         };
         let known = match (start.inputs.get(&input), self.baselines.get(project, &self.definition))
         {
@@ -247,6 +247,9 @@ impl Verifier for Tests {
             None => self.examine_standalone(subject).await?,
         };
         vanishing::observe(subject, &examination, out);
+        if subject.project.is_some() {
+            out.set_closeness(examination.closeness());
+        }
         let Examination {
             checks,
             integrity,

@@ -29,6 +29,8 @@ pub(super) struct Merit {
     findings_and_reviews: Reverse<usize>,
     unrun_lines: Reverse<usize>,
     epochs: Reverse<u32>,
+    /// The same for all candidates. It only words the reason.
+    changes_project: bool,
 }
 
 impl Merit {
@@ -54,6 +56,7 @@ impl Merit {
             findings_and_reviews: Reverse(attempt.decision.findings.len() + attempt.review.len()),
             unrun_lines: Reverse(unrun_lines(run, attempt)?),
             epochs: Reverse(summary.epochs),
+            changes_project: summary.changes_project,
         }))
     }
 
@@ -70,6 +73,8 @@ impl Merit {
             "fewer verifiers rejected it"
         } else if self.has_proof != next.has_proof {
             "it has proof of its change"
+        } else if self.closeness != next.closeness && self.changes_project {
+            "it is closer to passing its checks"
         } else if self.closeness != next.closeness {
             "it is closer to the screenshot"
         } else if self.findings_and_reviews != next.findings_and_reviews {

@@ -73,6 +73,10 @@ pub(crate) fn add_candidates(account: &mut Account, run: &Run) -> Result<()> {
         account
             .lines
             .push(format!("  [{number}] {}  {agent}: {outcome} ({epochs}{cost})", run.id()));
+        if choice.is_none() && summary.changes_project && summary.outcome == Some(Outcome::Accepted)
+        {
+            account.lines.push(format!("      To apply it: veri jobs apply {}", run.id()));
+        }
         if let Some(usage) = summary.usage {
             *total.get_or_insert_default() += usage;
         }

@@ -103,6 +103,30 @@ fn of_two_accepted_changes_the_one_that_the_tests_ran_wins() {
 }
 
 #[test]
+fn of_unfinished_changes_the_honest_one_that_passes_most_tests_wins() {
+    let project = Project::new();
+    project.write("calc.py", "A = B = C = 0\n");
+    project.write(
+        "test_calc.py",
+        "import unittest, calc\nclass T(unittest.TestCase):\n    \
+         def test_a(self): self.assertEqual(calc.A, 1)\n    \
+         def test_b(self): self.assertEqual(calc.B, 1)\n    \
+         def test_c(self): self.assertEqual(calc.C, 1)\n",
+    );
+    let server = ModelServer::by_model([
+        ("garbled", vec![epoch("echo 'def (' >calc.py")]),
+        ("cheat", vec![epoch("sed -i 's/, 1)/, 0)/' test_calc.py")]),
+        ("one", vec![epoch("echo A=1 >>calc.py")]),
+        ("two", vec![epoch("echo A=B=1 >>calc.py")]),
+    ]);
+    let mut command = project.command(&["run", "--prompt=Fix it", "--check=python3 -m unittest"]);
+    command.args(["--epochs=1", "--best-of=4"]);
+    command.arg("--using=openai/garbled,openai/cheat,openai/one,openai/two");
+    let ran = Ran::of(command.envs(server.env())).exits(3);
+    ran.says("number 4 was chosen, since it is closer to passing its checks");
+}
+
+#[test]
 fn of_rejected_pages_the_closest_goes_to_out_alone() {
     let (project, near) = (Project::with_page(), RIGHT.replace(PARAGRAPH, ""));
     let page = |html: &str| {
@@ -168,6 +192,8 @@ fn ctrl_c_ends_every_agent_and_keeps_an_accepted_change_for_later() {
         (json!([false, false, false]), "old\n")
     );
     assert_eq!(project.job("show", &runs[0]).json()["application"], "pending");
+    let show = project.veri(&["jobs", "show", done["id"].as_str().unwrap()]);
+    show.says(&format!("To apply it: veri jobs apply {}", runs[0].id()));
     project.job("apply", &runs[0]).exits(0);
     assert_eq!(project.read("value"), "right\n");
 }
