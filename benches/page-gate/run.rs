@@ -163,6 +163,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
                     checked.doubts
                 );
                 findings.iter().for_each(|it| println!("    {}: {}", it.kind, it.message));
+                let is_new = |it: &&String| baseline.is_none_or(|good| !good.notes.contains(it));
+                checked.notes.iter().filter(is_new).for_each(|it| println!("    note: {it}"));
                 if let Some(png) = checked.pictures.get("comparison").filter(|_| !is_met) {
                     std::fs::write(corpus.join(page).join(format!("miss-{kind}-{name}.png")), png)?;
                 }

@@ -55,6 +55,34 @@ impl Colour {
         length([0, 1, 2].map(|c| weak[c] - strong[c] * share))
     }
 
+    /// Whether people would call the two by different names: red and amber, or blue and grey, but not
+    /// two greens. Brightness is left aside, and so is the weaker tint of a thin stroke.
+    pub(crate) fn has_other_name(self, other: Self) -> bool {
+        /// In degrees. Red is 38 from amber; green is 30 from teal, and blue 22 from indigo.
+        const OTHER_HUE: f32 = 33.0;
+        /// Of 255: the chroma below which a colour is a grey. Slate has up to 42.
+        const GREY: u8 = 48;
+        let [weak, strong] = [u8::min, u8::max].map(|pick| pick(self.chroma(), other.chroma()));
+        let turn = (self.hue() - other.hue()).abs();
+        strong >= GREY
+            && (weak <= strong / 4
+                || weak < GREY && strong - weak >= GREY + GREY / 2
+                || turn.min(360.0 - turn) > OTHER_HUE)
+    }
+
+    /// Whether the two have different names, or one is light and the other dark.
+    pub(crate) fn is_plainly_other(self, other: Self) -> bool {
+        /// Of 255.
+        const OTHER_BRIGHTNESS: f32 = 100.0;
+        self.has_other_name(other) || (self.luma() - other.luma()).abs() >= OTHER_BRIGHTNESS
+    }
+
+    /// In degrees from red.
+    fn hue(self) -> f32 {
+        let [red, green, blue] = self.0.map(f32::from);
+        (3.0_f32.sqrt() * (green - blue)).atan2(2.0 * red - green - blue).to_degrees()
+    }
+
     /// The colour that most pixels in a box are near to.
     pub(crate) fn commonest(image: &RgbImage, area: Bounds) -> Self {
         let mut colours: Vec<Self> = area.points().map(|(x, y)| Self::at(image, x, y)).collect();

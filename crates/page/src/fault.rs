@@ -51,6 +51,8 @@ pub(crate) struct Fault {
     pub(crate) lines: BTreeSet<usize>,
     /// Whether another fault names its cause.
     pub(crate) is_explained: bool,
+    /// Whether it is too slight to reject a page by itself in `layout`.
+    pub(crate) is_slight: bool,
 }
 
 /// An element of the page, and its place in the two pictures.
@@ -97,6 +99,7 @@ impl Fault {
             parts: Vec::new(),
             lines: BTreeSet::new(),
             is_explained: false,
+            is_slight: false,
         }
     }
 
@@ -119,6 +122,15 @@ impl Fault {
             first += count;
         }
         faults
+    }
+
+    pub(crate) fn slight_if(self, is_slight: bool) -> Self {
+        Self { is_slight, ..self }
+    }
+
+    /// What the user is told of a difference that is too slight to count.
+    pub(crate) fn note(&self) -> String {
+        format!("This difference is too slight to count. {}", self.finding(0).message)
     }
 
     pub(crate) fn at(self, part: Part) -> Self {

@@ -93,7 +93,12 @@ impl Ink {
 
     /// The smallest box around the strokes.
     pub(crate) fn tight(&self) -> Option<Bounds> {
-        let strokes = self.bounds.points().filter(|&(x, y)| self.is_stroke(x, y));
+        self.tight_within(self.bounds)
+    }
+
+    /// The smallest box around the strokes in an area.
+    pub(crate) fn tight_within(&self, area: Bounds) -> Option<Bounds> {
+        let strokes = area.points().filter(|&(x, y)| self.is_stroke(x, y));
         Bounds::around(strokes.map(|(x, y)| Bounds::pixel(x, y)))
     }
 
@@ -155,6 +160,8 @@ pub(crate) struct TextColour {
     total: [f32; 3],
     /// The share of that which one full pixel has.
     gain: f32,
+    /// The mean of its fullest pixels. Compression tints these, but in another way than the box's mean.
+    pub(crate) fullest: Colour,
 }
 
 impl TextColour {
@@ -170,11 +177,13 @@ impl TextColour {
         let largest = |offset: [f32; 3]| offset.map(f32::abs).into_iter().fold(0.0, f32::max);
         let by_luma = luma(total).abs() > 0.3 * largest(total);
         let strength = |offset| if by_luma { luma(offset).abs() } else { largest(offset) };
-        let mut strengths: Vec<f32> = offsets.into_iter().map(strength).collect();
+        let mut strengths: Vec<f32> = offsets.iter().copied().map(strength).collect();
         // The top few pixels in a hundred are inside strokes; the very top one may be noise.
         let rank = strengths.len() - 1 - strengths.len() / 60;
         let full = *strengths.select_nth_unstable_by(rank, f32::total_cmp).1;
-        Self { background, total, gain: full / strength(total).max(1.0) }
+        let pixels = bounds.grow(1, 1).points().zip(offsets).filter(|it| strength(it.1) >= full);
+        let fullest = Colour::mean(pixels.map(|((x, y), _)| Colour::at(image, x, y)));
+        Self { background, total, gain: full / strength(total).max(1.0), fullest }
     }
 
     pub(crate) fn colour(&self) -> Colour {

@@ -50,6 +50,8 @@ pub struct Checked {
     pub pictures: BTreeMap<String, Vec<u8>>,
     /// Why some claims could not be checked.
     pub doubts: Vec<String>,
+    /// The differences that are too slight to count.
+    pub notes: Vec<String>,
     /// From 0 to 1.
     pub similarity: f64,
 }
@@ -158,7 +160,7 @@ impl PageVerifier {
             SnapshotId(Digest::of(page.unwrap_or_default())),
         );
         let examined = self.examine(files, entry, self.mode).await?;
-        let (similarity, mut seen) = (examined.similarity, blank);
+        let (similarity, notes, mut seen) = (examined.similarity, examined.notes.clone(), blank);
         let marks = self.report(&examined, &mut seen);
         self.illustrate(examined, marks, &mut seen).await;
         let doubts = seen.review().map(|it| it.message.clone()).collect();
@@ -166,6 +168,7 @@ impl PageVerifier {
             decision: seen.decision(),
             pictures: seen.pictures().clone(),
             doubts,
+            notes,
             similarity,
         })
     }
@@ -175,6 +178,7 @@ impl PageVerifier {
         let (Reference { source, reading, .. }, faults) = (&self.reference, &examined.faults);
         let findings = fault::findings(faults);
         claims::observe(out, source, &reading.lines, faults, &findings, examined.doubt.as_deref());
+        examined.notes.iter().for_each(|note| out.note(note));
         out.set_closeness(examined.similarity);
         marks(faults, &findings)
     }

@@ -312,7 +312,7 @@ function measure() {
         });
       }
       for (const [text, box] of found) {
-        const cut = box[2] - window[2] > 2;
+        const cut = box[2] - window[2] > 2 || Math.max(window[1] - box[1], box[3] - window[3]) > (box[3] - box[1]) / 3;
         words.push({ text: text.slice(0, 2000).toWellFormed(), box: overlap(box, window), holder, cut });
       }
     };

@@ -1,5 +1,6 @@
 //! What the browser shows of a page: its pixels, and the words that really paint them.
 
+mod control_text;
 mod generated;
 mod paint;
 pub(crate) mod specimens;
@@ -12,6 +13,8 @@ use veri_browser::{Browser, BrowserError, Files, Tab, Traffic, Visit, VisitError
 
 use self::specimens::{Drawn, Specimens};
 use crate::bounds::{Bounds, BoxIndex, Shift};
+use crate::colour::Colour;
+use crate::ink::Ink;
 use crate::{Match, Source};
 
 const SCRIPTS: &str =
@@ -52,7 +55,7 @@ pub(crate) struct Word {
     pub(crate) holder: usize,
     /// Whether it continues the word before it, with no space between.
     pub(crate) attached: bool,
-    /// Whether a box around it cuts off its end, or another box covers that.
+    /// Whether a box around it cuts off its end, its top or its bottom, or another box covers its end.
     pub(crate) cut: bool,
 }
 
@@ -276,6 +279,7 @@ impl Shots {
             }
         }
         let (mut words, mut hidden) = (Vec::<Word>::new(), Vec::new());
+        let specimens = self.specimens.develop()?;
         let mut before: Option<Bounds> = None;
         for (word, ink) in self.words.into_iter().zip(inks) {
             let Some(bounds) = ink else {
@@ -288,11 +292,27 @@ impl Shots {
             let holder = &self.measured.holders[word.holder];
             let tag = holder.element.map_or("", |it| &self.measured.elements[it].tag);
             let cut = word.cut || paint::is_end_covered(&word, bounds, holder, tag, self.scale);
-            words.push(Word { bounds, attached, cut, ..word });
+            let split = || {
+                let pair = |x, y| (Colour::at(&render, x, y), Colour::at(&textless, x, y));
+                let (ink, em) = (Ink::between(bounds, pair), holder.size * self.scale as f32);
+                control_text::words(&word.text, &ink, holder, em, &specimens)
+            };
+            let is_control = ["input", "select", "textarea"].contains(&tag);
+            let parts = (is_control && !cut && word.text.contains(' ')).then(split).flatten();
+            let part = |(text, bounds): (&str, Bounds)| Word {
+                text: text.into(),
+                bounds,
+                attached: false,
+                ..word
+            };
+            match parts {
+                Some(parts) => words.extend(parts.into_iter().map(part)),
+                None => words.push(Word { bounds, attached, cut, ..word }),
+            }
         }
         Ok(Capture {
             scale: self.scale,
-            specimens: self.specimens.develop()?,
+            specimens,
             bare: self.bare.as_deref().map(decode).transpose()?,
             render,
             textless,

@@ -36,12 +36,7 @@ pub(super) fn check(renderings: &Renderings) -> Vec<Fault> {
             && bounds.width() >= px(NARROWEST).max(3 * bounds.height());
         let is_other =
             ["td", "th", "tr", "li", "pre", "code", "table", "img", "svg"].contains(&&*element.tag);
-        element.outlined
-            && element.painted
-            && is_shaped
-            && !is_other
-            && !in_control[index]
-            && !has_control[index]
+        element.painted && is_shaped && !is_other && !in_control[index] && !has_control[index]
     };
     words.extend((0..page.elements.len()).filter(is_box).map(|index| (index, Vec::new())));
     for word in 0..page.words.len() {
@@ -52,7 +47,17 @@ pub(super) fn check(renderings: &Renderings) -> Vec<Fault> {
     let is_field = |(element, own): &(&usize, &Vec<usize>)| {
         // Beside a button, only a prompt to type tells a field from a notice that can be closed.
         let asks = || PROMPTS[..3].iter().any(|it| page.text(own).to_lowercase().starts_with(it));
+        // Without a border, so may a selected item of a menu.
+        let is_like_neighbour = || {
+            let own = &page.elements[**element];
+            let alike = page.elements.iter().filter(|it| {
+                (it.parent, &it.tag, it.bounds.height())
+                    == (own.parent, &own.tag, own.bounds.height())
+            });
+            alike.count() >= 3
+        };
         (!has_icon_button[**element] || asks())
+            && (page.elements[**element].outlined || asks() && !is_like_neighbour())
             && looks_like_a_field(renderings, &index, **element, own)
     };
     let fields: Vec<(&usize, &Vec<usize>)> = words.iter().filter(is_field).collect();

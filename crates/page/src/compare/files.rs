@@ -56,7 +56,7 @@ pub(super) fn explain(renderings: &Renderings, faults: &mut Vec<Fault>) {
     }
     // A style sheet, a script or a font could be the cause of anything.
     if !unexplained.is_empty()
-        && faults.iter().any(|it| !it.is_explained && it.kind >= Kind::MissingText)
+        && faults.iter().any(|it| !it.is_explained && !it.is_slight && it.kind >= Kind::MissingText)
     {
         let verb = if unexplained.len() > 1 { "were" } else { "was" };
         let message = format!(

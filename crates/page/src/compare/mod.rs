@@ -9,11 +9,13 @@ mod controls;
 mod density;
 mod drift;
 mod files;
+mod fills;
 mod graphics;
 mod layout;
 mod naming;
 mod refutation;
 mod similarity;
+mod slight;
 mod structure;
 mod text;
 
@@ -47,6 +49,8 @@ pub(crate) struct Comparison {
 #[derive(Default)]
 pub(crate) struct Examined {
     pub(crate) faults: Vec<Fault>,
+    /// The differences that are too slight to count, as notes for the user.
+    pub(crate) notes: Vec<String>,
     /// Why the text or the regions could not be checked, if so.
     pub(crate) doubt: Option<String>,
     /// The share of the legible characters that the page has as live text.
@@ -148,6 +152,7 @@ impl Comparison {
         faults.append(&mut styles);
         faults.append(&mut graphics.faults);
         faults.retain(|fault| !refutation::is_refuted(&renderings, fault));
+        fills::keep_one_for_each_element(&mut faults);
         files::explain(&renderings, &mut faults);
         // A blank screenshot is no ground for rejecting a page.
         if renderings.reading.lines.is_empty() && !graphics.has_shapes {
@@ -174,8 +179,10 @@ impl Comparison {
         };
         let text = similarity::of_text(&renderings, &runs, &ratios, &presence);
         let similarity = similarity::of_page(text, &graphics, &faults);
+        let slight = slight::set_aside(&renderings, &mut faults);
         Examined {
             faults,
+            notes: slight.iter().map(Fault::note).collect(),
             doubt,
             live_share: presence.live_share,
             similarity,

@@ -7,6 +7,7 @@ mod examples;
 mod ledger;
 #[cfg(feature = "shared-data")]
 mod real_apps;
+mod roster;
 mod screenshots;
 mod status;
 

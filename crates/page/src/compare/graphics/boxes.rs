@@ -130,7 +130,17 @@ fn other_size(
             let is_own = (side.length() - seen.length()).abs() <= extent(render, !is_width) + 4;
             (is_only && is_own).then_some([seen.from - wanted.from, seen.to - wanted.to])
         };
-        let (first, second) = (moved(flanks[0])?, moved(flanks[1])?);
+        // A bar across the top or the bottom of the screenshot has only one flank.
+        let is_outermost =
+            |side: Track| side.at <= 0 || side.at >= sides.theirs.sheet.bounds().bottom - 1;
+        let spans_canvas = |it: [i32; 2]| left - it[0] <= 3 && right - it[1] >= limit - 3;
+        let (first, second) = match flanks.map(|side| (moved(side), is_outermost(side))) {
+            [(Some(first), _), (Some(second), _)] => (first, second),
+            [(Some(it), _), (None, true)] | [(None, true), (Some(it), _)] if spans_canvas(it) => {
+                (it, it)
+            }
+            _ => return None,
+        };
         let is_bar = is_width && render.height() > 2 && render.height() <= sheet.px(60);
         (is_bar && (0..2).all(|end| (first[end] - second[end]).abs() <= 3)).then_some(first)
     };
@@ -206,7 +216,13 @@ fn strays(sides: &Sides, pairing: &Pairing, resized: &[Resized]) -> Vec<Fault> {
             renderings.place(part.source),
             renderings.place(part.render)
         );
-        Some(Fault::new(Kind::Position, message).at(part))
+        let is_line = |&it: &usize| {
+            let profile = sides.theirs.edges[strays[it].ends[0]].profile;
+            profile.line > profile.step()
+        };
+        // A stretch of a curve that runs level may be paired with another. The end of a bar counts.
+        let is_slight = group.iter().all(is_line) && renderings.is_stretch_of_chart(part.render);
+        Some(Fault::new(Kind::Position, message).at(part).slight_if(is_slight))
     };
     clusters(&wanted, |bounds| bounds.grow(reach, reach), |_, _| true)
         .into_iter()

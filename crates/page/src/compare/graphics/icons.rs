@@ -6,11 +6,11 @@ use super::drawing::Drawing;
 use super::edges::Edge;
 use super::likeness::{Difference, compare, is_icon};
 use super::marks::{Mark, outline_step, rim};
-use super::{Side, Sides, Tally};
+use super::{Side, Sides, Tally, icon_faults};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
 use crate::capture::Word;
-use crate::fault::{Fault, Kind, Part};
+use crate::fault::{Fault, Part};
 use crate::spelling::counts;
 
 /// In CSS pixels: the smallest mark that is reported, and how far a stray one is looked for.
@@ -109,7 +109,9 @@ pub(super) fn check(
             if sides.renderings.mode == Match::Exact { OTHER_THING / 2.0 } else { OTHER_THING };
         if wanted.points_against(seen) {
             found.push((Difference::Mirrored, *source, *render));
-        } else if unlikeness > limit || unlikeness > limit / 2.0 && is_reused() {
+        } else if unlikeness > limit / 2.0 && is_reused() {
+            found.push((Difference::Placeholder, *source, *render));
+        } else if unlikeness > limit {
             found.push((Difference::Drawing, *source, *render));
         }
     }
@@ -117,7 +119,7 @@ pub(super) fn check(
         let part = sides.part(source, render);
         !is_told(&part) && !sides.is_refuted(&part)
     });
-    describe(sides, found)
+    icon_faults::describe(sides, found)
 }
 
 fn centre_shift(from: Bounds, to: Bounds) -> Shift {
@@ -339,93 +341,4 @@ fn is_in_pixels(
         100 * detail as i32 >= 30 * mark.detail
     };
     [leeway.likeliest, leeway.least, leeway.most].into_iter().any(has_detail)
-}
-
-fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds)>) -> Vec<Fault> {
-    let renderings = sides.renderings;
-    found.sort_by_key(|(_, source, _)| (source.top, source.left));
-    // An icon goes with the frame around it.
-    let frames: Vec<_> = found
-        .iter()
-        .filter(|it| matches!(it.0, Difference::Missing | Difference::Extra))
-        .copied()
-        .collect();
-    let index = BoxIndex::new(frames.iter().map(|it| it.1));
-    found.retain(|own| {
-        !index.touching(own.1).any(|it| {
-            frames[it].0 == own.0 && frames[it].1 != own.1 && frames[it].1.contains(own.1)
-        })
-    });
-    let same_cause = |a: Difference, b: Difference| match (a, b) {
-        (Difference::Colour(a, b), Difference::Colour(c, d)) => {
-            a.distance(c).max(b.distance(d)) < 48
-        }
-        (Difference::Size(a, b), Difference::Size(c, d)) => (a - c).abs().max((b - d).abs()) <= 3,
-        (Difference::Moved(a), Difference::Moved(b)) => {
-            (a.x - b.x).abs().max((a.y - b.y).abs()) <= 6
-        }
-        (Difference::Shadow(a), Difference::Shadow(b)) => a.is_like(b),
-        _ => a == b,
-    };
-    let mut groups: Vec<(Difference, Vec<Part>)> = Vec::new();
-    for (difference, source, render) in found {
-        let part = sides.part(source, render);
-        match groups.iter_mut().rev().take(64).find(|group| same_cause(group.0, difference)) {
-            Some(group) => group.1.push(part),
-            None => groups.push((difference, vec![part])),
-        }
-    }
-    let css = |length: i32| renderings.page.css(length * sides.shrink);
-    let faults = |(difference, parts): (Difference, Vec<Part>)| {
-        let message = |first: usize| {
-            let Part { source, render, .. } = parts[first];
-            let around = Some(renderings.around(render.grow(-2, -2))).filter(|it| !it.is_empty());
-            let (place, beside) =
-                (renderings.place(source), around.unwrap_or_else(|| renderings.beside(render)));
-            match difference {
-                Difference::Missing => format!(
-                    "The reference has an icon or a small shape of {} at {place}{beside}; yours lacks it",
-                    renderings.size(source)
-                ),
-                Difference::Extra => format!(
-                    "Yours has an icon or a small shape of {} at {}{beside}, which is not in the reference",
-                    renderings.size(render),
-                    renderings.place(render)
-                ),
-                Difference::Colour(wanted, seen) => format!(
-                    "The icon or shape at {place}{beside} is about {wanted} in the reference, and {seen} in yours"
-                ),
-                Difference::Size(wanted, seen) => format!(
-                    "The icon or shape at {place}{beside} is {} px across in the reference, and {} px in yours",
-                    css(wanted),
-                    css(seen)
-                ),
-                Difference::Mirrored => format!(
-                    "The icon at {place}{beside} points the other way in yours than in the reference"
-                ),
-                Difference::Shadow(shadow) => format!(
-                    "The shape of {} at {place} has {shadow} in the reference; yours has none",
-                    renderings.size(source)
-                ),
-                Difference::Drawing => format!(
-                    "The icon at {place}{beside} shows something else in yours than in the reference"
-                ),
-                Difference::Moved(_) => format!(
-                    "The icon or shape that the reference has at {place} is at {} in yours",
-                    renderings.place(render)
-                ),
-            }
-        };
-        let kind = match difference {
-            Difference::Colour(..) => Kind::Colour,
-            Difference::Moved(_) => Kind::Position,
-            _ => Kind::Region,
-        };
-        let placed = parts.iter().map(|part| Part {
-            label: format!("at {}", renderings.place(part.source)),
-            ..part.clone()
-        });
-        Fault::for_each(kind, placed.collect(), message)
-    };
-    groups.into_iter().flat_map(faults).collect()
 }

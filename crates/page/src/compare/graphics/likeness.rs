@@ -16,6 +16,8 @@ pub(super) enum Difference {
     Colour(Colour, Colour),
     Size(i32, i32),
     Drawing,
+    /// The page has one drawing for several different ones.
+    Placeholder,
     /// It is the mirror image.
     Mirrored,
     Shadow(Shadow),

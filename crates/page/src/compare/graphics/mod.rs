@@ -2,8 +2,10 @@
 //! by the same code into edges, marks, patches and cells, so that what the reader gets wrong cancels.
 
 mod boxes;
+mod bullets;
 mod drawing;
 mod edges;
+mod icon_faults;
 mod icons;
 mod likeness;
 mod marks;
@@ -117,6 +119,8 @@ pub(super) fn check(renderings: &Renderings, text: &Text) -> Graphics {
         |part: &Part| surfaces.iter().any(|it| it.kind == Kind::Region && it.covers(part.source));
     faults.extend(outlines.into_iter().filter(|own| !own.parts.iter().all(is_in_picture)));
     faults.extend(surfaces);
+    let is_told = |source| faults.iter().any(|it| !it.is_slight && it.covers(source));
+    faults.extend(bullets::check(&sides, &is_told));
     let is_long = |edge: &Edge| {
         edge.track.length() >= sides.theirs.sheet.px(40) && edge.profile.calm == [true; 2]
     };

@@ -7,6 +7,8 @@ use super::surfaces::Suspect;
 use super::{Side, Sides, Tally};
 use crate::bounds::{Bounds, Shift, clusters};
 use crate::colour::Colour;
+use crate::compare::slight::REPEATED;
+use crate::compare::text::MARKED;
 use crate::fault::{Fault, Kind, Part};
 
 /// Of 255: the faintest line, shadow and panel that are reported. Tailwind's palest panel is 5 from white.
@@ -36,6 +38,8 @@ struct Counterpart {
     there: Profile,
     shift: Shift,
     is_paired: bool,
+    /// How much of its length the other sheet has, if that is only a short piece.
+    piece: i32,
 }
 
 pub(super) fn check(
@@ -57,7 +61,8 @@ pub(super) fn check(
                 Difference::Colour(_) => !sides.has_like_at(side, edge.track, &[seen.shift]),
                 _ => !sides.has_outline_of(side, &edge, *it == Difference::Shadow),
             };
-            let difference = difference(sides, &seen).filter(is_confirmed);
+            let difference =
+                difference(sides, &seen).filter(|it| is_confirmed(it) && !is_text(sides, &seen));
             let suspect = panel(sides, &seen);
             let kept = |of: fn(&Profile) -> u8| {
                 ((f32::from(of(&seen.there)) + 4.0) / (f32::from(of(&edge.profile)) + 4.0)).min(1.0)
@@ -93,6 +98,22 @@ fn is_notable(sides: &Sides, side: &Side, edge: &Edge) -> bool {
         && !side.scrollbars.iter().any(|it| it.contains(bounds))
 }
 
+/// Whether the page paints text along most of a level edge. A menu that covers a row of text may leave
+/// a sliver of it, which is no word and so was not painted out.
+fn is_text(sides: &Sides, seen: &Counterpart) -> bool {
+    let (page, track) = (&sides.renderings.page, seen.edge.track);
+    let own = if seen.is_ours { track.bounds() } else { track.bounds().shift(seen.shift) };
+    let band = sides.enlarged(own.grow(0, 2));
+    let is_inked = |&x: &i32| {
+        let ink = |y| Colour::at(&page.render, x, y).distance(Colour::at(&page.textless, x, y));
+        (band.top..band.bottom).any(|y| ink(y) >= MARKED)
+    };
+    let has_whole_word = sides.runs.touching(band).next().is_some();
+    !track.upright
+        && !has_whole_word
+        && 2 * (band.left..band.right).filter(is_inked).count() as i32 >= band.width()
+}
+
 /// `None` if the edge is only the fringe of another.
 fn counterpart(
     sides: &Sides,
@@ -117,6 +138,7 @@ fn counterpart(
             there: other.edges[link.ends[1 - own]].profile,
             shift,
             is_paired: true,
+            piece: 0,
         });
     }
     let is_paired_beside = |side: &Side, sheet: usize, track: Track, reach: i32| {
@@ -154,6 +176,7 @@ fn counterpart(
         there,
         shift: track.shift_of(along, across),
         is_paired: false,
+        piece: pairing.covered(own, index, track),
     })
 }
 
@@ -188,7 +211,8 @@ fn difference(sides: &Sides, seen: &Counterpart) -> Option<Difference> {
         // A field may have had the focus, and its ring, in only one picture.
         let is_recoloured = own.line.min(there.line) >= 40
             && own.ink.chroma().max(there.ink.chroma()) > 90
-            && own.ink.tint_distance(there.ink) > 70.0;
+            && own.ink.tint_distance(there.ink) > 70.0
+            && own.ink.has_other_name(there.ink);
         (seen.is_paired && !seen.is_ours && is_recoloured && !sides.is_around_field(render))
             .then_some(Difference::Colour(there.ink))
     }
@@ -278,8 +302,10 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
             None => groups.push((longest, is_box, vec![part])),
         }
     }
+    let reach = renderings.source.px(FRINGE);
     let faults = |(longest, is_box, parts): (usize, bool, Vec<Part>)| {
-        let (difference, Counterpart { is_ours, edge, .. }) = &found[longest];
+        let (difference, Counterpart { is_ours, edge, piece, .. }) = &found[longest];
+        let piece = renderings.page.css(piece * sides.shrink);
         let thickness = renderings.page.css(edge.profile.thickness * sides.shrink).max(1);
         let message = |first: usize| {
             let own = if *is_ours { parts[first].render } else { parts[first].source };
@@ -305,11 +331,29 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
                 (Difference::Colour(seen), _) => {
                     format!("The reference has {what}; in yours it is {seen}")
                 }
+                (Difference::Line, true) if !is_box && piece >= SHORTEST => {
+                    format!("Yours has {what}; in the reference it is only {piece} px long")
+                }
+                (Difference::Line, false) if !is_box && piece >= SHORTEST => {
+                    format!("The reference has {what}; in yours it is only {piece} px long")
+                }
                 (_, true) => format!("Yours has {what}, which is not in the reference"),
                 (_, false) => format!("The reference has {what}; yours has none"),
             }
         };
-        Fault::for_each(Kind::Region, parts.clone(), message)
+        // A stretch of a chart's curve is taken for a line where it runs level. A whole grid counts.
+        let is_detail = |it: &Part| {
+            renderings.is_detail_of_logo(it.render) || renderings.is_stretch_of_chart(it.render)
+        };
+        let is_slight = match *difference {
+            Difference::Colour(seen) => parts.iter().all(|it| {
+                let [source, render] = [it.source, it.render].map(|it| it.grow(reach, reach));
+                sides.has_both(&Part::new(source, render, ""), [edge.profile.ink, seen])
+            }),
+            _ => parts.len() < REPEATED && parts.iter().all(is_detail),
+        };
+        let faults = Fault::for_each(Kind::Region, parts.clone(), message);
+        faults.into_iter().map(move |it| it.slight_if(is_slight))
     };
     groups.into_iter().flat_map(faults).collect()
 }

@@ -6,6 +6,7 @@ use super::sheet::Sheet;
 use super::{Side, Sides};
 use crate::bounds::{Bounds, Shift};
 use crate::colour::Colour;
+use crate::fault::Part;
 
 /// In CSS pixels: how far a mark's like may be from its place.
 const SLACK: i32 = 4;
@@ -53,6 +54,21 @@ impl Sides<'_> {
             .into_iter()
             .flat_map(around)
             .any(fits)
+    }
+
+    /// Whether each picture has the other's colour too in a part's box, as where lines of two colours
+    /// run close together. `colours` has the screenshot's and the page's.
+    pub(super) fn has_both(&self, part: &Part, colours: [Colour; 2]) -> bool {
+        /// Of 255.
+        const ALIKE: u8 = 56;
+        let count = |image, area: Bounds, colour: Colour| {
+            let is_like = |it: Colour| it.distance(colour) <= ALIKE && !it.has_other_name(colour);
+            area.points().filter(|&(x, y)| is_like(Colour::at(image, x, y))).count()
+        };
+        let (source, render) = (&self.renderings.source.pixels, &self.renderings.page.render);
+        let [wanted, seen] = colours;
+        4 * count(render, part.render, wanted) >= count(source, part.source, wanted)
+            && 4 * count(source, part.source, seen) >= count(render, part.render, seen)
     }
 }
 

@@ -6,6 +6,8 @@ use super::sheet::Sheet;
 use super::{Side, Sides};
 use crate::bounds::{Bounds, BoxIndex, Shift};
 use crate::colour::Colour;
+use crate::compare::fills;
+use crate::compare::text::MARKED;
 use crate::fault::{Fault, Kind, Part};
 use crate::spans::{Blob, blobs};
 
@@ -16,6 +18,10 @@ const SHORTEST_BAR: i32 = 14;
 /// whose fill is compared here.
 const THINNEST: [i32; 2] = [4, 8];
 const THICKEST: i32 = 64;
+/// In CSS pixels: the largest round or square button.
+const LARGEST_BUTTON: i32 = 128;
+/// How far its size may be off: in CSS pixels, and in percent of it on top of that.
+const BUTTON_SIZE: (i32, i32) = (5, 15);
 
 #[derive(Clone, Copy, Debug)]
 struct Patch {
@@ -35,6 +41,8 @@ enum Difference {
     Shadow(Shadow),
     /// Whether the screenshot has it on the right.
     Knob(bool),
+    /// The screenshot's width and the page's.
+    Size(i32, i32),
 }
 
 struct Patches<'a> {
@@ -68,6 +76,31 @@ impl<'a> Patches<'a> {
         };
         let near = self.index.touching(there.grow(reach, reach)).map(|it| &self.all[it]);
         near.filter(is_alike).min_by_key(off)
+    }
+
+    /// The page's disc or tile of the same colour that stands for one of the screenshot's in another size.
+    fn resized(&self, sides: &Sides, patch: &Patch, expected: Shift) -> Option<&Patch> {
+        let (sheet, own) = (&self.side.sheet, patch.bounds);
+        let is_button = |it: &Patch| {
+            (it.bounds.width() - it.bounds.height()).abs() <= 2
+                && it.bounds.width() <= sheet.px(LARGEST_BUTTON)
+                && it.colour.distance(it.paper) >= MARKED
+        };
+        let is_element = |bounds: Bounds| {
+            let bounds = sides.enlarged(bounds);
+            let element = sides.renderings.page.element_at(bounds).filter(|it| it.painted);
+            element.is_some_and(|it| 5 * bounds.area() >= 4 * it.bounds.area())
+        };
+        let allowed = sheet.px(BUTTON_SIZE.0) + own.width() * BUTTON_SIZE.1 / 100;
+        let stands_for_it = |it: &&Patch| {
+            is_button(it)
+                && it.colour.distance(patch.colour) <= sides.renderings.fill_tolerance(it.colour)
+                && [own.shift(expected), own].iter().any(|&own| it.bounds.holds_centre_of(own))
+                && (it.bounds.width() - own.width()).abs() > allowed
+                && is_element(it.bounds)
+        };
+        let near = self.index.touching(own.union(own.shift(expected))).map(|it| &self.all[it]);
+        near.filter(|_| is_button(patch)).find(stands_for_it)
     }
 }
 
@@ -135,9 +168,16 @@ pub(super) fn check(sides: &Sides, is_told: &dyn Fn(&Part) -> bool) -> Vec<Fault
                 (0, Some(fill)) => {
                     (sides.part(patch.bounds, there), Some(Difference::Fill(patch.colour, fill)))
                 }
-                (0, None) => {
-                    (sides.part(patch.bounds, there), twin.and_then(|it| compare(sides, patch, it)))
-                }
+                (0, None) => match other.resized(sides, patch, shift).filter(|_| twin.is_none()) {
+                    Some(it) => (
+                        sides.part(patch.bounds, it.bounds),
+                        Some(Difference::Size(patch.bounds.width(), it.bounds.width())),
+                    ),
+                    None => (
+                        sides.part(patch.bounds, there),
+                        twin.and_then(|it| compare(sides, patch, it)),
+                    ),
+                },
                 (_, Some(fill)) => {
                     (sides.part(there, patch.bounds), Some(Difference::Fill(fill, patch.colour)))
                 }
@@ -215,6 +255,16 @@ fn describe(sides: &Sides, difference: Difference, parts: &[Part]) -> Vec<Fault>
             Difference::Shadow(shadow) => {
                 format!("The {shape} has {shadow} in the reference; yours has none")
             }
+            Difference::Size(wanted, seen) => {
+                // A patch lacks its soft rim, which the page's element has.
+                let element = renderings.page.element_at(render);
+                let rim = element.map_or(0, |it| it.bounds.width() - render.width());
+                let [wanted, seen] =
+                    [wanted, seen].map(|it| renderings.page.css(it * sides.shrink + rim));
+                format!(
+                    "The shape at {place} is {wanted} px across in the reference, and {seen} px in yours"
+                )
+            }
             Difference::Knob(right) => {
                 let [wanted, seen] = if right { ["right", "left"] } else { ["left", "right"] };
                 format!(
@@ -223,6 +273,12 @@ fn describe(sides: &Sides, difference: Difference, parts: &[Part]) -> Vec<Fault>
             }
         }
     };
-    let kind = if matches!(difference, Difference::Fill(..)) { Kind::Colour } else { Kind::Region };
-    Fault::for_each(kind, parts.to_vec(), message)
+    let kind = match difference {
+        Difference::Fill(..) => Kind::Colour,
+        Difference::Size(..) => Kind::Size,
+        Difference::Shadow(_) | Difference::Knob(_) => Kind::Region,
+    };
+    let is_slight = matches!(difference, Difference::Fill(wanted, seen) if fills::is_slight(renderings, [wanted, seen], parts));
+    let faults = Fault::for_each(kind, parts.to_vec(), message);
+    faults.into_iter().map(|it| it.slight_if(is_slight)).collect()
 }

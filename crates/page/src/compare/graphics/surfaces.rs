@@ -4,6 +4,7 @@ use super::marks::outline_step;
 use super::{Side, Sides, Tally};
 use crate::bounds::{Bounds, Shift, clusters};
 use crate::colour::Colour;
+use crate::compare::fills;
 use crate::fault::{Fault, Kind, Part};
 
 /// In CSS pixels: the side of a cell.
@@ -283,7 +284,9 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
                 sides.renderings.around(render)
             )
         };
-        Fault::for_each(Kind::Background, parts.clone(), message)
+        let is_slight = fills::is_slight(sides.renderings, [wanted, seen], &parts);
+        let faults = Fault::for_each(Kind::Background, parts.clone(), message);
+        faults.into_iter().map(move |it| it.slight_if(is_slight))
     };
     groups.into_iter().flat_map(faults).collect()
 }

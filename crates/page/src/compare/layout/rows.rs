@@ -118,9 +118,26 @@ fn stretched<'a, 'r>(
     found
 }
 
+/// A first row that is set apart by its height or its markup is a heading. It is further from the next
+/// row only because that row is too tall.
+fn without_heading<'a, 'r>(renderings: &Renderings, rows: &'a [Row<'r>]) -> &'a [Row<'r>] {
+    let page = &renderings.page;
+    let height = |row: &Row| row.element.map_or(0, |it| page.elements[it].bounds.height());
+    let has_header_cell = |row: &Row| {
+        let mut around = page.ancestors(page.holders[row.first.holder].element);
+        around.any(|it| page.elements[it].tag == "th")
+    };
+    let [first, second, third, ..] = rows else { return rows };
+    let differ = |a, b| (height(a) - height(b)).abs() > page.px(ROW.0);
+    let is_heading = differ(first, second) && !differ(second, third)
+        || has_header_cell(first) && !has_header_cell(second);
+    &rows[usize::from(is_heading)..]
+}
+
 fn row_fault(renderings: &Renderings, rows: &[Row], pitches: [i32; 2]) -> Fault {
     let page = &renderings.page;
     let [wanted, seen] = pitches.map(|it| page.css(it));
+    let rows = without_heading(renderings, rows);
     let elements = || rows.iter().filter_map(|row| Some((row, &page.elements[row.element?])));
     let height =
         elements().nth(rows.len() / 2).map_or(0, |(_, element)| page.css(element.bounds.height()));

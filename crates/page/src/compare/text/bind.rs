@@ -155,6 +155,8 @@ impl Binder<'_> {
                 let shift = self.shift(stretch, hit.words.start);
                 let miss = |it: &Shift| (it.x - shift.x).abs() / 3 + (it.y - shift.y).abs();
                 let miss = expected.iter().map(miss).min().unwrap_or(0);
+                // Far away, a text that is only a little alike is another text.
+                let radius = if hit.cost * 5 > length { radius.min(RADII[2]) } else { radius };
                 if miss <= self.renderings.source.px(radius) {
                     offers.push((length < DISTINCTIVE, miss + 4 * hit.cost as i32, *index, hit));
                 }

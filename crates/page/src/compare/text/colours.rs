@@ -66,7 +66,18 @@ pub(super) fn difference(
         && is_flat(&source.pixels, run.source, wanted)
         && is_flat(&page.render, run.render, seen);
     let is_other = |it: Colour| it.distance(wanted) > renderings.fill_tolerance(wanted);
+    // Text that nearly fills a badge has both the badge and what lies beyond it for a background.
+    let straddles = |image, text: Bounds, paper: Colour, other: Colour| {
+        let ring = Colour::ring(image, text);
+        let is_like = |it: &&Colour| it.distance(other) <= renderings.fill_tolerance(other);
+        !is_flat(image, text, paper) && 4 * ring.iter().filter(is_like).count() >= ring.len()
+    };
     if !is_pictorial && (has_other_tint || gradual.all(is_other)) {
+        if straddles(&source.pixels, run.source, wanted, seen)
+            || straddles(&page.render, run.render, seen, wanted)
+        {
+            return None;
+        }
         return Some(Difference::Background(wanted, seen));
     }
     let theirs = TextColour::of(&source.pixels, run.source, wanted);
@@ -101,7 +112,8 @@ pub(super) fn difference(
         };
         (0..=8).map(|step| faded(step).smeared_distance(weak, smear)).min().unwrap_or(0)
     };
-    if expected.distance(observed) <= text_limit / 2 {
+    // Each way of measuring a colour has errors of its own, so both must show a difference.
+    if expected.distance(observed).min(theirs.fullest.distance(ours.fullest)) <= text_limit / 2 {
         return None;
     }
     let ours_weakest = weakest(&page.render, run.render, usual_strength.map(f32::recip));

@@ -11,6 +11,7 @@ pub(super) mod presence;
 pub(super) mod runs;
 mod search;
 mod slips;
+mod strays;
 pub(super) mod style;
 mod trial;
 mod typeface;
@@ -37,7 +38,9 @@ impl Binding {
     pub(super) fn new(renderings: &Renderings) -> Self {
         let (stretches, drift) = bind::bind(renderings);
         let mut pairs = pairs::pair(renderings, &stretches, &drift);
+        let strays = strays::take(renderings, &mut pairs);
         unread::add(renderings, &mut pairs);
+        strays::put_back(&mut pairs, strays);
         pairs.sort_by_key(|pair| pair.words[0]);
         Self { stretches, drift: pairs::drift(&pairs), pairs }
     }

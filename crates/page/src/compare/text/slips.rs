@@ -1,7 +1,10 @@
 //! The ways in which the screenshot has only part of a word when the page is right.
 
-use super::Pair;
+use super::{MARKED, Pair};
+use crate::bounds::Bounds;
+use crate::colour::Colour;
 use crate::compare::Renderings;
+use crate::ink::Ink;
 use crate::reading::text_of;
 use crate::spelling::folded;
 
@@ -31,6 +34,66 @@ pub(super) fn is_cut_off(renderings: &Renderings, pair: &Pair) -> bool {
         || is_broken_word(renderings, pair, &read, &live)
 }
 
+/// Whether `said` differs from the page's words only in a last letter that the side of a box cuts
+/// through. What is left of a "d" or an "o" is a good "c".
+pub(super) fn has_last_letter_cut(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
+    let live = renderings.page.text(&pair.words);
+    // The last character of an amount is a digit, a unit or a currency, which must be right.
+    let is_amount = [said, &live].iter().any(|it| it.contains(char::is_numeric));
+    let (said, live) = (folded(said), folded(&live));
+    let shared = said.iter().zip(&live).take_while(|(a, b)| a == b).count();
+    said != live
+        && shared > 0
+        && shared + 1 >= said.len().max(live.len())
+        && !is_amount
+        && meets_side_of_box(renderings, pair)
+}
+
+/// Whether the screenshot's word ends right at the side of a box.
+fn meets_side_of_box(renderings: &Renderings, pair: &Pair) -> bool {
+    /// In CSS pixels: the most blank that is left between a cut letter and the side.
+    const TOUCHING: i32 = 4;
+    /// Of 255: the faintest side of a box, in a clean picture and in a compressed one.
+    const SIDE: [u8; 2] = [5, 20];
+    let source = &renderings.source;
+    let word = pair.longer.unwrap_or(pair.source);
+    // Above and below the word there is no ink, so a step there is the side of its box.
+    [word.top - source.px(3), word.bottom + source.px(2)].into_iter().all(|y| {
+        let inside = Colour::at(&source.pixels, word.right - source.px(TOUCHING), y);
+        let row = Bounds::new(word.right - 1, y, word.right + source.px(TOUCHING), y + 1);
+        inside.contrast(&source.pixels, row) >= SIDE[usize::from(source.lossy)]
+    })
+}
+
+/// Whether `said` is only one end of the page's word, and the screenshot's ink goes on unread where the
+/// rest belongs. The rest may have another colour, or a drawing may touch it, as in a logo.
+pub(super) fn is_partly_read(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
+    let (said, live) = (folded(said), folded(&renderings.page.text(&pair.words)));
+    let (Some(line), 2..) = (pair.line, live.len().saturating_sub(said.len())) else {
+        return false;
+    };
+    let word = pair.longer.unwrap_or(pair.source);
+    let rest = pair.render.width() * (live.len() - said.len()) as i32 / live.len() as i32 * 3 / 4;
+    let room = if live.ends_with(&said) && pair.said.start == 0 {
+        Bounds { left: word.left - rest, right: word.left, ..word }
+    } else if live.starts_with(&said) && pair.said.end == renderings.reading.lines[line].words.len()
+    {
+        Bounds { left: word.right, right: word.right + rest, ..word }
+    } else {
+        return false;
+    };
+    let pixels = &renderings.source.pixels;
+    let paper = Colour::behind(pixels, word);
+    let ink = Ink::of(pixels, room, paper);
+    let heights: Vec<usize> = (room.left..room.right).map(|x| ink.strokes_in_column(x)).collect();
+    // Letters follow each other closely, and unlike a panel or a rule they vary in height.
+    let widest_gap = heights.split(|&it| it > 0).map(<[usize]>::len).max().unwrap_or(0) as i32;
+    let changes = heights.windows(2).filter(|it| it[0] != it[1]).count();
+    ink.peak >= f32::from(2 * MARKED)
+        && 5 * widest_gap <= 2 * word.height()
+        && 3 * changes >= heights.len()
+}
+
 /// Whether a reading is the page's word run together with the word beside it, as in "©2023".
 pub(super) fn takes_in_neighbour(renderings: &Renderings, pair: &Pair, read: &str) -> bool {
     let (page, live) = (&renderings.page, renderings.page.text(&pair.words));
@@ -43,6 +106,11 @@ pub(super) fn takes_in_neighbour(renderings: &Renderings, pair: &Pair, read: &st
     [(read.strip_suffix(&live), previous), (read.strip_prefix(&live), next)]
         .into_iter()
         .any(|(rest, word)| rest.is_some() && rest.map(str::trim) == beside(word))
+        // Of a paler word right before it, only the last letters may have been read.
+        || read.strip_suffix(&live).zip(beside(previous)).is_some_and(|(rest, word)| {
+            let touches = |it: usize| 4 * page.words[it].bounds.gap_across(pair.render) <= pair.render.height();
+            rest.len() >= 2 && word.ends_with(rest) && previous.is_some_and(touches)
+        })
 }
 
 /// Whether one picture breaks a word over two lines that the other keeps whole, or breaks elsewhere.

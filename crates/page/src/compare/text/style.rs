@@ -8,7 +8,7 @@ use super::{Pair, colours, letters, typeface, weight};
 use crate::Match;
 use crate::capture::specimens::Typeface;
 use crate::colour::Colour;
-use crate::compare::Renderings;
+use crate::compare::{Renderings, fills};
 use crate::fault::{Fault, Kind};
 use crate::glyphs::Glyphs;
 use crate::selectors::without_places;
@@ -139,10 +139,11 @@ pub(in crate::compare) fn check(
             .or_default()
             .push(index);
     }
+    let usual = Ratios::median(ratios);
+    let ratios = &weight::without_glow(renderings, runs, ratios, usual.weight);
     let median = |chosen: &mut dyn Iterator<Item = &usize>| {
         Ratios::median(&chosen.map(|&it| ratios[it]).collect::<Vec<_>>())
     };
-    let usual = Ratios::median(ratios);
     let by_holder: BTreeMap<usize, Ratios> = (styles.values().flatten())
         .map(|(&holder, own)| (holder, median(&mut own.iter())))
         .collect();
@@ -379,5 +380,38 @@ fn describe(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> V
         _ => Kind::Font,
     };
     let parts = runs.iter().map(|run| renderings.part(run)).collect();
-    Fault::for_each(kind, parts, |first| message(runs[first]))
+    let is_slight = is_slight(renderings, difference, runs);
+    let faults = Fault::for_each(kind, parts, |first| message(runs[first]));
+    faults.into_iter().map(|it| it.slight_if(is_slight)).collect()
+}
+
+/// Whether a difference rests on too little ink to be sure of, or is only another shade of a colour.
+fn is_slight(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> bool {
+    /// A page has hundreds of texts, and the shapes of a few letters are now and then measured badly.
+    const FEWEST_LETTERS: usize = 4;
+    /// In CSS pixels: the height from which even one character is measured well.
+    const LARGE: i32 = 16;
+    /// In CSS pixels. Type this small is part of an icon, as in a phone's status bar.
+    const TINY: f32 = 7.0;
+    let letters: usize = runs.iter().map(|run| run.letters(renderings)).sum();
+    let is_little = letters < FEWEST_LETTERS
+        && runs.iter().all(|run| renderings.page.css(run.source.height()) < LARGE);
+    let is_tiny = |run: &&Run| {
+        renderings.page.holders[run.holder].size <= TINY
+            && renderings.page.css(run.source.height()) as f32 <= TINY
+    };
+    let is_tiny = runs.iter().all(is_tiny);
+    match difference {
+        Difference::Size(size, wanted) => {
+            (is_little || is_tiny) && (size / wanted).ln().abs() < 2.0 * LAYOUT_SIZE
+        }
+        _ if is_tiny => true,
+        // A word of two colours is measured as either.
+        Difference::Text(..) if runs.iter().all(|run| run.is_mixed) => true,
+        Difference::Text(wanted, seen) => {
+            is_little && !wanted.is_plainly_other(seen) || fills::is_other_shade(wanted, seen)
+        }
+        Difference::Background(wanted, seen) => is_little && fills::is_other_shade(wanted, seen),
+        _ => is_little,
+    }
 }

@@ -16,6 +16,18 @@ const MOST_EDITS: usize = 3;
 /// The slant from which the ink is set upright first.
 const ITALIC: f32 = 0.1;
 
+/// The characters of the page's text, and those of a reading that stand in their place.
+type Edit = (Range<usize>, Range<usize>);
+
+/// Whether a text is a long run of letters and digits, as a hash or a key is.
+fn is_identifier(text: &str) -> bool {
+    const SHORTEST: usize = 16;
+    text.len() >= SHORTEST
+        && text.chars().all(|it| it.is_ascii_graphic())
+        && text.contains(char::is_alphabetic)
+        && text.chars().filter(char::is_ascii_digit).count() >= 4
+}
+
 /// Some ink, and the page's text for it.
 pub(super) struct Trial<'a> {
     specimens: &'a Specimens,
@@ -65,10 +77,11 @@ impl<'a> Trial<'a> {
             (self.live.chars().collect(), read.chars().collect());
         let ops = similar::capture_diff_slices(Algorithm::Myers, &text, &read);
         let changes = ops.iter().filter(|op| op.tag() != DiffTag::Equal);
-        let mut edits: Vec<(Range<usize>, Range<usize>)> =
-            changes.map(|op| (op.old_range(), op.new_range())).collect();
+        let mut edits: Vec<Edit> = changes.map(|op| (op.old_range(), op.new_range())).collect();
         let kept = text.len() - edits.iter().map(|edit| edit.0.len()).sum::<usize>();
-        if edits.len() > MOST_EDITS || 2 * kept < text.len().max(read.len()) {
+        if is_identifier(self.live) && 3 * kept >= 2 * text.len().max(read.len()) {
+            return self.with_best_edits(&read, &edits);
+        } else if edits.len() > MOST_EDITS || 2 * kept < text.len().max(read.len()) {
             edits = vec![(0..text.len(), 0..read.len())];
         }
         let (mut cost, mut gain) = (self.own_cost(), f32::NEG_INFINITY);
@@ -94,6 +107,27 @@ impl<'a> Trial<'a> {
             },
             false => Advice { text: String::from_iter(text), gain, cost },
         })
+    }
+
+    /// The page's text with the edits that gain nearly as much as the best one. OCR slips several times
+    /// in a long identifier, so that its whole reading is neither a fit nor good advice.
+    fn with_best_edits(&self, read: &[char], edits: &[Edit]) -> Option<Advice> {
+        let mut text: Vec<char> = self.live.chars().collect();
+        let face = (0..FACES.len()).min_by(|&a, &b| self.costs[a].total_cmp(&self.costs[b]))?;
+        let gain_of = |text: &str| Some(self.in_letters(self.own_cost() - self.cost(text, face)?));
+        let gain = |(old, new): &Edit| {
+            let edited = [&text[..old.start], &read[new.clone()], &text[old.end..]].concat();
+            let edited = String::from_iter(edited);
+            let gain = (skeleton(&edited) != skeleton(self.live)).then(|| gain_of(&edited));
+            gain.flatten().unwrap_or(f32::NEG_INFINITY)
+        };
+        let gains: Vec<f32> = edits.iter().map(gain).collect();
+        let best = gains.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        for ((old, new), _) in edits.iter().zip(gains).rev().filter(|it| it.1 > best.abs() / 2.0) {
+            text.splice(old.clone(), read[new.clone()].iter().copied());
+        }
+        let text = String::from_iter(text);
+        Some(Advice { cost: self.cost(&text, face)?, text, gain: best })
     }
 
     /// The best of the numbers that OCR reads least well: those with another sign or currency, with

@@ -3,13 +3,45 @@
 
 use std::collections::BTreeMap;
 
+use super::runs::Run;
 use super::style::Ratios;
+use crate::colour::Colour;
 use crate::compare::Renderings;
+use crate::ink::TextColour;
 use crate::selectors::without_places;
 
 /// As a logarithm: how much heavier than the screenshot's the bold texts of one kind may be than the
 /// regular ones. Bold is about 0.4 from regular, and may stand for medium.
 const UNEVEN: f32 = 0.27;
+
+/// As a logarithm: how much heavier a system may draw light text than dark text. On macOS, the same
+/// words measure 0.07 heavier in an application's dark theme than in its light one.
+const GLOW: f32 = 0.1;
+
+/// `ratios`, less the weight that the screenshot's system adds to light text on a dark ground. `usual`
+/// is the weight's ratio over the whole page, which has that already where most text is light.
+pub(super) fn without_glow(
+    renderings: &Renderings,
+    runs: &[Run],
+    ratios: &[Ratios],
+    usual: f32,
+) -> Vec<Ratios> {
+    let page = &renderings.page;
+    let is_light = |run: &Run| {
+        let paper = Colour::behind(&page.textless, run.render);
+        TextColour::of(&page.render, run.render, paper).colour().luma() > paper.luma()
+    };
+    let light: Vec<bool> = runs.iter().map(is_light).collect();
+    let width = |light_ones: bool| -> i32 {
+        runs.iter().zip(&light).filter(|it| *it.1 == light_ones).map(|it| it.0.words_width).sum()
+    };
+    let is_rare = width(true) < width(false);
+    let mut ratios = ratios.to_vec();
+    for (own, _) in ratios.iter_mut().zip(light).filter(|it| it.1 && is_rare) {
+        own.weight += (usual.min(0.0) - own.weight).clamp(0.0, GLOW);
+    }
+    ratios
+}
 
 /// The elements whose weight sets them apart from their like in the page, but not in the screenshot.
 /// `holders` has each element's ratios, and `usual` is the weight's ratio over the whole page.

@@ -7,6 +7,7 @@ use super::locate::SAME_WORD;
 use super::numbers::Sign;
 use super::trial::{Advice, Trial};
 use super::{Agreement, Likeness, Pair, numbers, slips};
+use crate::Match;
 use crate::bounds::{Bounds, BoxIndex};
 use crate::compare::Renderings;
 use crate::fault::{Fault, Kind, Part};
@@ -171,6 +172,9 @@ fn verdict(
         !pixels_differ && merges_thin_letters(&live, text)
             || reads_bars_as_letters(&live, text)
             || slips::takes_in_neighbour(renderings, pair, text)
+            || slips::is_partly_read(renderings, pair, text)
+            || renderings.mode == Match::Layout
+                && slips::has_last_letter_cut(renderings, pair, text)
     };
     // A decimal point is too little ink to gain by, and OCR drops it far more often than it invents one.
     let has_lost_point = |advice: &Advice| {

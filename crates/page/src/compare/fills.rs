@@ -1,0 +1,54 @@
+//! What the checks of fills have in common. Text, patches and panels each measure a fill, in their own way.
+
+use std::collections::BTreeMap;
+
+use super::Renderings;
+use crate::bounds::Bounds;
+use crate::colour::Colour;
+use crate::fault::{Fault, Kind, Part};
+
+/// In CSS pixels: the thickest avatar, logo, bar or badge.
+const SMALL: i32 = 48;
+/// Of 255: the least chroma of a vivid colour, and how far two shades of one may be apart.
+const VIVID: u8 = 80;
+const OTHER_SHADE: u8 = 64;
+/// Of 255. At the same brightness, a duller colour is a shade of a vivid one too.
+const SAME_BRIGHTNESS: f32 = 24.0;
+
+/// Whether two vivid colours are near enough to be one colour that was picked by eye.
+pub(super) fn is_other_shade(a: Colour, b: Colour) -> bool {
+    let is_vivid = a.chroma().min(b.chroma()) >= VIVID
+        || a.chroma().max(b.chroma()) >= VIVID && (a.luma() - b.luma()).abs() <= SAME_BRIGHTNESS;
+    is_vivid && a.distance(b) <= OTHER_SHADE && !a.has_other_name(b)
+}
+
+/// Whether a fill is only another shade on small shapes, or differs only in the details of logos.
+/// `colours` has the screenshot's and the page's.
+pub(super) fn is_slight(renderings: &Renderings, colours: [Colour; 2], parts: &[Part]) -> bool {
+    let [wanted, seen] = colours;
+    let is_shade = is_other_shade(wanted, seen);
+    let is_small = |it: Bounds| renderings.page.css(it.width().min(it.height())) <= SMALL;
+    // A bar or a slice in another vivid colour says something else, however small it is.
+    let is_recoloured = wanted.chroma().min(seen.chroma()) >= VIVID && wanted.has_other_name(seen);
+    parts.iter().all(|it| {
+        is_shade && is_small(it.source) || !is_recoloured && renderings.is_detail_of_logo(it.render)
+    })
+}
+
+/// Drops a fault about a background if earlier ones name each of its elements at the same place. Two
+/// measurements of one box would give it two colours.
+pub(super) fn keep_one_for_each_element(faults: &mut Vec<Fault>) {
+    let mut told: BTreeMap<String, Vec<Bounds>> = BTreeMap::new();
+    faults.retain(|fault| {
+        if fault.kind != Kind::Background || fault.is_slight {
+            return true;
+        }
+        let is_told = fault.parts.iter().all(|part| {
+            told.get(&part.selector).is_some_and(|it| it.iter().any(|it| it.touches(part.source)))
+        });
+        for part in &fault.parts {
+            told.entry(part.selector.clone()).or_default().push(part.source);
+        }
+        !is_told
+    });
+}

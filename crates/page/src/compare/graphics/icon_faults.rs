@@ -1,0 +1,144 @@
+//! Words the differences between marks, and tells which are too slight to reject a page.
+
+use super::Sides;
+use super::likeness::Difference;
+use crate::bounds::{Bounds, BoxIndex};
+use crate::colour::Colour;
+use crate::compare::slight::REPEATED;
+use crate::fault::{Fault, Kind, Part};
+
+/// In CSS pixels: the largest speck, and the largest icon.
+const SPECK: i32 = 6;
+const ICON: i32 = 24;
+
+/// `found` has each difference with its boxes in the screenshot's sheet and in the page's.
+pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds)>) -> Vec<Fault> {
+    let renderings = sides.renderings;
+    found.sort_by_key(|(_, source, _)| (source.top, source.left));
+    // An icon goes with the frame around it.
+    let frames: Vec<_> = found
+        .iter()
+        .filter(|it| matches!(it.0, Difference::Missing | Difference::Extra))
+        .copied()
+        .collect();
+    let index = BoxIndex::new(frames.iter().map(|it| it.1));
+    found.retain(|own| {
+        !index.touching(own.1).any(|it| {
+            frames[it].0 == own.0 && frames[it].1 != own.1 && frames[it].1.contains(own.1)
+        })
+    });
+    let same_cause = |a: Difference, b: Difference| match (a, b) {
+        (Difference::Colour(a, b), Difference::Colour(c, d)) => {
+            a.distance(c).max(b.distance(d)) < 48
+        }
+        (Difference::Size(a, b), Difference::Size(c, d)) => (a - c).abs().max((b - d).abs()) <= 3,
+        (Difference::Moved(a), Difference::Moved(b)) => {
+            (a.x - b.x).abs().max((a.y - b.y).abs()) <= 6
+        }
+        (Difference::Shadow(a), Difference::Shadow(b)) => a.is_like(b),
+        _ => a == b,
+    };
+    let mut groups: Vec<(Difference, Vec<Part>)> = Vec::new();
+    for (difference, source, render) in found {
+        let part = sides.part(source, render);
+        match groups.iter_mut().rev().take(64).find(|group| same_cause(group.0, difference)) {
+            Some(group) => group.1.push(part),
+            None => groups.push((difference, vec![part])),
+        }
+    }
+    let css = |length: i32| renderings.page.css(length * sides.shrink);
+    let faults = |(difference, parts): (Difference, Vec<Part>)| {
+        let message = |first: usize| {
+            let Part { source, render, .. } = parts[first];
+            let around = Some(renderings.around(render.grow(-2, -2))).filter(|it| !it.is_empty());
+            let (place, beside) =
+                (renderings.place(source), around.unwrap_or_else(|| renderings.beside(render)));
+            match difference {
+                Difference::Missing => format!(
+                    "The reference has an icon or a small shape of {} at {place}{beside}; yours lacks it",
+                    renderings.size(source)
+                ),
+                Difference::Extra => format!(
+                    "Yours has an icon or a small shape of {} at {}{beside}, which is not in the reference",
+                    renderings.size(render),
+                    renderings.place(render)
+                ),
+                Difference::Colour(wanted, seen) => format!(
+                    "The icon or shape at {place}{beside} is about {wanted} in the reference, and {seen} in yours"
+                ),
+                Difference::Size(wanted, seen) => format!(
+                    "The icon or shape at {place}{beside} is {} px across in the reference, and {} px in yours",
+                    css(wanted),
+                    css(seen)
+                ),
+                Difference::Mirrored => format!(
+                    "The icon at {place}{beside} points the other way in yours than in the reference"
+                ),
+                Difference::Shadow(shadow) => format!(
+                    "The shape of {} at {place} has {shadow} in the reference; yours has none",
+                    renderings.size(source)
+                ),
+                Difference::Drawing | Difference::Placeholder => format!(
+                    "The icon at {place}{beside} shows something else in yours than in the reference"
+                ),
+                Difference::Moved(_) => format!(
+                    "The icon or shape that the reference has at {place} is at {} in yours",
+                    renderings.place(render)
+                ),
+            }
+        };
+        let kind = match difference {
+            Difference::Colour(..) => Kind::Colour,
+            Difference::Moved(_) => Kind::Position,
+            _ => Kind::Region,
+        };
+        let placed = parts.iter().map(|part| Part {
+            label: format!("at {}", renderings.place(part.source)),
+            ..part.clone()
+        });
+        let is_slight = is_slight(sides, difference, &parts);
+        let faults = Fault::for_each(kind, placed.collect(), message);
+        faults.into_iter().map(move |it| it.slight_if(is_slight))
+    };
+    groups.into_iter().flat_map(faults).collect()
+}
+
+/// Whether a difference of one cause is no more than two drawings of one thing may have.
+fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
+    let renderings = sides.renderings;
+    let is_within =
+        |bounds: Bounds, css: i32| renderings.page.css(bounds.width().max(bounds.height())) <= css;
+    let is_detail = |it: &Part| renderings.is_detail_of_logo(it.render);
+    let all = |test: &dyn Fn(&Part) -> bool| parts.iter().all(|it| is_detail(it) || test(it));
+    let is_rare = parts.len() < REPEATED;
+    match difference {
+        Difference::Missing | Difference::Extra | Difference::Moved(_) => {
+            let is_speck = |it: &Part| {
+                let (image, own) = match difference {
+                    Difference::Extra => (&renderings.page.render, it.render),
+                    _ => (&renderings.source.pixels, it.source),
+                };
+                is_within(own, SPECK)
+                    && Colour::at(image, own.centre(), own.middle()).chroma() <= 60
+            };
+            is_rare && all(&is_speck)
+        }
+        Difference::Colour(wanted, seen) => {
+            // A logo or an avatar has several colours, and either picture may have more of one.
+            !wanted.is_plainly_other(seen)
+                || parts.iter().all(|it| sides.has_both(it, [wanted, seen]))
+        }
+        Difference::Size(wanted, seen) => {
+            all(&|it| is_within(it.source, ICON) && wanted.max(seen) < 2 * wanted.min(seen))
+        }
+        Difference::Drawing => {
+            // Another drawing of a check box or a radio button is another state.
+            let is_input = |it: &Part| {
+                renderings.page.element_at(it.render).is_some_and(|it| it.tag == "input")
+            };
+            is_rare && !parts.iter().any(is_input)
+        }
+        Difference::Placeholder => parts.len() == 1,
+        Difference::Mirrored | Difference::Shadow(_) => false,
+    }
+}

@@ -1,0 +1,66 @@
+//! Differences that are too slight to reject a page. A page that was made by eye has a few: an icon
+//! in another shade, a logo with a stroke less, a curve that runs level for longer. They become notes.
+
+use super::Renderings;
+use super::text::MARKED;
+use crate::Match;
+use crate::bounds::Bounds;
+use crate::capture::Element;
+use crate::colour::Colour;
+use crate::fault::Fault;
+
+/// The number of slight differences, each with a cause of its own, from which they all count.
+const MANY: usize = 6;
+/// The number of places from which a detail that is lacking or added is no accident of the drawing.
+pub(super) const REPEATED: usize = 3;
+/// A detail takes at most this share of its drawing, in percent.
+const DETAIL_PERCENT: i64 = 30;
+/// In CSS pixels: the sides of the largest logo.
+const THICKEST_LOGO: i32 = 96;
+const LONGEST_LOGO: i32 = 240;
+
+/// Takes the slight differences out of `faults`, and returns them.
+pub(super) fn set_aside(renderings: &Renderings, faults: &mut Vec<Fault>) -> Vec<Fault> {
+    let count = faults.iter().filter(|it| it.is_slight).count();
+    let all_count = renderings.mode == Match::Exact || count >= MANY;
+    faults.extract_if(.., |it| it.is_slight && !all_count).collect()
+}
+
+impl Renderings {
+    /// Whether a box of the render is a small part of an icon, an avatar or a logo.
+    pub(super) fn is_detail_of_logo(&self, render: Bounds) -> bool {
+        self.drawing_around(render).is_some_and(|it| {
+            self.page.css(it.width().min(it.height())) <= THICKEST_LOGO
+                && self.page.css(it.width().max(it.height())) <= LONGEST_LOGO
+                && 100 * render.area() <= DETAIL_PERCENT * it.area()
+        })
+    }
+
+    /// Whether a box of the render is a short stretch of a chart, and so neither a series nor an axis.
+    pub(super) fn is_stretch_of_chart(&self, render: Bounds) -> bool {
+        let is_short =
+            |own: i32, whole: i32| 100 * i64::from(own) <= DETAIL_PERCENT * i64::from(whole);
+        self.drawing_around(render).is_some_and(|it| {
+            is_short(render.width(), it.width()) && is_short(render.height(), it.height())
+        })
+    }
+
+    /// The box of the smallest picture that holds a box of the render. An empty picture does not count,
+    /// nor does a backdrop, which would excuse whatever lies on it.
+    fn drawing_around(&self, render: Bounds) -> Option<Bounds> {
+        let (page, margin) = (&self.page, self.page.px(3));
+        let holds = |it: &(usize, &Element)| {
+            ["svg", "img", "canvas"].contains(&&*it.1.tag)
+                && it.1.bounds.grow(margin, margin).contains(render)
+        };
+        let around = page.elements.iter().enumerate().filter(holds);
+        let (index, &Element { bounds, .. }) = around.min_by_key(|it| it.1.bounds.area())?;
+        let lies_on_it = |word: usize| {
+            bounds.contains(page.words[word].bounds)
+                && page.ancestors(page.holder(word).element).all(|it| it != index)
+        };
+        let paper = Colour::behind(&page.textless, bounds);
+        let shows = paper.contrast(&page.textless, bounds.grow(-1, -1)) >= MARKED;
+        (shows && !(0..page.words.len()).any(lies_on_it)).then_some(bounds)
+    }
+}

@@ -1,0 +1,45 @@
+//! A character or two that seem to have moved alone. OCR reads a check box as an "O", and the page has
+//! a "0" not far off. Such a pair stands only if the page's word is not found in its own place.
+
+use std::collections::BTreeSet;
+
+use super::{Agreement, Pair};
+use crate::bounds::BoxIndex;
+use crate::compare::Renderings;
+use crate::compare::layout::LAYOUT_PX;
+use crate::spelling::folded;
+
+/// The most characters of a word that an icon can be taken for.
+const SHORT: usize = 2;
+/// In CSS pixels: how far away text is still a neighbour.
+const NEIGHBOURHOOD: i32 = 120;
+
+/// Takes out the short words that are out of place, and that no neighbour has moved with.
+pub(super) fn take(renderings: &Renderings, pairs: &mut Vec<Pair>) -> Vec<Pair> {
+    let (tolerance, reach) = (renderings.source.px(LAYOUT_PX), renderings.source.px(NEIGHBOURHOOD));
+    let index = BoxIndex::new(pairs.iter().map(|pair| pair.source));
+    let is_stray = |(own, pair): (usize, &Pair)| {
+        let shift = pair.source.shift_to(pair.render);
+        let moved_alike = |other: usize| {
+            let its = pairs[other].source.shift_to(pairs[other].render);
+            other != own && (its.x - shift.x).abs().max((its.y - shift.y).abs()) <= tolerance / 2
+        };
+        shift.x.abs().max(shift.y.abs()) > tolerance
+            && folded(&renderings.page.text(&pair.words)).len() <= SHORT
+            && !index.touching(pair.source.grow(reach, reach)).any(moved_alike)
+    };
+    let mut strays = pairs.iter().enumerate().map(is_stray).collect::<Vec<_>>().into_iter();
+    pairs.extract_if(.., |_| strays.next() == Some(true)).collect()
+}
+
+/// Restores the strays that read alike in both pictures, and for which nothing better was found.
+pub(super) fn put_back(pairs: &mut Vec<Pair>, mut strays: Vec<Pair>) {
+    let paired: BTreeSet<usize> = pairs.iter().flat_map(|pair| &pair.words).copied().collect();
+    let taken = BoxIndex::new(pairs.iter().map(|pair| pair.source.grow(-1, -1)));
+    strays.retain(|it| {
+        it.agreement == Agreement::Same
+            && !it.words.iter().any(|word| paired.contains(word))
+            && taken.touching(it.source).next().is_none()
+    });
+    pairs.append(&mut strays);
+}
