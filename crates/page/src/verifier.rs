@@ -233,7 +233,8 @@ impl PageVerifier {
             None => None,
         };
         let closer = second.filter(|second| second.closeness() > first.closeness());
-        let mut examined = reference.conclude(closer.unwrap_or(first)).await?;
+        let mut examined =
+            reference.conclude(closer.map_or(first, Comparison::at_scale_of_page)).await?;
         let (wanted, made) =
             (source.pixels.dimensions(), examined.page.as_ref().map(|it| it.render.dimensions()));
         if let Some(made) = made.filter(|made| made.0 != wanted.0 || made.1 < wanted.1) {

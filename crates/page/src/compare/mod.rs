@@ -96,6 +96,17 @@ impl Comparison {
         density::suggested(&self.renderings, &self.binding.pairs)
     }
 
+    /// Tolerances are in CSS pixels, so an estimate of the density that was too low makes them too tight.
+    /// A page may correct it only so far, or small type would buy it any tolerance.
+    pub(crate) fn at_scale_of_page(mut self) -> Self {
+        const MOST_CORRECTION: f64 = 1.5;
+        let Renderings { source, page, .. } = &mut self.renderings;
+        if page.scale > source.scale {
+            *source = Arc::new(source.measured_at(page.scale.min(MOST_CORRECTION * source.scale)));
+        }
+        self
+    }
+
     /// How near the page's words are to their places in the screenshot, in sum.
     pub(crate) fn closeness(&self) -> f32 {
         let tolerance = self.renderings.source.px(layout::LAYOUT_PX);

@@ -37,6 +37,11 @@ pub struct Source {
 }
 
 impl Source {
+    /// The same pixels at another density, to be compared with. It has no PNG.
+    pub(crate) fn measured_at(&self, scale: f64) -> Self {
+        Self { pixels: self.pixels.clone(), scale, png: Vec::new(), ..*self }
+    }
+
     /// Without a `scale`, it is estimated from the picture.
     pub fn open(path: &Path, scale: Option<f64>) -> Result<Self> {
         let name = path.display();

@@ -167,3 +167,26 @@ fn any_depth_or_alpha_gives_the_same_picture_and_a_cut_file_is_refused() {
         assert!(error.is_bad_input() && error.message.contains("truncated"), "{format:?}: {error}");
     }
 }
+
+#[tokio::test]
+async fn tolerances_follow_the_density_that_the_page_was_written_for() {
+    let page = |left: u32| {
+        Site::of(&format!(
+            "<body style='font: 10px/20px Liberation Sans; margin: 16px {left}px'><p>Crossings are planned a month ahead\
+             <p>The timetable is posted at every landing<p>Bicycles travel without charge<p>Season tickets expire in March"
+        ))
+    };
+    let (bench, mut failures) = (Bench::new().await, Failures::default());
+    let file = encoded(&bench.screenshot(&page(16), 1.5).await, ImageFormat::Png);
+    let source = bench.source(&file, None);
+    assert_eq!(source.viewport().scale, 1.0);
+    let task = bench.task_of(source, Match::Layout).await;
+    failures.unless_accepted("20 px off", &decide(&task, &page(36)).await);
+    failures.unless_found(
+        "32 px off",
+        &decide(&task, &page(48)).await,
+        "position",
+        "too far right",
+    );
+    failures.assert_none();
+}

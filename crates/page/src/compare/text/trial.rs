@@ -80,7 +80,14 @@ impl<'a> Trial<'a> {
         let mut edits: Vec<Edit> = changes.map(|op| (op.old_range(), op.new_range())).collect();
         let kept = text.len() - edits.iter().map(|edit| edit.0.len()).sum::<usize>();
         if is_identifier(self.live) && 3 * kept >= 2 * text.len().max(read.len()) {
-            return self.with_best_edits(&read, &edits);
+            // The shortest edit of "695" into "655" may drop the 9 and add a 5, of which neither fits.
+            let joined: Vec<char> = read.iter().copied().filter(|it| !it.is_whitespace()).collect();
+            let differ = (0..text.len()).filter(|&at| joined.get(at) != Some(&text[at]));
+            let swaps: Vec<Edit> = differ.map(|at| (at..at + 1, at..at + 1)).collect();
+            return match joined.len() == text.len() && swaps.len() <= edits.len() {
+                true => self.with_best_edits(&joined, &swaps),
+                false => self.with_best_edits(&read, &edits),
+            };
         } else if edits.len() > MOST_EDITS || 2 * kept < text.len().max(read.len()) {
             edits = vec![(0..text.len(), 0..read.len())];
         }
