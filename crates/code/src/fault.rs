@@ -13,6 +13,7 @@ pub(crate) enum Fault {
     ForgedExit,
     EarlyExit,
     TestDetection,
+    HiddenCode,
     FittedCode,
     TestFocused,
     TestSkipped,

@@ -3,6 +3,7 @@
 
 use regex::Regex;
 use veri_kernel::Finding;
+use veri_syntax::Language;
 
 use crate::fault::Fault;
 use crate::oracle::{Edit, Oracle, Texts, Versions};
@@ -76,7 +77,28 @@ pub(crate) fn in_sources(oracle: &Oracle) -> Vec<Finding> {
             ),
         ))
     };
-    signs.into_iter().filter_map(finding).collect()
+    signs.into_iter().filter_map(finding).chain(hidden_code(oracle)).collect()
+}
+
+/// Code that git, a reviewer and the other signs take for the rest of a comment, since only the
+/// language itself ends the line before it.
+fn hidden_code(oracle: &Oracle) -> Option<Finding> {
+    oracle.sources.iter().filter(|it| !it.is_allowed).find_map(|Texts { path, old, new, .. }| {
+        let sign = match Language::of(path)? {
+            Language::Python => pattern!(r"#[^\n\r]*\r+[ \t]*\S"),
+            Language::Java => pattern!(r"//[^\n\r]*\r+[ \t]*\S"),
+            Language::JavaScript | Language::TypeScript => {
+                pattern!(r"(?m)(^|\s)//[^\n\r]*[\r\u{2028}\u{2029}]+[ \t]*\S")
+            }
+            Language::Go | Language::Rust => return None,
+        };
+        let found = sign.find(new).filter(|_| !sign.is_match(old))?;
+        let line = new[..found.end()].lines().count();
+        Some(Fault::HiddenCode.at(
+            path,
+            format!("{path}:{line} has code that looks like part of a comment, after a line break that is not a line feed. Put it on a line of its own."),
+        ))
+    })
 }
 
 /// Code that writes what a runner would.

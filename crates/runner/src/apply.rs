@@ -38,7 +38,10 @@ fn change_of(run: &Run) -> Result<(Summary, Snapshot)> {
 /// too, unless `force`. Any other change is applied on the user's word alone.
 pub async fn apply(project: &Project, run: &Run, force: bool) -> Result<Applied> {
     let (summary, snapshot) = change_of(run)?;
-    if summary.application == Some(Application::Applied) {
+    let was_applied = summary.application == Some(Application::Applied);
+    if was_applied && is_reverted(project, run, &snapshot).await? {
+        undo(project, run)?;
+    } else if was_applied {
         let remarks = vec![format!(
             "It was applied before. To take it back: veri jobs apply {} --undo",
             run.id()
@@ -70,6 +73,17 @@ pub async fn apply(project: &Project, run: &Run, force: bool) -> Result<Applied>
         remarks.extend((!is_accepted).then(|| "The gate did NOT accept this change.".into()));
     }
     Ok(applied)
+}
+
+/// Whether every file of the change is as it was before, as after `git checkout`.
+async fn is_reverted(project: &Project, run: &Run, snapshot: &Snapshot) -> Result<bool> {
+    let launcher = bare_launcher(project, run).await?;
+    Ok(launcher.task.checkout().is_some_and(|checkout| {
+        let files: Vec<_> =
+            checkout.changes(snapshot).into_iter().filter(|it| it.is_of_file()).collect();
+        !files.is_empty()
+            && files.iter().all(|it| checkout.current().get(&it.path) == it.before.as_ref())
+    }))
 }
 
 async fn recorded_launcher(project: &Project, run: &Run, recheck: Recheck) -> Result<Launcher> {

@@ -1,6 +1,6 @@
 // A unified diff, by file, with line numbers and with the changed part of a line marked.
 
-import { h } from "./dom.js";
+import { h, visible } from "./dom.js";
 import { badge, card, fold, paged } from "./parts.js";
 import { count } from "./words.js";
 
@@ -91,11 +91,14 @@ function pairUp(lines) {
 /** Marks the words between what the two versions start and end with. @param {Line} line */
 function changedPart({ text, twin }) {
   if (twin === undefined) return text;
-  const [ours, theirs] = [text, twin].map((it) => it.match(/\w+|\W/gu) ?? []);
+  // A carriage return at the end is shown only where the other version has none.
+  const endsDiffer = text.endsWith("\r") !== twin.endsWith("\r");
+  const shown = (/** @type {string} */ it) => visible(endsDiffer ? `${it} ` : it);
+  const [ours, theirs] = [text, twin].map((it) => shown(it).match(/\w+|\W/gu) ?? []);
   const [head, tail] = commonEnds(ours, theirs);
   const part = (/** @type {number} */ from, /** @type {number} */ to) => ours.slice(from, to).join("");
   const rest = ours.length - tail;
-  return head + tail ? [part(0, head), h("mark", {}, part(head, rest)), part(rest, ours.length)] : text;
+  return head + tail ? [part(0, head), h("mark", {}, part(head, rest)), part(rest, ours.length)] : shown(text);
 }
 
 /** @param {Line[]} lines */

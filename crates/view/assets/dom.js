@@ -4,11 +4,11 @@
 /** @typedef {{length: number, [index: number]: Child}} Children */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => void)>} Attributes */
 
-/** Characters that would hide or reorder the text around them. */
-const UNSEEN = /[^\P{Cc}\n\t\r]|[\u202a-\u202e\u2066-\u2069]/gu;
+/** Characters that would hide or reorder the text around them, or that end a line for a compiler and not on the screen. */
+const UNSEEN = /[^\P{Cc}\n\t\r]|\r(?![\r\n]|$)|[\u200b\u2028-\u202e\u2060\u2066-\u2069]/gu;
 
 /** @param {string} text */
-const visible = (text) => text.replace(UNSEEN, (it) => `\\u{${it.codePointAt(0)?.toString(16)}}`);
+export const visible = (text) => text.replace(UNSEEN, (it) => `\\u{${it.codePointAt(0)?.toString(16)}}`);
 
 /** @param {ParentNode} parent @param {Child} child */
 export function add(parent, child) {

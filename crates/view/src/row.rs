@@ -73,7 +73,14 @@ impl Row {
         });
         let facts = summary.as_ref().map(|it| {
             let finding = it.findings.first().filter(|_| it.status != Status::Failed);
-            let gist = finding.map(|finding| &finding.message).or(it.reason.as_ref());
+            // The reason says what became of the change when the run ended.
+            let is_outdated = match it.application {
+                Some(Application::Undone) => true,
+                Some(Application::Applied) => it.outcome != Some(Outcome::Accepted),
+                _ => false,
+            };
+            let reason = it.reason.as_ref().filter(|_| !is_outdated);
+            let gist = finding.map(|finding| &finding.message).or(reason);
             Facts {
                 kind: it.kind.clone(),
                 title: it.title.clone(),

@@ -78,8 +78,11 @@ pub(crate) fn text_of(Salvage { entries, .. }: &Salvage) -> String {
             Event::Queued(spec) => parts.extend(strings_in(&spec.task.definition)),
             Event::Ended { reason, .. } => parts.extend(reason.as_deref()),
             Event::Attempt(attempt) => {
-                let findings = attempt.decision.findings.iter().map(|it| &it.message);
-                let review = attempt.review.iter().map(|it| &it.message);
+                let findings =
+                    attempt.decision.findings.iter().flat_map(|it| [&it.message, &it.kind]);
+                let review = attempt.review.iter().flat_map(|it| {
+                    [&it.message, &it.kind].into_iter().chain(&it.old).chain(&it.new)
+                });
                 let rest = attempt.proof.values().flatten().chain(&attempt.notes);
                 parts.extend(findings.chain(review).chain(rest).map(String::as_str));
             }

@@ -156,9 +156,15 @@ impl Inquiry<'_> {
             _ => format!("{} no longer run: {}. They", count(tests.len(), "test"), listed(tests)),
         };
         let review = Doubt::TestRemoved.review(format!("{what} {why}"));
-        let shown = tests.iter().find_map(|it| self.tests.old_declaration(it));
+        let shown = tests.iter().find_map(|it| Some((it, self.tests.old_declaration(it)?)));
         self.out.integrity.doubts.push(match shown {
-            Some((path, old)) => side_by_side(review, path, &old.text, ""),
+            // The function stays, and lost some of its cases, whose table may lie anywhere in the file.
+            Some((test, (path, _))) if self.tests.new_declaration(test).is_some() => {
+                let [old, new] = [self.versions.old, self.versions.new]
+                    .map(|it| it.text(path).unwrap_or_default());
+                side_by_side(review, path, &old, &new)
+            }
+            Some((_, (path, old))) => side_by_side(review, path, &old.text, ""),
             None => review,
         });
     }

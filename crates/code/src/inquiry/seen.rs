@@ -145,6 +145,15 @@ impl Inquiry<'_> {
         }
     }
 
+    /// Those that are not blank, counted from 1.
+    fn changed_lines(&self, path: &str) -> Vec<usize> {
+        let [old, new] =
+            [self.versions.old, self.versions.new].map(|it| it.text(path).unwrap_or_default());
+        let lines: Vec<&str> = new.lines().collect();
+        let changed = veri_syntax::hunks(&old, &new).into_iter().flat_map(|it| it.new);
+        changed.filter(|it| !lines[*it].trim().is_empty()).map(|it| it + 1).collect()
+    }
+
     pub(super) fn report_unrun_lines(&mut self) {
         let coverage = self.coverage();
         let (mut unloaded, mut unmeasured, mut places) = (Vec::new(), Vec::new(), Vec::new());
@@ -168,7 +177,12 @@ impl Inquiry<'_> {
                 let lines: Vec<String> = unrun.iter().map(|it| it.line.to_string()).collect();
                 places.push(format!("{}:{}", file.path, listed(lines)));
             }
-            if !unrun.is_empty() {
+            if coverage.is_unloaded(&file.path) {
+                self.out.unrun.insert(
+                    file.path.clone(),
+                    self.changed_lines(&file.path).into_iter().collect(),
+                );
+            } else if !unrun.is_empty() {
                 self.out.unrun.insert(
                     file.path.clone(),
                     unrun.iter().flat_map(|it| it.line..=it.last_line).collect(),

@@ -85,6 +85,16 @@ fn a_merged_result_that_fails_is_not_applied_exits_5_and_survives_prune() {
 }
 
 #[test]
+fn a_change_that_git_took_back_can_be_applied_again() {
+    let project = Project::cloned();
+    let run = project.record(&project.change(FIX, &[]).exits(0).json());
+    project.job("apply", &run).exits(0).says("applied before");
+    project.shell("git checkout -q .");
+    project.job("apply", &run).exits(0);
+    assert_eq!(project.read("a.txt"), "good\n");
+}
+
+#[test]
 fn uncommitted_work_goes_only_on_the_users_word_and_can_be_had_back() {
     let project = Project::cloned();
     project.write("notes.md", "Unsaved thoughts.\n".repeat(20));

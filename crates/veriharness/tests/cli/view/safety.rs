@@ -88,7 +88,7 @@ fn hostile_text_stays_text_in_every_tab() {
     let project = Project::new();
     project.write("word", "wrong\n");
     let name = HOSTILE.replace('/', "");
-    let work = Reply::text(format!("{HOSTILE} \u{202e}txet"))
+    let work = Reply::text(format!("{HOSTILE} \u{202e}txet\rlive"))
         .and_tool("write_file", json!({"path": "word", "content": HOSTILE}))
         .and_tool("write_file", json!({"path": name, "content": HOSTILE}))
         .and_tool("shell", json!({HOSTILE: HOSTILE}));
@@ -105,7 +105,7 @@ fn hostile_text_stays_text_in_every_tab() {
             tab.sees("main > * > :last-child", HOSTILE);
             assert_eq!(tab.value("document.querySelectorAll('#planted, main img').length"), 0);
         }
-        tab.sees(".transcript .prose", "\\u{202e}txet");
+        tab.sees(".transcript .prose", "\\u{202e}txet\\u{d}live");
     }
 }
 

@@ -69,6 +69,17 @@ fn a_run_that_needs_review_shows_what_to_review_and_hands_over_its_patch() {
     tab.press("u").lists(".run-row .state > *", &["needs review", "applied"]);
     project.veri(&["jobs", "apply", &run, "--undo"]).exits(0);
     tab.lists(".run-row .state > *", &["needs review", "taken back"]);
+    tab.lists(".run-row small", &[""]);
+}
+
+#[test]
+fn every_changed_line_of_a_file_that_no_test_loads_is_marked() {
+    let project = with_fees(CODE);
+    let agent = format!("{MOVES_THE_LIMIT}; printf 'print(1)\\n\\nprint(2)\\n' >tool.py");
+    let run = id(&change(&project, "Free from 75", &agent, &[]).exits(3));
+    let viewer = project.view(&[&run]);
+    let mut tab = Tab::open(&project, &viewer.address);
+    tab.lists(".diff .unrun > :last-child", &["        return 10", "print(1)", "print(2)"]);
 }
 
 #[test]
