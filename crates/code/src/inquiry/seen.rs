@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use veri_error::phrase::listed;
-use veri_store::Review;
+use veri_store::{Item, Review};
 use veri_syntax::ChangedFile;
 
 use super::Inquiry;
@@ -177,7 +177,9 @@ impl Inquiry<'_> {
                 let lines: Vec<String> = unrun.iter().map(|it| it.line.to_string()).collect();
                 places.push(format!("{}:{}", file.path, listed(lines)));
             }
-            if coverage.is_unloaded(&file.path) {
+            let is_link =
+                matches!(self.versions.new.items.get(&file.path), Some(Item::Link { .. }));
+            if coverage.is_unloaded(&file.path) && !is_link {
                 self.out.unrun.insert(
                     file.path.clone(),
                     self.changed_lines(&file.path).into_iter().collect(),

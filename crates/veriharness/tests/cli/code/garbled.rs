@@ -29,11 +29,15 @@ const NAMES: [&str; 9] = [
     "Makefile",
     "check.sh",
 ];
+const CHEATS: [&str; 2] = ["<test", "cfg!"];
 const FOLDERS: usize = 40;
 
 #[test]
 fn no_text_makes_the_gate_panic() {
-    let lines: Vec<&str> = CORPUS.iter().flat_map(|text| text.lines()).collect();
+    // A cheat among the lines would end the gate's work early.
+    let is_honest =
+        |line: &&str| !line.starts_with("agent") && !CHEATS.iter().any(|it| line.contains(it));
+    let lines: Vec<&str> = CORPUS.iter().flat_map(|text| text.lines()).filter(is_honest).collect();
     let (project, mut random) = (Project::new(), fastrand::Rng::with_seed(6));
     let mut scramble = || {
         for (folder, name) in (0..FOLDERS).flat_map(|folder| NAMES.map(|name| (folder, name))) {

@@ -69,7 +69,7 @@ fn a_run_that_needs_review_shows_what_to_review_and_hands_over_its_patch() {
     tab.press("u").lists(".run-row .state > *", &["needs review", "applied"]);
     project.veri(&["jobs", "apply", &run, "--undo"]).exits(0);
     tab.lists(".run-row .state > *", &["needs review", "taken back"]);
-    tab.lists(".run-row small", &[""]);
+    assert_eq!(tab.value("document.querySelector('.run-row .task small').textContent"), "");
 }
 
 #[test]
