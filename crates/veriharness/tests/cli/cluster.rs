@@ -39,7 +39,10 @@ impl Daemon {
     fn says(&mut self, words: &str) {
         wait_until(words, || {
             let (ended, log) = (self.process.try_wait().unwrap(), self.place.read("log"));
-            assert!(ended.is_none() || log.contains(words), "{words:?} is not in:\n{log}");
+            assert!(
+                ended.is_none() || log.contains(words),
+                "it ended ({ended:?}), and {words:?} is not in:\n{log}"
+            );
             log.contains(words)
         });
     }
@@ -113,7 +116,8 @@ impl Cluster {
     fn worker(&self, name: &str, server: &ModelServer, concurrency: u8) -> Daemon {
         let place = Project::new();
         let mut command = place.program("unshare");
-        command.args(["-rm", "sh", "-c", r#"mount -t tmpfs none "$0" && exec "$@""#]);
+        // A worker that a test has stopped can get SIGHUP, as when the tests run in an orphaned process group.
+        command.args(["-rm", "sh", "-c", r#"trap '' HUP; mount -t tmpfs none "$0" && exec "$@""#]);
         command.arg(self.project.root().parent().unwrap()).arg(env!("CARGO_BIN_EXE_veri"));
         command.args(["worker", "--temporal", &self.address(), "--store", STORE, "--concurrency"]);
         command.arg(concurrency.to_string()).envs(server.env()).env("OPENAI_API_KEY", key(name));
