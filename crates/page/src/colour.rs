@@ -58,16 +58,20 @@ impl Colour {
     /// Whether people would call the two by different names: red and amber, or blue and grey, but not
     /// two greens. Brightness is left aside, and so is the weaker tint of a thin stroke.
     pub(crate) fn has_other_name(self, other: Self) -> bool {
-        /// In degrees. Red is 38 from amber; green is 30 from teal, and blue 22 from indigo.
-        const OTHER_HUE: f32 = 33.0;
         /// Of 255: the chroma below which a colour is a grey. Slate has up to 42.
         const GREY: u8 = 48;
         let [weak, strong] = [u8::min, u8::max].map(|pick| pick(self.chroma(), other.chroma()));
-        let turn = (self.hue() - other.hue()).abs();
         strong >= GREY
             && (weak <= strong / 4
                 || weak < GREY && strong - weak >= GREY + GREY / 2
-                || turn.min(360.0 - turn) > OTHER_HUE)
+                || !self.has_hue_of(other))
+    }
+
+    pub(crate) fn has_hue_of(self, other: Self) -> bool {
+        /// In degrees. Red is 38 from amber; green is 30 from teal, and blue 22 from indigo.
+        const OTHER_HUE: f32 = 33.0;
+        let turn = (self.hue() - other.hue()).abs();
+        turn.min(360.0 - turn) <= OTHER_HUE
     }
 
     /// Whether the two have different names, or one is light and the other dark.

@@ -123,7 +123,9 @@ impl Design for PageDesign {
             closest.suggested_scale().filter(|_| !source.scale_is_given && element.is_none())
         {
             match self.align(tab, other, None).await? {
-                Ok(second) if second.closeness() > closest.closeness() => closest = second,
+                Ok(second) if second.closeness() > closest.closeness() => {
+                    closest = second.at_scale_of_page();
+                }
                 Ok(_) => {}
                 Err(error) => return Ok(Err(error)),
             }

@@ -34,7 +34,9 @@ pub(crate) fn skeleton(text: &str) -> String {
         let digit_follows = letters.get(at + 1).is_some_and(char::is_ascii_digit);
         let amount_follows = letters.get(at + 1).copied().is_some_and(starts_amount);
         let starts_number = amount_follows
-            && before.is_none_or(|c| c.is_whitespace() || c == '(' || CURRENCIES.contains(c));
+            && before.is_none_or(|c| {
+                c.is_whitespace() || "(~≈<>=".contains(c) || CURRENCIES.contains(c)
+            });
         let digit = |side: &mut dyn Iterator<Item = &char>| {
             side.take(2).find(|c| !c.is_whitespace()).is_some_and(char::is_ascii_digit)
         };
@@ -87,6 +89,44 @@ pub(crate) fn reads_bars_as_letters(written: &str, read: &str) -> bool {
     written.contains(' ')
         && written.chars().count() == read.chars().count()
         && written.chars().zip(read.chars()).all(|both| both.0 == both.1 || is_bar(both))
+}
+
+/// A reading without the slips that the page's text shows up. Where that has digits, an "O" is a zero
+/// and an "l" a one, and where it has letters, the reverse. A sign that was read as a letter is the
+/// sign. There are two results if two thin letters may be one digit.
+pub(crate) fn corrected(read: &str, written: &str) -> Vec<String> {
+    let (own, read): (Vec<char>, Vec<char>) = (written.chars().collect(), read.chars().collect());
+    let as_digit = |letter: char| match stem(letter.to_ascii_lowercase()) {
+        'l' | '|' => Some('1'),
+        'o' => Some('0'),
+        _ => letter.is_ascii_digit().then_some(letter),
+    };
+    let is_sign = |letter: &char| "*×#@&©®§•".contains(*letter);
+    let mut results = [String::new(), String::new()];
+    for op in similar::capture_diff_slices(similar::Algorithm::Myers, &own, &read) {
+        let (old, new) = (&own[op.old_range()], &read[op.new_range()]);
+        let digits: Option<Vec<char>> = new.iter().copied().map(as_digit).collect();
+        let stems = |it: &[char]| folded(&String::from_iter(it));
+        let has_letters = new.iter().any(|it| !it.is_ascii_digit());
+        let has_twin = old.iter().chain(new).any(char::is_ascii_digit) && stems(old) == stems(new);
+        let both = match digits {
+            _ if old.len() == new.len() && (has_twin || old.iter().all(is_sign)) => {
+                [old.to_vec(), old.to_vec()]
+            }
+            Some(digits)
+                if has_letters && !old.is_empty() && old.iter().all(char::is_ascii_digit) =>
+            {
+                let mut single = digits.clone();
+                single.dedup_by(|a, b| (*a, *b) == ('1', '1'));
+                [digits, single]
+            }
+            _ => [new.to_vec(), new.to_vec()],
+        };
+        results.iter_mut().zip(both).for_each(|(result, letters)| result.extend(letters));
+    }
+    let mut results = results.to_vec();
+    results.dedup();
+    results
 }
 
 pub(crate) fn accents(text: &str) -> usize {
@@ -172,6 +212,16 @@ mod tests {
     fn thin_letters_may_merge_and_digits_may_not() {
         assert!(merges_thin_letters("Well", "Wel"));
         assert!(!merges_thin_letters("Wel", "Well") && !merges_thin_letters("110", "10"));
+    }
+
+    #[test]
+    fn a_reading_is_corrected_by_the_kind_of_character_that_the_page_has() {
+        assert_eq!(corrected("O", "8"), ["0"]);
+        assert_eq!(corrected("~iIms", "~7ms"), ["~11ms", "~1ms"]);
+        assert_eq!(corrected("anv7-118s", "anv7-ll8s"), ["anv7-ll8s"]);
+        assert_eq!(corrected("CRxNMASTER", "CR*NMASTER"), ["CR*NMASTER"]);
+        assert_eq!(corrected("Sold", "Said"), ["Sold"]);
+        assert_eq!(corrected("$12", "$99"), ["$12"]);
     }
 
     #[test]

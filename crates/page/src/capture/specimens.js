@@ -4,10 +4,13 @@ var SPECIMEN_PX = 28;
 /**
  * Draws characters in some fonts: a grid with `columns` cells a row, font after font.
  * @param {string[]} characters @param {string[]} fonts Each is a weight and a family, with % for the size.
- * @param {number} columns
+ * @param {number} columns @param {string} inter The file of the family "veri-inter", in Base64.
  */
 // biome-ignore lint/correctness/noUnusedVariables: called by the harness
-function specimens(characters, fonts, columns) {
+async function specimens(characters, fonts, columns, inter) {
+  const file = Uint8Array.from(atob(inter), (byte) => byte.charCodeAt(0));
+  const face = await new FontFace("veri-inter", file, { weight: "500" }).load();
+  document.fonts.add(face);
   const canvas = /** @type {HTMLCanvasElement} */ (document.createElementNS("http://www.w3.org/1999/xhtml", "canvas"));
   const [width, height] = [1.5 * SPECIMEN_PX, 1.5 * SPECIMEN_PX];
   canvas.width = columns * width;
@@ -24,5 +27,6 @@ function specimens(characters, fonts, columns) {
       advances.push(pen.measureText(character).width);
     }
   }
+  document.fonts.delete(face);
   return { png: canvas.toDataURL().split(",")[1], advances };
 }

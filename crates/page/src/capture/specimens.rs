@@ -13,7 +13,7 @@ use crate::glyphs::Glyphs;
 
 /// Each face's font, with `%` for the size. None is the page's own, so a page cannot choose how its
 /// words are tried.
-pub(crate) const FACES: [(Typeface, &str); 7] = [
+pub(crate) const FACES: [(Typeface, &str); 8] = [
     (Typeface::Sans, "400 % Arial, Liberation Sans, sans-serif"),
     (Typeface::Sans, "700 % Arial, Liberation Sans, sans-serif"),
     (Typeface::Sans, "400 % Verdana, DejaVu Sans, sans-serif"),
@@ -21,7 +21,11 @@ pub(crate) const FACES: [(Typeface, &str); 7] = [
     (Typeface::Serif, "700 % Times New Roman, Liberation Serif, serif"),
     (Typeface::Serif, "400 % Georgia, DejaVu Serif, serif"),
     (Typeface::Monospace, "400 % Menlo, DejaVu Sans Mono, monospace"),
+    (Typeface::Sans, "500 % veri-inter"),
 ];
+/// Most interfaces are set in Inter, Roboto, San Francisco or Segoe. Their letters are alike, and unlike
+/// those of the fonts that every Linux system has: the 1, for one, has no foot.
+const INTER: &[u8] = include_bytes!("inter.woff2");
 /// Drawn besides ASCII and the characters of the two texts.
 const CURRENCIES: &str = "€£¥";
 /// Against the thousands of a long Chinese page. Words with other characters are only read.
@@ -55,8 +59,8 @@ pub(super) async fn draw(
 ) -> Result<Drawn, BrowserError> {
     let characters: BTreeSet<char> = used.chain(' '..='~').chain(CURRENCIES.chars()).collect();
     let characters: Vec<char> = characters.into_iter().take(MOST_CHARACTERS).collect();
-    let call =
-        format!("specimens({}, {}, {COLUMNS})", json!(characters), json!(FACES.map(|it| it.1)));
+    let (fonts, inter) = (json!(FACES.map(|it| it.1)), json!(BASE64_STANDARD.encode(INTER)));
+    let call = format!("specimens({}, {fonts}, {COLUMNS}, {inter})", json!(characters));
     Ok(Drawn { characters, ..tab.run(include_str!("specimens.js"), &call).await? })
 }
 

@@ -31,7 +31,9 @@ pub(super) fn is_slight(renderings: &Renderings, colours: [Colour; 2], parts: &[
     // A bar or a slice in another vivid colour says something else, however small it is.
     let is_recoloured = wanted.chroma().min(seen.chroma()) >= VIVID && wanted.has_other_name(seen);
     parts.iter().all(|it| {
-        is_shade && is_small(it.source) || !is_recoloured && renderings.is_detail_of_logo(it.render)
+        let is_drawn = renderings.is_detail_of_logo(it.render)
+            || renderings.is_in_logo(it.render) && !wanted.is_plainly_other(seen);
+        is_shade && is_small(it.source) || !is_recoloured && is_drawn
     })
 }
 

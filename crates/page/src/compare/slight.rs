@@ -29,10 +29,18 @@ pub(super) fn set_aside(renderings: &Renderings, faults: &mut Vec<Fault>) -> Vec
 impl Renderings {
     /// Whether a box of the render is a small part of an icon, an avatar or a logo.
     pub(super) fn is_detail_of_logo(&self, render: Bounds) -> bool {
-        self.drawing_around(render).is_some_and(|it| {
+        self.logo_around(render).is_some_and(|it| 100 * render.area() <= DETAIL_PERCENT * it.area())
+    }
+
+    /// Whether a box of the render is any part of one.
+    pub(super) fn is_in_logo(&self, render: Bounds) -> bool {
+        self.logo_around(render).is_some()
+    }
+
+    fn logo_around(&self, render: Bounds) -> Option<Bounds> {
+        self.drawing_around(render).filter(|it| {
             self.page.css(it.width().min(it.height())) <= THICKEST_LOGO
                 && self.page.css(it.width().max(it.height())) <= LONGEST_LOGO
-                && 100 * render.area() <= DETAIL_PERCENT * it.area()
         })
     }
 

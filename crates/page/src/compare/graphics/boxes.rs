@@ -1,11 +1,12 @@
 //! The sizes of the page's boxes, from where the screenshot has the edges of each.
 
-use super::Sides;
 use super::edges::{Profile, Track};
 use super::pairing::{Link, Pairing};
+use super::{Side, Sides};
 use crate::Match;
-use crate::bounds::{Bounds, clusters};
+use crate::bounds::{Bounds, Shift, clusters};
 use crate::capture::Element;
+use crate::compare::text::runs::Run;
 use crate::fault::{Fault, Kind, Part};
 
 /// How far a size may be off: in CSS pixels, and in percent of it on top of that.
@@ -33,7 +34,14 @@ pub(super) fn check(sides: &Sides, pairing: &Pairing) -> Vec<Fault> {
     {
         let render = own.bounds.shrunk(sides.shrink);
         for is_width in [true, false] {
-            let Some(source) = other_size(sides, pairing, own, is_width) else { continue };
+            let is_its_box = |source: &Bounds| {
+                holds_its_text(sides, element, *source, is_width)
+                    && has_its_flanks(sides, render, *source, is_width)
+                    && !sides.is_refuted(&sides.part(*source, render))
+            };
+            let Some(source) = other_size(sides, pairing, own, is_width).filter(is_its_box) else {
+                continue;
+            };
             let change = |it: &Resized| extent(it.render, is_width) - extent(it.source, is_width);
             let own = Resized { element, is_width, source, render };
             // What fills a box of the wrong size, or takes the room that it leaves, has the same cause.
@@ -176,6 +184,58 @@ fn other_size(
     (is_other && !is_mark && !is_refuted()).then_some(source)
 }
 
+/// Whether a box of the screenshot holds the text of an element, and no neighbour's. Among like boxes,
+/// an end is easily paired with that of the next box.
+fn holds_its_text(sides: &Sides, element: usize, source: Bounds, is_width: bool) -> bool {
+    let (page, runs) = (&sides.renderings.page, sides.text.runs);
+    let (render, source) = (page.elements[element].bounds, sides.enlarged(source));
+    let is_own =
+        |run: &Run| page.ancestors(page.holders[run.holder].element).any(|it| it == element);
+    let is_between_ends = |text: Bounds| match is_width {
+        true => (source.left..source.right).contains(&text.centre()),
+        false => (source.top..source.bottom).contains(&text.middle()),
+    };
+    let own: Vec<&Run> =
+        sides.runs.touching(render).map(|it| &runs[it]).filter(|it| is_own(it)).collect();
+    let Some(Shift { x, y }) = own.first().map(|it| -it.shift()) else { return true };
+    let there = source.shift(if is_width { Shift { x: 0, y } } else { Shift { x, y: 0 } });
+    let is_neighbours = |run: &Run| {
+        there.holds_centre_of(run.source) && !render.touches(run.render) && !is_own(run)
+    };
+    4 * own.iter().filter(|it| is_between_ends(it.source)).count() >= 3 * own.len()
+        && !runs.iter().any(is_neighbours)
+}
+
+/// Whether the screenshot has an edge from one end of a box to the other, where the page's box has one.
+fn has_its_flanks(sides: &Sides, render: Bounds, source: Bounds, is_width: bool) -> bool {
+    /// In CSS pixels: how much the radius of a corner may differ.
+    const CORNER: i32 = 12;
+    let flanks = |Bounds { left, top, right, bottom }: Bounds| match is_width {
+        true => [top, bottom].map(|at| Track { upright: false, at, from: left, to: right }),
+        false => [left, right].map(|at| Track { upright: true, at, from: top, to: bottom }),
+    };
+    // How far the ends of the edges along a flank are from the flank's own.
+    let insets = |side: &Side, flank: Track, reach: i32| -> Option<i32> {
+        let out = flank.shift_of(0, reach);
+        let near = side.edges_in(flank.bounds().grow(out.x, out.y)).map(|it| it.track);
+        let along = near
+            .filter(|it| it.upright == flank.upright && 2 * it.overlap(flank) >= flank.length());
+        along.map(|it| (it.from - flank.from).abs().max((it.to - flank.to).abs())).min()
+    };
+    let corner = sides.ours.sheet.px(CORNER);
+    let mut own = flanks(render).into_iter().zip(flanks(source)).filter_map(|(seen, wanted)| {
+        let inset = insets(&sides.ours, seen, 2)
+            .filter(|&it| it <= corner + extent(render, !is_width) / 2)?;
+        Some(
+            insets(&sides.theirs, wanted, 2 * sides.tolerance)
+                .is_some_and(|it| it <= inset + corner),
+        )
+    });
+    // Only a box that is far from its size can have been confused with its neighbours.
+    let [wanted, seen] = [source, render].map(|it| extent(it, is_width));
+    3 * wanted.min(seen) >= 2 * wanted.max(seen) || own.clone().next().is_none() || own.any(|it| it)
+}
+
 /// Whether the screenshot has the very step that the page has across one side of a box. An edge that
 /// was too ragged to be found there is paired with some other edge.
 fn is_in_both(sides: &Sides, end: Track) -> bool {
@@ -222,7 +282,8 @@ fn strays(sides: &Sides, pairing: &Pairing, resized: &[Resized]) -> Vec<Fault> {
         };
         // A stretch of a curve that runs level may be paired with another. The end of a bar counts.
         let is_slight = group.iter().all(is_line) && renderings.is_stretch_of_chart(part.render);
-        Some(Fault::new(Kind::Position, message).at(part).slight_if(is_slight))
+        let is_true = !sides.is_refuted(&part);
+        is_true.then(|| Fault::new(Kind::Position, message).at(part).slight_if(is_slight))
     };
     clusters(&wanted, |bounds| bounds.grow(reach, reach), |_, _| true)
         .into_iter()

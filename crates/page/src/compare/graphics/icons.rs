@@ -9,13 +9,15 @@ use super::marks::{Mark, outline_step, rim};
 use super::{Side, Sides, Tally, icon_faults};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
-use crate::capture::Word;
+use crate::capture::{Element, Word};
 use crate::fault::{Fault, Part};
 use crate::spelling::counts;
 
 /// In CSS pixels: the smallest mark that is reported, and how far a stray one is looked for.
 const SMALLEST: i32 = 5;
 const FURTHEST: i32 = 160;
+/// In CSS pixels: the shortest upright rule.
+const DIVIDER: i32 = 20;
 /// In CSS pixels: the room that a frame's border takes.
 const RIM: i32 = 5;
 /// The contrast, of 255, that a reported mark has: in a clean picture, and in a compressed one.
@@ -145,7 +147,12 @@ fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
     let is_punctuation = sheet.erased_in(bounds.grow(sheet.px(10), 1)).any(|text| {
         let is_slight = 2 * bounds.height() <= text.height() || 3 * bounds.width() <= text.height();
         let is_vivid = mark.ink.chroma() > 60 && bounds.width().min(bounds.height()) >= sheet.px(6);
-        is_slight && !is_vivid && mark.size() <= 3 * text.height() / 2
+        // No punctuation is as large as a chevron, and stands apart from its word.
+        let is_chevron = mark.size() >= sheet.px(7)
+            && bounds.width().min(bounds.height()) >= sheet.px(4)
+            && text.gap_across(bounds) >= sheet.px(2)
+            && std::ptr::eq(side, &sides.theirs);
+        is_slight && !is_vivid && !is_chevron && mark.size() <= 3 * text.height() / 2
             || text.distance(bounds) <= 1 && bounds.height() <= text.height()
     });
     let is_underscore = bounds.height() <= sheet.px(2)
@@ -174,7 +181,7 @@ fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         && !is_in_row_of_bars
         && !is_corner
         && mark.size() >= sheet.px(SMALLEST)
-        && bounds.width() > sheet.px(2)
+        && (bounds.width() > sheet.px(2) || is_divider(sides, side, mark))
         && (bounds.height() > sheet.px(2) || bounds.width() >= sheet.px(8))
         && mark.contrast >= if sheet.lossy { NOISY_CONTRAST } else { CLEAN_CONTRAST }
         && seen_whole(side, mark)
@@ -184,6 +191,20 @@ fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         && !is_letters(sides, side, mark)
         && !is_ripple
         && !sides.is_out_of_view(side, bounds)
+}
+
+/// Whether a thin upright mark of the screenshot is a rule between two things, and so no caret.
+fn is_divider(sides: &Sides, side: &Side, mark: &Mark) -> bool {
+    let (sheet, bounds) = (&side.sheet, mark.bounds);
+    let there = sides.enlarged(bounds.shift(side.drift.leeway(bounds).likeliest));
+    let is_field = |it: &Element| {
+        it.control && it.tag != "a" && it.tag != "button" && it.bounds.holds_centre_of(there)
+    };
+    std::ptr::eq(side, &sides.theirs)
+        && bounds.height() >= sheet.px(DIVIDER)
+        && mark.contrast >= 2 * CLEAN_CONTRAST
+        && sheet.erased_in(bounds.grow(sheet.px(4), 0)).next().is_none()
+        && !sides.renderings.page.elements.iter().any(is_field)
 }
 
 /// Whether a mark is letters that no word was paired with. The checks of text answer for those.
@@ -203,10 +224,10 @@ fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
     // A bracket or a quote is part of the page's word, and may be no part of the word that was read.
     let there = sides.enlarged(mark.bounds.shift(side.drift.leeway(mark.bounds).likeliest));
     let has_it = |word: &Word| {
-        let is_sign = |it: char| it.is_ascii_punctuation();
+        let is_sign = |it: char| !counts(it);
         let is_before = there.centre() < word.bounds.centre();
         (if is_before { word.text.starts_with(is_sign) } else { word.text.ends_with(is_sign) })
-            && 3 * there.width() <= 2 * word.bounds.height()
+            && there.width() <= word.bounds.height()
             && 2 * there.height() <= 3 * word.bounds.height()
     };
     let mut near = sides.words.touching(there.grow(renderings.source.px(3), 0));
@@ -338,7 +359,10 @@ fn is_in_pixels(
             |&(x, y): &(i32, i32)| !known.iter().any(|it| it.contains(Bounds::pixel(x, y)));
         let detail =
             zone.points().filter(|&(x, y)| sheet.step(x, y) >= least).filter(is_free).count();
+        // A faint outline that runs by cannot stand for a strong icon.
+        let is_strong = |&(x, y): &(i32, i32)| sheet.step(x, y) >= mark.contrast / 8;
         100 * detail as i32 >= 30 * mark.detail
+            && (mark.is_frame || zone.points().filter(is_strong).any(|it| is_free(&it)))
     };
     [leeway.likeliest, leeway.least, leeway.most].into_iter().any(has_detail)
 }

@@ -17,6 +17,7 @@ mod sections;
 mod shadow;
 mod sheet;
 mod surfaces;
+mod tints;
 
 use self::edges::Edge;
 use self::marks::Mark;
@@ -26,7 +27,7 @@ use super::Renderings;
 use super::drift::Drift;
 use super::layout::{EXACT_PX, LAYOUT_PX};
 use super::similarity::{Tally, nearness};
-use super::text::runs::{Passage, Run};
+use super::text::runs::{Passage, Run, rewrapped_lists};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
 use crate::colour::Colour;
@@ -79,6 +80,8 @@ struct Sides<'a> {
     runs: BoxIndex,
     /// The screenshot's lines.
     lines: BoxIndex,
+    /// Where small boxes have wrapped to other rows, in the screenshot and in the render.
+    rewrapped: Vec<[Bounds; 2]>,
 }
 
 pub(super) fn check(renderings: &Renderings, text: &Text) -> Graphics {
@@ -92,7 +95,9 @@ pub(super) fn check(renderings: &Renderings, text: &Text) -> Graphics {
     let tolerance = theirs.sheet.px(if *mode == Match::Exact { EXACT_PX } else { LAYOUT_PX });
     let (words, runs) = (page.word_index(), BoxIndex::new(text.runs.iter().map(|run| run.render)));
     let lines = BoxIndex::new(renderings.reading.lines.iter().map(|line| line.bounds));
-    let sides = Sides { lines, renderings, theirs, ours, shrink, tolerance, text, words, runs };
+    let rewrapped = rewrapped_lists(renderings, text.runs, text.passages);
+    let sides =
+        Sides { rewrapped, lines, renderings, theirs, ours, shrink, tolerance, text, words, runs };
 
     let (mut shapes, mut colours) = (Tally::default(), Tally::default());
     let pairing = Pairing::new(&sides);
@@ -121,6 +126,11 @@ pub(super) fn check(renderings: &Renderings, text: &Text) -> Graphics {
     faults.extend(surfaces);
     let is_told = |source| faults.iter().any(|it| !it.is_slight && it.covers(source));
     faults.extend(bullets::check(&sides, &is_told));
+    let is_told = |part: &Part| {
+        let mut parts = faults.iter().filter(|it| !it.is_slight).flat_map(|it| &it.parts);
+        parts.any(|it| it.source.grow(4, 4).touches(part.source) || it.render.touches(part.render))
+    };
+    faults.extend(tints::check(&sides, &is_told));
     let is_long = |edge: &Edge| {
         edge.track.length() >= sides.theirs.sheet.px(40) && edge.profile.calm == [true; 2]
     };
@@ -195,9 +205,14 @@ impl Sides<'_> {
         Part::new(self.enlarged(source), render, self.renderings.selector_at(render))
     }
 
-    /// Whether the pixels refute a finding about a part.
+    /// Whether the pixels refute a finding about a part, or it lies among boxes that have wrapped to
+    /// other rows. There the same place has another box in each picture.
     fn is_refuted(&self, part: &Part) -> bool {
-        super::refutation::looks_the_same(self.renderings, Kind::Region, part)
+        let is_rewrapped = |[source, render]: &[Bounds; 2]| {
+            source.contains(part.source) || render.contains(part.render)
+        };
+        self.rewrapped.iter().any(is_rewrapped)
+            || super::refutation::looks_the_same(self.renderings, Kind::Region, part)
     }
 
     /// How far two colours are apart. Compression keeps brightness, and smears hue.

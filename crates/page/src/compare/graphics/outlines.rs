@@ -58,7 +58,10 @@ pub(super) fn check(
                 continue;
             };
             let is_confirmed = |it: &Difference| match it {
-                Difference::Colour(_) => !sides.has_like_at(side, edge.track, &[seen.shift]),
+                Difference::Colour(_) => {
+                    !sides.has_like_at(side, edge.track, &[seen.shift])
+                        && !has_its_ink(sides, &edge)
+                }
                 _ => !sides.has_outline_of(side, &edge, *it == Difference::Shadow),
             };
             let difference =
@@ -96,6 +99,22 @@ fn is_notable(sides: &Sides, side: &Side, edge: &Edge) -> bool {
         && !is_in_mark
         && !sides.is_out_of_view(side, bounds)
         && !side.scrollbars.iter().any(|it| it.contains(bounds))
+}
+
+/// Whether the page has the colour of a screenshot's line along most of it. The curves of a chart run
+/// close together, and a level stretch of one is easily paired with another.
+fn has_its_ink(sides: &Sides, edge: &Edge) -> bool {
+    let (track, ink, reach) = (edge.track, edge.profile.ink, sides.tolerance / 3);
+    let has_it = |shift: Shift| {
+        let is_inked = |&along: &i32| {
+            (-reach..=reach).map(|across| track.point(along, across)).any(|(x, y)| {
+                let there = sides.ours.sheet.at(x + shift.x, y + shift.y);
+                there.distance(ink) <= 64 && !there.has_other_name(ink)
+            })
+        };
+        3 * (track.from..track.to).filter(is_inked).count() as i32 >= 2 * track.length()
+    };
+    [sides.theirs.drift.leeway(track.bounds()).likeliest, Shift::default()].into_iter().any(has_it)
 }
 
 /// Whether the page paints text along most of a level edge. A menu that covers a row of text may leave

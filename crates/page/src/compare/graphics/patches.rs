@@ -219,7 +219,11 @@ fn other_fill(
     let (leeway, reach) = (side.drift.leeway(bounds), sides.tolerance / 2);
     let zone = leeway.zone(bounds).grow(reach, reach).clip(sheet.bounds());
     let enough = patch.area as usize / 8;
-    if zone.points().filter(|&(x, y)| is_like(sheet.at(x, y))).nth(enough).is_some() {
+    let has = |image, count: usize| {
+        zone.points().filter(|&(x, y)| is_like(Colour::at(image, x, y))).nth(count).is_some()
+    };
+    // A badge that its text nearly fills can be painted out with that text.
+    if has(&sheet.image, enough) || has(&sheet.with_text, 4 * enough) {
         return None;
     }
     let there = bounds.shift(leeway.likeliest).clip(sheet.bounds());

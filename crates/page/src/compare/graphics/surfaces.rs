@@ -219,19 +219,19 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         let Some(whole) = Bounds::around(area.iter().map(|&(x, y)| Bounds::pixel(x, y))) else {
             continue;
         };
-        let colour_at = |shift: Shift| {
-            let sample = area.iter().step_by(1 + area.len() / 400);
-            Colour::median(
-                &mut sample
-                    .map(|&(x, y)| other.sheet.at(x + shift.x, y + shift.y))
-                    .collect::<Vec<_>>(),
-            )
+        let sample = || area.iter().step_by(1 + area.len() / 400);
+        // A badge that its text nearly fills can be painted out with that text.
+        let colours_at = |shift: Shift| {
+            [&other.sheet.image, &other.sheet.with_text].map(|image| {
+                let there = sample().map(|&(x, y)| Colour::at(image, x + shift.x, y + shift.y));
+                Colour::median(&mut there.collect::<Vec<_>>())
+            })
         };
         // A fixed button or a footer stays in its place, however far the text has drifted.
         let shifts = [shift, side.drift.leeway(whole).likeliest, Shift::default()];
         let there = shifts
             .into_iter()
-            .map(colour_at)
+            .flat_map(colours_at)
             .min_by_key(|it| it.distance(colour))
             .unwrap_or(colour);
         // A logo that was drawn by eye has flat parts where the screenshot's has detail.
@@ -247,8 +247,14 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         let is_smear = side.sheet.lossy
             && whole.width().max(whole.height()) <= side.sheet.px(SMEAR.0)
             && there.distance(colour) <= SMEAR.1;
-        let is_thin =
-            area.len() as i32 <= side.sheet.px(THINNEST) * whole.width().max(whole.height());
+        // The borders of many boxes join into one large area.
+        let is_inner = |&&(x, y): &&(i32, i32)| {
+            let around = [(x - 2, y), (x + 2, y), (x, y - 2), (x, y + 2)];
+            around.iter().all(|&(x, y)| side.sheet.at(x, y).distance(colour) <= 8)
+        };
+        let is_thin = area.len() as i32
+            <= side.sheet.px(THINNEST) * whole.width().max(whole.height())
+            || 5 * sample().filter(is_inner).count() < sample().count();
         let (part, colours) = match is_ours {
             true => (sides.part(whole.shift(shift), whole), [there, colour]),
             false => (sides.part(whole, whole.shift(shift)), [colour, there]),

@@ -132,8 +132,11 @@ fn candidates(letters: &[Bounds], expected: Bounds) -> Vec<Bounds> {
                     break;
                 }
                 whole = whole.union(word);
-                let is_large_enough =
-                    2 * whole.width() + 4 >= expected.width() && 2 * whole.height() >= height;
+                // A 1 is a third as wide as another digit.
+                let is_one_character =
+                    expected.width() < height && 5 * (whole.height() - height).abs() <= height;
+                let is_large_enough = is_one_character
+                    || 2 * whole.width() + 4 >= expected.width() && 2 * whole.height() >= height;
                 found.extend(is_large_enough.then_some(whole));
             }
         }

@@ -134,8 +134,14 @@ pub(super) fn pair(renderings: &Renderings, stretches: &[Stretch], drift: &Drift
                 pair.agreement = Agreement::Same;
             }
             // A line that was bound by its place alone may be an icon.
-            let is_text =
-                confident_length(pair.read(renderings)) > 0 || pair.cost <= 2.0 * SAME_WORD;
+            // OCR is rarely sure of a lone digit.
+            let is_digit = |text: &str| text.len() <= 2 && text.parse::<u8>().is_ok();
+            let is_other_digit = is_digit(&read)
+                && is_digit(&live)
+                && 5 * (pair.source.height() - pair.render.height()).abs() <= pair.render.height();
+            let is_text = confident_length(pair.read(renderings)) > 0
+                || pair.cost <= 2.0 * SAME_WORD
+                || is_other_digit;
             all.extend((is_text || pair.agreement == Agreement::Same).then_some(pair));
         }
     }
@@ -255,6 +261,7 @@ fn align(renderings: &Renderings, stretch: &Stretch) -> Vec<Pair> {
     let mut add = |read: Range<usize>, written: Range<usize>| {
         let bounds = Bounds::around(said[read.clone()].iter().map(|word| word.bounds));
         let Some(bounds) = bounds.filter(|_| !written.is_empty()) else { return };
+        let written = without_unread(page, &live, written, &text_of(&said[read.clone()]));
         let said = stretch.said.start + read.start..stretch.said.start + read.end;
         pairs.push(Pair {
             line: Some(stretch.line),
@@ -272,6 +279,24 @@ fn align(renderings: &Renderings, stretch: &Stretch) -> Vec<Pair> {
         add(read..read_ends[to.0].0, written..live_ends[to.1].0);
     }
     pairs
+}
+
+/// The tokens in `written` that say what was read, if those before or after them are another element's.
+/// OCR skips a badge beside a word, which is then looked for by its shape.
+fn without_unread(
+    page: &Capture,
+    tokens: &[&[usize]],
+    written: Range<usize>,
+    read: &str,
+) -> Range<usize> {
+    let holder = |token: usize| page.words[tokens[token][0]].holder;
+    let cuts = (written.start + 1..written.end).filter(|&at| holder(at - 1) != holder(at));
+    let mut sides = cuts.flat_map(|at| [written.start..at, at..written.end]);
+    let says_it = |it: &Range<usize>| {
+        let own = folded(&page.text(&tokens[it.clone()].concat()));
+        !own.is_empty() && own == folded(read)
+    };
+    sides.find(says_it).filter(|_| !says_it(&written)).unwrap_or(written.clone())
 }
 
 /// Groups words that have no space between them, but for the characters of scripts that use none.

@@ -18,6 +18,8 @@ use crate::spelling::{counts, folded, quoted};
 const LEAST_CHECKED_PERCENT: i64 = 50;
 /// The confidence, of 100, that a word of one or two characters needs.
 const SURE_OF_A_SHORT_WORD: u8 = 90;
+/// In CSS pixels.
+const SMALL_PRINT: i32 = 12;
 /// After this many lines that the page lacks, the rest are not searched for in its pixels.
 const MOST_SEARCHES: usize = 120;
 
@@ -117,7 +119,9 @@ fn as_text<'a>(
 ) -> Option<Unclaimed<'a>> {
     let is_word = |word: &ReadWord| {
         let needed = if word.length() >= SHORTEST_TEXT { 0 } else { SURE_OF_A_SHORT_WORD };
-        word.length() > 0 && word.confidence >= needed
+        // A caret, a divider and the mouse pointer over a field all read as a thin letter.
+        let is_stroke = words.len() == 1 && ["I", "l", "i", "T"].contains(&&*word.text);
+        word.length() > 0 && word.confidence >= needed && !is_stroke
     };
     let words = &words[words.iter().position(is_word)?..=words.iter().rposition(is_word)?];
     let longest = words.iter().max_by_key(|word| word.length())?;
@@ -276,9 +280,8 @@ fn extra_fault(renderings: &Renderings, binding: &Binding, words: &[usize]) -> O
         renderings.place(render)
     );
     let source = render.shift(-binding.drift.near(render)[0]);
-    Some(Fault::new(Kind::ExtraText, message).at(Part::new(
-        source,
-        render,
-        &page.holder(words[0]).selector,
-    )))
+    // The small print of a logo is drawn in other places, and cannot be read.
+    let is_slight = page.css(render.height()) <= SMALL_PRINT && renderings.is_in_logo(render);
+    let part = Part::new(source, render, &page.holder(words[0]).selector);
+    Some(Fault::new(Kind::ExtraText, message).at(part).slight_if(is_slight))
 }

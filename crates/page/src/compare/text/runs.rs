@@ -155,13 +155,38 @@ pub(in crate::compare) fn passages(renderings: &Renderings, runs: &[Run]) -> Vec
     passages
 }
 
+/// Where boxes that wrap as words do have gone to other rows: from the first such box to the end of
+/// their list, in the screenshot and in the render.
+pub(in crate::compare) fn rewrapped_lists(
+    renderings: &Renderings,
+    runs: &[Run],
+    passages: &[Passage],
+) -> Vec<[Bounds; 2]> {
+    /// In CSS pixels: the padding of such a box.
+    const PADDING: i32 = 16;
+    let zones = |passage: &Passage| {
+        let neighbours = passage.runs.windows(2).map(|it| (&runs[it[0]], &runs[it[1]]));
+        let (first, _) = neighbours.into_iter().find(|(a, b)| {
+            a.source.same_row(b.source) != a.render.same_row(b.render)
+                && a.holder != b.holder
+                && wrapping_list(renderings, a).is_some()
+        })?;
+        let padding = renderings.source.px(PADDING);
+        let from =
+            |whole: Bounds, own: Bounds| Bounds { top: own.top, ..whole }.grow(padding, padding);
+        Some([from(passage.source, first.source), from(passage.render, first.render)])
+    };
+    passages.iter().filter_map(zones).collect()
+}
+
 /// The element in which a run's box wraps as a word does, such as a cloud of tags.
 fn wrapping_list(renderings: &Renderings, run: &Run) -> Option<usize> {
     let (elements, holder) = (&renderings.page.elements, &renderings.page.holders[run.holder]);
     let list = |item: usize| {
         let (item, list) = (&elements[item], elements[item].parent?);
-        let is_word = item.bounds.height() <= 3 * run.render.height()
-            && item.bounds.width() <= run.render.width() + 4 * run.render.height();
+        let em = run.render.height().max(renderings.page.px(holder.size as i32));
+        let is_word =
+            item.bounds.height() <= 3 * em && item.bounds.width() <= run.render.width() + 4 * em;
         ((item.inline || elements[list].wraps) && is_word).then_some(list)
     };
     renderings.page.ancestors(holder.element).take(2).find_map(list)

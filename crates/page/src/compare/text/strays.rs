@@ -11,6 +11,10 @@ use crate::spelling::folded;
 
 /// The most characters of a word that an icon can be taken for.
 const SHORT: usize = 2;
+/// The most characters of a word that a page often has twice, and how many times the tolerance it
+/// must be off to have been bound to the wrong copy.
+const COMMON: usize = 7;
+const FAR: i32 = 4;
 /// In CSS pixels: how far away text is still a neighbour.
 const NEIGHBOURHOOD: i32 = 120;
 
@@ -24,8 +28,9 @@ pub(super) fn take(renderings: &Renderings, pairs: &mut Vec<Pair>) -> Vec<Pair> 
             let its = pairs[other].source.shift_to(pairs[other].render);
             other != own && (its.x - shift.x).abs().max((its.y - shift.y).abs()) <= tolerance / 2
         };
-        shift.x.abs().max(shift.y.abs()) > tolerance
-            && folded(&renderings.page.text(&pair.words)).len() <= SHORT
+        let (off, length) =
+            (shift.x.abs().max(shift.y.abs()), folded(&renderings.page.text(&pair.words)).len());
+        (off > tolerance && length <= SHORT || off > FAR * tolerance && length <= COMMON)
             && !index.touching(pair.source.grow(reach, reach)).any(moved_alike)
     };
     let mut strays = pairs.iter().enumerate().map(is_stray).collect::<Vec<_>>().into_iter();

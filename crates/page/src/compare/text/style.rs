@@ -114,8 +114,10 @@ fn slant(text: &str, theirs: &Glyphs, ours: &Glyphs) -> f32 {
     let gain = gains[1] - gains[0];
     if gain.abs() >= OTHER_GAIN && gains[0] * gains[1] < 0.0 && by * gain > 0.0 {
         by.signum() * by.abs().max(2.0 * SLANT)
-    } else if 5 * text.matches(['2', '4', '7', '/']).count() > text.len() {
-        // Each font leans the diagonals of these characters in its own way.
+    } else if 5 * text.matches(['2', '4', '7', '/']).count() > text.len()
+        || by.signum() * gain < OTHER_GAIN / 3.0
+    {
+        // Each font leans its diagonals in its own way.
         by / 2.0
     } else {
         by
@@ -403,7 +405,13 @@ fn is_slight(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> 
     let is_tiny = runs.iter().all(is_tiny);
     match difference {
         Difference::Size(size, wanted) => {
-            (is_little || is_tiny) && (size / wanted).ln().abs() < 2.0 * LAYOUT_SIZE
+            // Three letters are measured well enough if their width bears out their height.
+            let is_borne_out = |run: &&Run| {
+                let widths = (run.render.width() as f32 / run.source.width() as f32).ln();
+                letters + 1 == FEWEST_LETTERS && widths * (size / wanted).ln().signum() > 0.2
+            };
+            (is_little && !runs.iter().all(is_borne_out) || is_tiny)
+                && (size / wanted).ln().abs() < 2.0 * LAYOUT_SIZE
         }
         _ if is_tiny => true,
         // A word of two colours is measured as either.

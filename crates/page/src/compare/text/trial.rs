@@ -7,13 +7,13 @@ use similar::{Algorithm, DiffTag};
 
 use crate::capture::specimens::{FACES, Specimens};
 use crate::glyphs::{Glyphs, Strip};
-use crate::spelling::skeleton;
+use crate::spelling::{corrected, skeleton};
 
 /// The columns of a strip that one letter takes.
 const LETTER_COLUMNS: f32 = 12.0;
 /// With more separate edits than this, the two are different words.
 const MOST_EDITS: usize = 3;
-/// The slant from which the ink is set upright first.
+/// The slant from which the ink is tried upright too. The stroke of a 7 leans as italics do.
 const ITALIC: f32 = 0.1;
 
 /// The characters of the page's text, and those of a reading that stand in their place.
@@ -31,7 +31,8 @@ fn is_identifier(text: &str) -> bool {
 /// Some ink, and the page's text for it.
 pub(super) struct Trial<'a> {
     specimens: &'a Specimens,
-    ink: Strip,
+    /// As it is and, if it leans, upright.
+    ink: Vec<Strip>,
     columns: usize,
     /// The page's text, and its cost in each face.
     live: &'a str,
@@ -51,7 +52,7 @@ impl<'a> Trial<'a> {
     /// `None` if the text cannot be set.
     pub(super) fn new(specimens: &'a Specimens, ink: &Glyphs, live: &'a str) -> Option<Self> {
         let (columns, slant) = (ink.columns(), Some(ink.slant()).filter(|&slant| slant > ITALIC));
-        let ink = ink.upright_strip(columns, slant.unwrap_or(0.0));
+        let ink = [0.0].into_iter().chain(slant).map(|it| ink.upright_strip(columns, it)).collect();
         let trial = Self { specimens, ink, columns, live, costs: Vec::new() };
         let costs = (0..FACES.len()).map(|face| trial.cost(live, face)).collect::<Option<_>>()?;
         Some(Self { costs, ..trial })
@@ -63,7 +64,8 @@ impl<'a> Trial<'a> {
     }
 
     fn cost(&self, text: &str, face: usize) -> Option<f32> {
-        Some(self.ink.elastic(&self.specimens.set(text, face)?.strip(self.columns)))
+        let set = self.specimens.set(text, face)?.strip(self.columns);
+        self.ink.iter().map(|ink| ink.elastic(&set)).reduce(f32::min)
     }
 
     fn best_cost(&self, text: &str) -> Option<f32> {
@@ -73,6 +75,11 @@ impl<'a> Trial<'a> {
     /// The page's text with those of a reading's differences that fit the ink better, one by one, so
     /// that the reading's own slips are not passed on.
     pub(super) fn towards(&self, read: &str) -> Option<Advice> {
+        let advices = corrected(read, self.live).into_iter().filter_map(|it| self.with_edits(&it));
+        advices.min_by(|a, b| a.cost.total_cmp(&b.cost))
+    }
+
+    fn with_edits(&self, read: &str) -> Option<Advice> {
         let (mut text, read): (Vec<char>, Vec<char>) =
             (self.live.chars().collect(), read.chars().collect());
         let ops = similar::capture_diff_slices(Algorithm::Myers, &text, &read);
@@ -152,8 +159,8 @@ impl<'a> Trial<'a> {
         if is_longer {
             others.extend([format!("{signs}1{number}"), format!("{}1", self.live)]);
         }
-        if self.live.len() == 1 {
-            others.extend(('0'..='9').map(String::from));
+        if self.live.matches(char::is_numeric).count() == 1 && number.len() == 1 {
+            others.extend(('0'..='9').map(|digit| format!("{signs}{digit}")));
         }
         let advice = |text: String| {
             let cost = self.best_cost(&text)?;

@@ -14,7 +14,7 @@ use crate::fault::{Fault, Kind, Part};
 use crate::glyphs::Glyphs;
 use crate::reading::{Cutting, Magnification, ReadWord, text_of};
 use crate::spelling::{
-    accents, flips_a_sign, folded, merges_thin_letters, quoted, reads_bars_as_letters,
+    accents, corrected, flips_a_sign, folded, merges_thin_letters, quoted, reads_bars_as_letters,
     reverses_a_relation, skeleton,
 };
 
@@ -170,6 +170,7 @@ fn verdict(
         && (pair.likeness < Likeness::Identical || pair.longer.is_some());
     let is_slip = |text: &str| {
         !pixels_differ && merges_thin_letters(&live, text)
+            || corrected(text, &live).contains(&live)
             || reads_bars_as_letters(&live, text)
             || slips::takes_in_neighbour(renderings, pair, text)
             || slips::is_partly_read(renderings, pair, text)
@@ -214,7 +215,9 @@ fn verdict(
     let by_reading = by_reading || !reads_alike && is_other_word && unset;
     match best {
         Some(advice) => Agreement::Changed(advice.text.clone()),
-        None if by_reading && !is_slip(&second) => Agreement::Changed(second),
+        None if by_reading && !is_slip(&second) => {
+            Agreement::Changed(corrected(&second, &live).swap_remove(0))
+        }
         None if reads_alike && skeleton(&second) == written || pair.cost <= SAME_WORD => {
             Agreement::Same
         }

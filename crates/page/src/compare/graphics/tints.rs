@@ -1,0 +1,120 @@
+//! Vivid colour that one sheet has and the other has nowhere near: an accent bar, a chart's curve, a few
+//! bars of a strip. This needs no shape, so it sees what is too thin or too crowded for a mark or a patch.
+
+use super::{Side, Sides};
+use crate::bounds::{Bounds, clusters};
+use crate::colour::Colour;
+use crate::fault::{Fault, Kind, Part};
+
+/// In CSS pixels: the side of a cell, and how far from its place a colour is looked for.
+const CELL: i32 = 8;
+const REACH: i32 = 12;
+/// Of 255: the least chroma of a vivid pixel, and of one that can stand for it.
+const VIVID: u8 = 96;
+const TINTED: u8 = 36;
+/// In CSS pixels: the least length and area that are reported.
+const SHORTEST: i32 = 16;
+const SMALLEST: i32 = 44;
+
+/// The vivid pixels of one cell that the other sheet lacks.
+struct Lacking {
+    bounds: Bounds,
+    colour: Colour,
+    area: i32,
+}
+
+/// `is_told` says whether another fault is about a part.
+pub(super) fn check(sides: &Sides, is_told: &dyn Fn(&Part) -> bool) -> Vec<Fault> {
+    let mut groups: Vec<(bool, Colour, Vec<Part>)> = Vec::new();
+    for (is_ours, side, other) in
+        [(false, &sides.theirs, &sides.ours), (true, &sides.ours, &sides.theirs)]
+    {
+        let (sheet, cell) = (&side.sheet, side.sheet.px(CELL));
+        let cells = sheet.bounds().shrunk(cell).points().map(|(x, y)| {
+            Bounds::new(x * cell, y * cell, (x + 1) * cell, (y + 1) * cell).clip(sheet.bounds())
+        });
+        let found: Vec<Lacking> = cells.filter_map(|it| lacking(sides, side, other, it)).collect();
+        let boxes: Vec<Bounds> = found.iter().map(|it| it.bounds).collect();
+        let is_alike = |a: usize, b: usize| !found[a].colour.has_other_name(found[b].colour);
+        for group in clusters(&boxes, |it| it.grow(cell, cell), is_alike) {
+            let whole = Bounds::around(group.iter().map(|&it| boxes[it])).unwrap_or_default();
+            let area: i32 = group.iter().map(|&it| found[it].area).sum();
+            let colour =
+                Colour::median(&mut group.iter().map(|&it| found[it].colour).collect::<Vec<_>>());
+            let there = whole.shift(side.drift.leeway(whole).likeliest);
+            let part = if is_ours { sides.part(there, whole) } else { sides.part(whole, there) };
+            let mut told = groups.iter().flat_map(|it| &it.2);
+            if whole.width().max(whole.height()) < sheet.px(SHORTEST)
+                || area < sheet.px(SMALLEST) * sheet.px(1)
+                || is_told(&part)
+                || told.any(|it| it.source.touches(part.source))
+                || sides.is_refuted(&part)
+            {
+                continue;
+            }
+            let part =
+                Part { label: format!("at {}", sides.renderings.place(part.source)), ..part };
+            match groups.iter_mut().find(|it| it.0 == is_ours && it.1.distance(colour) <= 32) {
+                Some(group) => group.2.push(part),
+                None => groups.push((is_ours, colour, vec![part])),
+            }
+        }
+    }
+    groups
+        .iter()
+        .flat_map(|(is_ours, colour, parts)| describe(sides, *is_ours, *colour, parts))
+        .collect()
+}
+
+fn lacking(sides: &Sides, side: &Side, other: &Side, cell: Bounds) -> Option<Lacking> {
+    let sheet = &side.sheet;
+    // The coloured fringe of a letter is one pixel wide, and a photograph has no two pixels alike.
+    let is_solid = |&(x, y): &(i32, i32)| {
+        let own = sheet.at(x, y);
+        let has_like = |beside: [(i32, i32); 2], most: u8| {
+            beside.iter().any(|&(x, y)| sheet.at(x, y).distance(own) <= most)
+        };
+        let ways = [[(x - 1, y), (x + 1, y)], [(x, y - 1), (x, y + 1)]];
+        own.chroma() >= VIVID
+            && ways.iter().all(|&it| has_like(it, VIVID))
+            && ways.iter().any(|&it| has_like(it, 8))
+    };
+    let vivid: Vec<(i32, i32)> = cell.points().filter(is_solid).collect();
+    let &(x, y) = vivid.get(vivid.len() / 2).filter(|_| vivid.len() >= 4)?;
+    let (colour, reach) = (sheet.at(x, y), sheet.px(REACH));
+    let is_like = |it: Colour| it.chroma() >= TINTED && it.has_hue_of(colour);
+    let has_it = |zone: Bounds| {
+        let points = zone.grow(reach, reach).clip(other.sheet.bounds()).points();
+        points.filter(|&(x, y)| is_like(Colour::at(&other.sheet.with_text, x, y))).nth(2).is_some()
+    };
+    if is_like(Colour::at(&other.sheet.with_text, x, y))
+        || has_it(side.drift.leeway(cell).zone(cell))
+        || sides.is_out_of_view(side, cell)
+    {
+        return None;
+    }
+    let own = vivid.into_iter().filter(|&(x, y)| is_like(sheet.at(x, y)));
+    let bounds = Bounds::around(own.clone().map(|(x, y)| Bounds::pixel(x, y)))?;
+    Some(Lacking { bounds, colour, area: own.count() as i32 })
+}
+
+fn describe(sides: &Sides, is_ours: bool, colour: Colour, parts: &[Part]) -> Vec<Fault> {
+    let renderings = sides.renderings;
+    let message = |first: usize| {
+        let Part { source, render, .. } = parts[first];
+        let (size, beside) = (renderings.size(source), renderings.beside(render));
+        match is_ours {
+            true => format!(
+                "Yours has the colour {colour} in the {size} at {}{beside}, and the reference does not",
+                renderings.place(render)
+            ),
+            false => format!(
+                "The reference has the colour {colour} in the {size} at {}{beside}; yours does not",
+                renderings.place(source)
+            ),
+        }
+    };
+    let is_slight = parts.iter().all(|it| renderings.is_in_logo(it.render));
+    let faults = Fault::for_each(Kind::Colour, parts.to_vec(), message);
+    faults.into_iter().map(|it| it.slight_if(is_slight)).collect()
+}
