@@ -38,6 +38,9 @@ const HEADING_DOTS: i32 = 11;
 /// A picture is at most this many dots wide, so that its numbers are legible once it is shrunk to fit a screen.
 const DOTS_ACROSS: u32 = 800;
 
+/// More numbers than this hide the page, so each finding then has its number on its first box only.
+const MOST_NUMBERS: usize = 16;
+
 /// In pixels. Providers shrink a larger picture until its text is illegible, or refuse it.
 const WIDEST_SENT: u32 = 2600;
 const TALLEST_SENT: u32 = 1600;
@@ -89,8 +92,12 @@ pub(crate) fn side_by_side(source: &Source, render: &RgbImage, marks: &[Mark]) -
         let mut pen = Pen { picture: &mut picture, within: Bounds { top: 0, ..panel }, dot };
         pen.write(heading, x + 2 * dot, 2 * dot);
         pen.within = panel;
+        let place = |bounds: &[Bounds; 2]| bounds[side].shift(Shift { x, y });
+        marks.iter().flat_map(|it| &it.boxes).for_each(|it| pen.frame(place(it)));
+        let is_crowded = marks.iter().map(|it| it.boxes.len()).sum::<usize>() > MOST_NUMBERS;
         for Mark { number, boxes } in marks.iter().rev() {
-            boxes.iter().for_each(|bounds| pen.mark(bounds[side].shift(Shift { x, y }), *number));
+            let numbered = boxes.iter().take(if is_crowded { 1 } else { MOST_NUMBERS });
+            numbered.for_each(|it| pen.number(place(it), *number));
         }
     }
     picture
@@ -122,13 +129,20 @@ impl Pen<'_> {
         }
     }
 
-    fn mark(&mut self, bounds: Bounds, number: u32) {
-        let dot = self.dot;
-        let frame = bounds.grow(2 * dot, 2 * dot).clip(self.within);
-        self.fill(Bounds { bottom: frame.top + dot, ..frame }, MARK);
-        self.fill(Bounds { top: frame.bottom - dot, ..frame }, MARK);
-        self.fill(Bounds { right: frame.left + dot, ..frame }, MARK);
-        self.fill(Bounds { left: frame.right - dot, ..frame }, MARK);
+    fn around(&self, bounds: Bounds) -> Bounds {
+        bounds.grow(self.dot + 2, self.dot + 2).clip(self.within)
+    }
+
+    fn frame(&mut self, bounds: Bounds) {
+        let (frame, thickness) = (self.around(bounds), (self.dot / 2).max(2));
+        self.fill(Bounds { bottom: frame.top + thickness, ..frame }, MARK);
+        self.fill(Bounds { top: frame.bottom - thickness, ..frame }, MARK);
+        self.fill(Bounds { right: frame.left + thickness, ..frame }, MARK);
+        self.fill(Bounds { left: frame.right - thickness, ..frame }, MARK);
+    }
+
+    fn number(&mut self, bounds: Bounds, number: u32) {
+        let (frame, dot) = (self.around(bounds), self.dot);
         let digits = number.to_string();
         let (left, top) = (frame.left, (frame.top - 9 * dot).max(self.within.top));
         let right = left + (6 * digits.len() as i32 + 1) * dot;

@@ -11,9 +11,10 @@ use crate::selectors;
 const MOST_FINDINGS: usize = 12;
 /// So that one kind of fault does not crowd out the others.
 const MOST_OF_A_KIND: usize = 4;
-/// A finding names this many elements at most, in this many selectors.
+/// A finding names this many elements at most, in this many selectors of this length in all.
 const MOST_PARTS: usize = 64;
 const MOST_SELECTORS: usize = 8;
+const MOST_CHARACTERS: usize = 640;
 
 /// In the order of repair: how the page is built, what it says, then sizes, which move what follows them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -113,7 +114,12 @@ impl Fault {
         let (mut faults, mut first) = (Vec::new(), 0);
         while first < parts.len() {
             let mut count = (parts.len() - first).min(MOST_PARTS);
-            while by_selector(parts[first..first + count].iter()).len() > MOST_SELECTORS {
+            let is_too_long = |count: usize| {
+                let groups = by_selector(parts[first..first + count].iter());
+                groups.len() > MOST_SELECTORS
+                    || groups.iter().map(|it| it.0.len()).sum::<usize>() > MOST_CHARACTERS
+            };
+            while count > 1 && is_too_long(count) {
                 count = count * 3 / 4;
             }
             faults.push(

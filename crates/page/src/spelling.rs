@@ -7,7 +7,12 @@ const CURRENCIES: &str = "$€£¥₹₽₩";
 
 /// Whether a character carries meaning, unlike most punctuation and every icon.
 pub(crate) fn counts(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '%' || CURRENCIES.contains(letter)
+    letter.is_alphanumeric() && !is_icon(letter) || letter == '%' || CURRENCIES.contains(letter)
+}
+
+/// Whether a character is a letter in a circle or a square, which pages use as an icon.
+fn is_icon(letter: char) -> bool {
+    matches!(letter, 'ℹ' | '\u{249c}'..='\u{24e9}' | '\u{1f110}'..='\u{1f1ff}')
 }
 
 pub(crate) fn starts_amount(letter: char) -> bool {
@@ -73,6 +78,12 @@ pub(crate) fn flips_a_sign(a: &str, b: &str) -> bool {
     signs(a).len() == signs(b).len() && signs(a) != signs(b)
 }
 
+/// Whether the texts differ only in having one digit for another.
+pub(crate) fn swaps_digits(a: &str, b: &str) -> bool {
+    let is_swap = |(a, b): (char, char)| a == b || a.is_ascii_digit() && b.is_ascii_digit();
+    a != b && a.len() == b.len() && a.chars().zip(b.chars()).all(is_swap)
+}
+
 /// Whether `read` is `written` with neighbouring thin letters taken for one, as in small type they are.
 pub(crate) fn merges_thin_letters(written: &str, read: &str) -> bool {
     let merged = |text: &str| {
@@ -105,14 +116,15 @@ pub(crate) fn corrected(read: &str, written: &str) -> Vec<String> {
     let mut results = [String::new(), String::new()];
     for op in similar::capture_diff_slices(similar::Algorithm::Myers, &own, &read) {
         let (old, new) = (&own[op.old_range()], &read[op.new_range()]);
-        let digits: Option<Vec<char>> = new.iter().copied().map(as_digit).collect();
-        let stems = |it: &[char]| folded(&String::from_iter(it));
+        let is_twin = |a: char, b: char| {
+            (a.is_ascii_digit() || b.is_ascii_digit()) && as_digit(a) == as_digit(b) || is_sign(&a)
+        };
+        let new: Vec<char> = match old.len() == new.len() {
+            true => old.iter().zip(new).map(|(&a, &b)| if is_twin(a, b) { a } else { b }).collect(),
+            false => new.to_vec(),
+        };
         let has_letters = new.iter().any(|it| !it.is_ascii_digit());
-        let has_twin = old.iter().chain(new).any(char::is_ascii_digit) && stems(old) == stems(new);
-        let both = match digits {
-            _ if old.len() == new.len() && (has_twin || old.iter().all(is_sign)) => {
-                [old.to_vec(), old.to_vec()]
-            }
+        let both = match new.iter().copied().map(as_digit).collect::<Option<Vec<char>>>() {
             Some(digits)
                 if has_letters && !old.is_empty() && old.iter().all(char::is_ascii_digit) =>
             {
@@ -120,7 +132,7 @@ pub(crate) fn corrected(read: &str, written: &str) -> Vec<String> {
                 single.dedup_by(|a, b| (*a, *b) == ('1', '1'));
                 [digits, single]
             }
-            _ => [new.to_vec(), new.to_vec()],
+            _ => [new.clone(), new],
         };
         results.iter_mut().zip(both).for_each(|(result, letters)| result.extend(letters));
     }
@@ -161,7 +173,10 @@ pub(crate) fn joined<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 fn plain(text: &str) -> impl Iterator<Item = char> {
-    text.chars().filter(|c| !"™®©".contains(*c)).nfkd().filter(|&c| !is_combining_mark(c))
+    text.chars()
+        .filter(|&c| !"™®©".contains(c) && !is_icon(c))
+        .nfkd()
+        .filter(|&c| !is_combining_mark(c))
 }
 
 /// The Latin twin of a Cyrillic letter, and the usual reading of a few signs.
@@ -220,6 +235,7 @@ mod tests {
         assert_eq!(corrected("~iIms", "~7ms"), ["~11ms", "~1ms"]);
         assert_eq!(corrected("anv7-118s", "anv7-ll8s"), ["anv7-ll8s"]);
         assert_eq!(corrected("CRxNMASTER", "CR*NMASTER"), ["CR*NMASTER"]);
+        assert_eq!(corrected("118n", "I58n"), ["I18n"]);
         assert_eq!(corrected("Sold", "Said"), ["Sold"]);
         assert_eq!(corrected("$12", "$99"), ["$12"]);
     }

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::Renderings;
+use super::text::MARKED;
 use crate::bounds::{Bounds, BoxIndex};
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind, Part};
@@ -16,6 +17,8 @@ const LABEL_GAP: i32 = 20;
 const LABEL_REACH: i32 = 160;
 /// In CSS pixels: the widest button that a field has at its end.
 const ICON_BUTTON: i32 = 48;
+/// Of 255: the most chroma in the fill of a field. A notice is tinted.
+const NEUTRAL: u8 = 24;
 /// Words that only a placeholder starts with. The first three ask for typing.
 const PROMPTS: [&str; 7] = ["search", "enter ", "type ", "filter", "password", "email", "your "];
 
@@ -113,8 +116,30 @@ fn looks_like_a_field(
         || before.is_some_and(|it| page.ancestors(page.holder(it).element).any(is_idle_label))
         || has_label
             && label.iter().any(|&it| is_marked_up("label", it) || is_marked_up("form", it));
-    let words: Vec<usize> = words.iter().copied().filter(|it| !label.contains(it)).collect();
-    let Some(text) = page.around(&words) else { return is_labelled };
+    // A search field shows its shortcut at its right end.
+    let is_shortcut = |it: &usize| {
+        page.words[*it].text.chars().count() <= 4
+            && field.right - page.words[*it].bounds.left <= px(LABEL_REACH / 2)
+    };
+    let words: Vec<usize> =
+        words.iter().copied().filter(|it| !label.contains(it) && !is_shortcut(it)).collect();
+    // Whatever its label's markup is, a grey outline with a label is a field, unless it is one of a list.
+    let is_listed = page.elements.iter().any(|it| {
+        (it.parent, &it.tag) == (page.elements[element].parent, &page.elements[element].tag)
+            && it.outlined
+            && (-2..=px(LABEL_GAP / 2)).contains(&it.bounds.distance(field))
+            && it.bounds != field
+    });
+    let is_bare = page.elements[element].outlined
+        && !is_listed
+        && Colour::commonest(&page.textless, field).chroma() <= NEUTRAL;
+    let Some(text) = page.around(&words) else {
+        let is_empty = Colour::commonest(&page.render, field)
+            .contrast(&page.render, field.grow(-px(12), -px(6)))
+            < MARKED;
+        return is_labelled || is_bare && is_empty && (has_label || before.is_some());
+    };
+    let has_value = is_bare && has_label && words.len() <= 5 && !page.holder(words[0]).monospace;
     let is_plain = words.iter().all(|&it| page.words[it].holder == page.words[words[0]].holder)
         && page.holder(words[0]).weight <= 500.0;
     let is_at_left = text.left - field.left <= px(48)
@@ -132,5 +157,5 @@ fn looks_like_a_field(
     is_plain
         && is_at_left
         && is_one_line
-        && (is_labelled || is_pale && (has_label || is_prompt && words.len() <= 5))
+        && (is_labelled || has_value || is_pale && (has_label || is_prompt && words.len() <= 5))
 }

@@ -12,6 +12,8 @@ const SMALL: i32 = 48;
 /// Of 255: the least chroma of a vivid colour, and how far two shades of one may be apart.
 const VIVID: u8 = 80;
 const OTHER_SHADE: u8 = 64;
+/// Of 255: the least chroma that shows a hue.
+const TINTED: u8 = 10;
 /// Of 255. At the same brightness, a duller colour is a shade of a vivid one too.
 const SAME_BRIGHTNESS: f32 = 24.0;
 
@@ -22,7 +24,7 @@ pub(super) fn is_other_shade(a: Colour, b: Colour) -> bool {
     is_vivid && a.distance(b) <= OTHER_SHADE && !a.has_other_name(b)
 }
 
-/// Whether a fill is only another shade on small shapes, or differs only in the details of logos.
+/// Whether a fill is only another shade on small shapes or in a chart, or differs only in the details of logos.
 /// `colours` has the screenshot's and the page's.
 pub(super) fn is_slight(renderings: &Renderings, colours: [Colour; 2], parts: &[Part]) -> bool {
     let [wanted, seen] = colours;
@@ -30,10 +32,16 @@ pub(super) fn is_slight(renderings: &Renderings, colours: [Colour; 2], parts: &[
     let is_small = |it: Bounds| renderings.page.css(it.width().min(it.height())) <= SMALL;
     // A bar or a slice in another vivid colour says something else, however small it is.
     let is_recoloured = wanted.chroma().min(seen.chroma()) >= VIVID && wanted.has_other_name(seen);
+    // The area under a chart's curve is a gradient of one hue, which is drawn flat.
+    let is_paler = wanted.chroma().min(seen.chroma()) >= TINTED
+        && wanted.has_hue_of(seen)
+        && wanted.distance(seen) <= OTHER_SHADE / 2;
     parts.iter().all(|it| {
         let is_drawn = renderings.is_detail_of_logo(it.render)
             || renderings.is_in_logo(it.render) && !wanted.is_plainly_other(seen);
-        is_shade && is_small(it.source) || !is_recoloured && is_drawn
+        is_shade && is_small(it.source)
+            || !is_recoloured && is_drawn
+            || is_paler && renderings.is_in_drawing(it.render)
     })
 }
 

@@ -37,6 +37,10 @@ impl Renderings {
         self.logo_around(render).is_some()
     }
 
+    pub(super) fn is_in_drawing(&self, render: Bounds) -> bool {
+        self.drawing_around(render).is_some()
+    }
+
     fn logo_around(&self, render: Bounds) -> Option<Bounds> {
         self.drawing_around(render).filter(|it| {
             self.page.css(it.width().min(it.height())) <= THICKEST_LOGO

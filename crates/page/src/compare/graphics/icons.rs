@@ -6,7 +6,7 @@ use super::drawing::Drawing;
 use super::edges::Edge;
 use super::likeness::{Difference, compare, is_icon};
 use super::marks::{Mark, outline_step, rim};
-use super::{Side, Sides, Tally, icon_faults};
+use super::{Side, Sides, Tally, icon_faults, pointer};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
 use crate::capture::{Element, Word};
@@ -52,7 +52,12 @@ pub(super) fn check(
         };
         (0..side.marks.len()).filter(lacks).collect::<Vec<usize>>()
     };
-    let lacking = [0, 1].map(|own| lacking(&partners, own));
+    let mut lacking = [0, 1].map(|own| lacking(&partners, own));
+    // A screenshot has one pointer at most.
+    let is_pointer = |it: &usize| pointer::is_pointer(&theirs.sheet, &theirs.marks[*it]);
+    if lacking[0].iter().filter(|it| is_pointer(it)).count() == 1 {
+        lacking[0].retain(|it| !is_pointer(it));
+    }
     pair_up(sides, &mut partners, true);
 
     let mut found: Vec<(Difference, Bounds, Bounds)> = Vec::new();
@@ -193,18 +198,20 @@ fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         && !sides.is_out_of_view(side, bounds)
 }
 
-/// Whether a thin upright mark of the screenshot is a rule between two things, and so no caret.
+/// Whether a thin upright mark of the screenshot is a rule between two things, and so neither a caret nor a
+/// piece of a chart's axis.
 fn is_divider(sides: &Sides, side: &Side, mark: &Mark) -> bool {
     let (sheet, bounds) = (&side.sheet, mark.bounds);
     let there = sides.enlarged(bounds.shift(side.drift.leeway(bounds).likeliest));
-    let is_field = |it: &Element| {
-        it.control && it.tag != "a" && it.tag != "button" && it.bounds.holds_centre_of(there)
+    let is_field_or_chart = |it: &Element| {
+        (it.picture || it.control && it.tag != "a" && it.tag != "button")
+            && it.bounds.holds_centre_of(there)
     };
     std::ptr::eq(side, &sides.theirs)
         && bounds.height() >= sheet.px(DIVIDER)
         && mark.contrast >= 2 * CLEAN_CONTRAST
         && sheet.erased_in(bounds.grow(sheet.px(4), 0)).next().is_none()
-        && !sides.renderings.page.elements.iter().any(is_field)
+        && !sides.renderings.page.elements.iter().any(is_field_or_chart)
 }
 
 /// Whether a mark is letters that no word was paired with. The checks of text answer for those.

@@ -13,6 +13,7 @@ mod outlines;
 mod overlay;
 mod pairing;
 mod patches;
+mod pointer;
 mod sections;
 mod shadow;
 mod sheet;
@@ -122,7 +123,12 @@ pub(super) fn check(renderings: &Renderings, text: &Text) -> Graphics {
     faults.extend(icons::check(&sides, &mut shapes, &is_told));
     let is_in_picture =
         |part: &Part| surfaces.iter().any(|it| it.kind == Kind::Region && it.covers(part.source));
-    faults.extend(outlines.into_iter().filter(|own| !own.parts.iter().all(is_in_picture)));
+    // The border of a box of the wrong size is in the wrong place for that reason.
+    let resized: Vec<String> = (faults.iter().filter(|it| it.kind == Kind::Size))
+        .flat_map(|it| it.parts.iter().map(|part| part.selector.clone()))
+        .collect();
+    let has_cause = |part: &Part| is_in_picture(part) || resized.contains(&part.selector);
+    faults.extend(outlines.into_iter().filter(|own| !own.parts.iter().all(has_cause)));
     faults.extend(surfaces);
     let is_told = |source| faults.iter().any(|it| !it.is_slight && it.covers(source));
     faults.extend(bullets::check(&sides, &is_told));

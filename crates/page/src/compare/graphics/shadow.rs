@@ -9,7 +9,7 @@ use crate::colour::Colour;
 
 /// In CSS pixels. A shadow is followed this far.
 const LONGEST: i32 = 24;
-/// In CSS pixels. What fades sooner is a soft border.
+/// In CSS pixels. What fades sooner is a soft border, and a dark border takes a pixel more.
 const SHORTEST: i32 = 4;
 /// Of 255: the least darkness of a reported shadow, at its darkest and summed over its rows.
 const FAINTEST: f32 = 16.0;
@@ -34,7 +34,7 @@ impl Shadow {
         let seen = Self::below(&sides.ours.sheet, render)?;
         let is_plain = (FAINTEST..=DARKEST).contains(&wanted.depth)
             && wanted.sum >= FAINTEST_SUM
-            && wanted.reach >= SHORTEST;
+            && wanted.reach >= SHORTEST + i32::from(wanted.depth > DARKEST / 2.0);
         (is_plain && 8.0 * seen.sum <= wanted.sum).then_some(wanted)
     }
 
@@ -64,7 +64,13 @@ impl Shadow {
         let steepest = (0.75 * darkness(first)).max(8.0);
         let fades = (first..end).all(|y| (-2.0 * noise..=steepest).contains(&rise(y, 1)));
         let is_grey = row(first).tint_distance(row(end)) <= 24.0;
-        (fades && is_grey).then(|| Self {
+        // The gap between two boxes is as dark at its end as at its start.
+        let is_gap = (first.midpoint(end)..end)
+            .any(|y| rise(y, 1) > (0.4 * darkness(first)).max(6.0))
+            || end - first >= 3
+                && darkness(first + 2) > 0.95 * darkness(first)
+                && rise(first + 2, 2) > 0.6 * darkness(first);
+        (fades && is_grey && !is_gap).then(|| Self {
             reach: sheet.css(end - edge),
             darkest: row(first),
             depth: darkness(first),

@@ -150,7 +150,12 @@ pub(super) fn check(sides: &Sides, mut suspects: Vec<Suspect>, tally: &mut Tally
                     } else {
                         sides.part(whole.shift(shift), whole)
                     };
-                    if !faults.iter().any(|fault| fault.covers(part.source)) {
+                    // A picture that differs is one fault, though each sheet has what the other lacks.
+                    let is_same = |it: &Part| own == 1 && it.selector == part.selector;
+                    if !faults
+                        .iter()
+                        .any(|it| it.covers(part.source) || it.parts.iter().any(is_same))
+                    {
                         faults.push(drawing_fault(sides, part, own == 1));
                     }
                 }
@@ -255,6 +260,10 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         let is_thin = area.len() as i32
             <= side.sheet.px(THINNEST) * whole.width().max(whole.height())
             || 5 * sample().filter(is_inner).count() < sample().count();
+        // Text that was painted out with the wrong paper leaves an area that the picture does not have.
+        let is_own =
+            |&&(x, y): &&(i32, i32)| Colour::at(&side.sheet.with_text, x, y).distance(colour) <= 8;
+        let is_painted = 4 * sample().filter(is_own).count() >= sample().count();
         let (part, colours) = match is_ours {
             true => (sides.part(whole.shift(shift), whole), [there, colour]),
             false => (sides.part(whole, whole.shift(shift)), [colour, there]),
@@ -266,6 +275,7 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         if sides.apart(there, colour) <= least
             || sides.is_refuted(&part)
             || is_thin
+            || !is_painted
             || is_smear
             || side.sheet.is_within_text(whole)
             || is_in_logo

@@ -3,6 +3,7 @@
 
 use super::{Side, Sides};
 use crate::bounds::{Bounds, clusters};
+use crate::capture::Element;
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind, Part};
 
@@ -43,10 +44,17 @@ pub(super) fn check(sides: &Sides, is_told: &dyn Fn(&Part) -> bool) -> Vec<Fault
                 Colour::median(&mut group.iter().map(|&it| found[it].colour).collect::<Vec<_>>());
             let there = whole.shift(side.drift.leeway(whole).likeliest);
             let part = if is_ours { sides.part(there, whole) } else { sides.part(whole, there) };
+            // A field may have had the focus, and its ring, in only one picture.
+            let is_ring = sides.is_around_field(if is_ours { whole } else { there })
+                && area <= sheet.px(8) * (whole.width() + whole.height())
+                && whole.width() >= sheet.px(3 * SHORTEST)
+                && !is_under_button(sides, &part);
             let mut told = groups.iter().flat_map(|it| &it.2);
             if whole.width().max(whole.height()) < sheet.px(SHORTEST)
                 || area < sheet.px(SMALLEST) * sheet.px(1)
                 || is_told(&part)
+                || is_ring
+                || !is_ours && sides.has_symbol_for(whole)
                 || told.any(|it| it.source.touches(part.source))
                 || sides.is_refuted(&part)
             {
@@ -64,6 +72,16 @@ pub(super) fn check(sides: &Sides, is_told: &dyn Fn(&Part) -> bool) -> Vec<Fault
         .iter()
         .flat_map(|(is_ours, colour, parts)| describe(sides, *is_ours, *colour, parts))
         .collect()
+}
+
+/// Whether a part is a bar along a button, as under the tab that is selected.
+fn is_under_button(sides: &Sides, part: &Part) -> bool {
+    let near = part.render.grow(0, sides.renderings.page.px(REACH));
+    let is_field = |it: &Element| {
+        it.control && !["a", "button"].contains(&&*it.tag) && it.bounds.touches(near)
+    };
+    sides.renderings.page.css(part.render.height()) <= CELL
+        && !sides.renderings.page.elements.iter().any(is_field)
 }
 
 fn lacking(sides: &Sides, side: &Side, other: &Side, cell: Bounds) -> Option<Lacking> {

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use super::LAYOUT_PX;
 use crate::bounds::Bounds;
 use crate::compare::Renderings;
 use crate::compare::text::runs::{Passage, Run};
@@ -12,6 +13,8 @@ use crate::fault::{Fault, Kind, Part};
 const ROW: (i32, i32) = (3, 11);
 /// In CSS pixels: how far all the rows together must be off.
 const ALL_ROWS: i32 = 12;
+/// How far unlike rows must be off together: in CSS pixels, and in percent of their height.
+const SPREAD: (i32, i32) = (28, 12);
 
 /// The text of one row.
 #[derive(Clone, Copy)]
@@ -20,6 +23,21 @@ struct Row<'a> {
     first: &'a Run,
     source: Bounds,
     render: Bounds,
+}
+
+impl Row<'_> {
+    /// Text that wraps differently makes its row taller for a reason of its own.
+    fn is_rewrapped(&self) -> bool {
+        (self.render.height() - self.source.height()).abs() > self.first.source.height() * 4 / 5
+    }
+}
+
+/// How far one row starts below another, in the screenshot and in the render.
+fn pitches(a: &Row, b: &Row) -> [i32; 2] {
+    [
+        b.first.source.middle() - a.first.source.middle(),
+        b.first.render.middle() - a.first.render.middle(),
+    ]
 }
 
 pub(super) fn check(renderings: &Renderings, runs: &[Run], passages: &[Passage]) -> Vec<Fault> {
@@ -44,6 +62,8 @@ pub(super) fn check(renderings: &Renderings, runs: &[Run], passages: &[Passage])
         let [a, b] = [a, b].map(|row| row.element.map(|it| &page.elements[it]));
         a.zip(b).is_some_and(|(a, b)| a.tag == b.tag && a.bounds.gap_down(b.bounds) >= -2)
     };
+    let is_stacked =
+        |a: &Row, b: &Row| a.source.bottom <= b.source.top && a.render.bottom <= b.render.top;
     let mut faults: Vec<Fault> = Vec::new();
     for rows in lists.values().rev().flat_map(|rows| rows.chunk_by(is_same_kind)) {
         for fault in stretched(renderings, rows)
@@ -54,6 +74,12 @@ pub(super) fn check(renderings: &Renderings, runs: &[Run], passages: &[Passage])
             let holds_known = faults.iter().any(|it| fault.covers(it.parts[0].source));
             faults.extend((!holds_known).then_some(fault));
         }
+    }
+    for rows in lists.values().rev().flat_map(|rows| rows.chunk_by(is_stacked)) {
+        let Some(fault) = spread(renderings, rows) else { continue };
+        let whole = fault.source().unwrap_or_default();
+        let holds_known = faults.iter().any(|it| whole.touches(it.parts[0].source));
+        faults.extend((!holds_known).then_some(fault));
     }
     for passage in passages {
         let mut lines: Vec<Row> = (passage.runs.iter().map(|&it| &runs[it]))
@@ -83,20 +109,11 @@ fn stretched<'a, 'r>(
     rows: &'a [Row<'r>],
 ) -> Vec<(&'a [Row<'r>], [i32; 2])> {
     let px = |css| renderings.source.px(css);
-    let pitches = |a: &Row, b: &Row| {
-        [
-            b.first.source.middle() - a.first.source.middle(),
-            b.first.render.middle() - a.first.render.middle(),
-        ]
-    };
     let way = |a: &Row, b: &Row| {
         let [wanted, seen] = pitches(a, b);
-        // Text that wraps differently makes its row taller for a reason of its own.
-        let is_rewrapped =
-            (a.render.height() - a.source.height()).abs() > a.first.source.height() * 4 / 5;
         let is_off =
             (seen - wanted).abs() >= px(ROW.0) && (seen - wanted).abs() * 100 >= wanted * ROW.1;
-        if wanted > 0 && is_off && !is_rewrapped { (seen - wanted).signum() } else { 0 }
+        if wanted > 0 && is_off && !a.is_rewrapped() { (seen - wanted).signum() } else { 0 }
     };
     let ways: Vec<i32> = rows.windows(2).map(|pair| way(&pair[0], &pair[1])).collect();
     let (mut found, mut start) = (Vec::new(), 0);
@@ -116,6 +133,55 @@ fn stretched<'a, 'r>(
         }
     }
     found
+}
+
+/// The stretch of unlike rows that is most plainly too tall or too short as a whole. No single gap is
+/// far enough off to put a text out of place.
+fn spread(renderings: &Renderings, rows: &[Row]) -> Option<Fault> {
+    let (px, page) = (|css| renderings.source.px(css), &renderings.page);
+    let gaps: Vec<[i32; 2]> = rows.windows(2).map(|pair| pitches(&pair[0], &pair[1])).collect();
+    let excess = |at: usize| gaps[at][1] - gaps[at][0];
+    // In hundredths of a pixel: how far a stretch is beyond what it may be off.
+    let mut best = (0, 0..0, 0);
+    for way in [1, -1] {
+        let (mut from, mut beyond) = (0, 0);
+        for at in 0..gaps.len() {
+            beyond += 100 * way * excess(at) - SPREAD.1 * gaps[at][0];
+            if beyond <= 0 || rows[at].is_rewrapped() || excess(at).abs() > px(LAYOUT_PX) {
+                (from, beyond) = (at + 1, 0);
+            } else if beyond > best.0 && way * (from..=at).map(excess).sum::<i32>() >= px(SPREAD.0)
+            {
+                best = (beyond, from..at + 1, way);
+            }
+        }
+    }
+    let (_, stretch, way) = best;
+    let mut worst: Vec<usize> =
+        stretch.clone().filter(|&at| way * excess(at) > px(ROW.0)).collect();
+    worst.sort_by_key(|&at| -way * excess(at));
+    let name = |at: usize| renderings.name(rows[at].first);
+    let gap = |&at: &usize| {
+        let [wanted, seen] = gaps[at].map(|it| page.css(it));
+        format!(
+            "{} starts {seen} px below {} and should start {wanted} px below",
+            name(at + 1),
+            name(at)
+        )
+    };
+    let gaps: Vec<String> = worst.get(1).map(|_| worst.iter().take(4).map(gap).collect())?;
+    let [wanted, seen] = pitches(&rows[stretch.start], &rows[stretch.end]).map(|it| page.css(it));
+    let message = format!(
+        "The rows from {} to {} take {seen} px, and {wanted} px in the reference: {}",
+        name(stretch.start),
+        name(stretch.end),
+        gaps.join("; ")
+    );
+    let part =
+        |row: &Row| Some(Part::new(row.source, row.render, &page.elements[row.element?].selector));
+    Some(
+        Fault::new(Kind::Size, message)
+            .at_each(rows[stretch.start..=stretch.end].iter().filter_map(part)),
+    )
 }
 
 /// A first row that is set apart by its height or its markup is a heading. It is further from the next

@@ -40,7 +40,7 @@ impl Binding {
         let mut pairs = pairs::pair(renderings, &stretches, &drift);
         let strays = strays::take(renderings, &mut pairs);
         unread::add(renderings, &mut pairs);
-        strays::put_back(&mut pairs, strays);
+        strays::put_back(renderings, &mut pairs, strays);
         pairs.sort_by_key(|pair| pair.words[0]);
         Self { stretches, drift: pairs::drift(&pairs), pairs }
     }

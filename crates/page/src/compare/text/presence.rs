@@ -19,7 +19,7 @@ const LEAST_CHECKED_PERCENT: i64 = 50;
 /// The confidence, of 100, that a word of one or two characters needs.
 const SURE_OF_A_SHORT_WORD: u8 = 90;
 /// In CSS pixels.
-const SMALL_PRINT: i32 = 12;
+const SMALL_PRINT: f32 = 12.0;
 /// After this many lines that the page lacks, the rest are not searched for in its pixels.
 const MOST_SEARCHES: usize = 120;
 
@@ -227,8 +227,11 @@ fn extra(renderings: &Renderings, binding: &Binding, explained: Vec<Bounds>) -> 
                 .filter(|&(x, y)| !known.iter().any(|it| it.contains(Bounds::pixel(x, y))))
                 .count()
         };
-        let beneath = strokes(&page.textless, own, &[]).min(strokes(&page.render, own, &[]) / 2);
-        3 * strokes(&source.pixels, zone, &known) >= strokes(&page.render, own, &[]) + 2 * beneath
+        // The sides of a box around the word are in both pictures.
+        let around = own.grow(own.height() / 2, own.height() / 3);
+        let letters = strokes(&page.render, own, &[]);
+        let beneath = strokes(&page.textless, around, &[]).min(2 * letters);
+        3 * strokes(&source.pixels, zone, &known) >= letters + 3 * beneath
     };
     let is_extra = |word: usize| {
         let own = &page.words[word];
@@ -281,7 +284,7 @@ fn extra_fault(renderings: &Renderings, binding: &Binding, words: &[usize]) -> O
     );
     let source = render.shift(-binding.drift.near(render)[0]);
     // The small print of a logo is drawn in other places, and cannot be read.
-    let is_slight = page.css(render.height()) <= SMALL_PRINT && renderings.is_in_logo(render);
+    let is_slight = page.holder(words[0]).size <= SMALL_PRINT && renderings.is_in_logo(render);
     let part = Part::new(source, render, &page.holder(words[0]).selector);
     Some(Fault::new(Kind::ExtraText, message).at(part).slight_if(is_slight))
 }

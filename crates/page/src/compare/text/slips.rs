@@ -1,9 +1,13 @@
 //! The ways in which the screenshot has only part of a word when the page is right.
 
+use super::letters::Letters;
+use super::locate::SAME_WORD;
+use super::trial::Trial;
 use super::{MARKED, Pair};
 use crate::bounds::Bounds;
 use crate::colour::Colour;
 use crate::compare::Renderings;
+use crate::glyphs::Glyphs;
 use crate::ink::Ink;
 use crate::reading::text_of;
 use crate::spelling::folded;
@@ -92,6 +96,50 @@ pub(super) fn is_partly_read(renderings: &Renderings, pair: &Pair, said: &str) -
     ink.peak >= f32::from(2 * MARKED)
         && 5 * widest_gap <= 2 * word.height()
         && 3 * changes >= heights.len()
+}
+
+/// Whether `said` lacks the first or the last character of the page's word, and the screenshot has it
+/// beside what was read. A thin 1 can stand too far from the next letter to be joined to its line.
+pub(super) fn has_unread_end(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
+    let Renderings { source, page, .. } = renderings;
+    let (live, word) = (page.text(&pair.words), pair.source);
+    let (own, said) = (folded(&live), folded(said));
+    let letters = Letters::of(&source.pixels, word, 2 * word.height()).boxes;
+    let further = if own.len() != said.len() + 1 {
+        None
+    } else if own.ends_with(&said) {
+        letters.iter().rfind(|it| it.right <= word.left)
+    } else if own.starts_with(&said) {
+        letters.iter().find(|it| it.left >= word.right)
+    } else {
+        None
+    };
+    let fits = |letter: &Bounds| {
+        let ink = Glyphs::of(&source.pixels, letter.union(word));
+        Trial::new(&page.specimens, &ink, &live).is_some_and(|it| it.own_cost() <= 0.6 * SAME_WORD)
+    };
+    further.is_some_and(|it| 2 * it.gap_across(word) <= word.height() && fits(it))
+}
+
+/// Whether `said` is the page's word with one more character, where an upright line runs past the word.
+/// The axis of a chart and its tick read as a 1.
+pub(super) fn takes_in_axis(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
+    let (own, said) = (folded(&renderings.page.text(&pair.words)), folded(said));
+    let (pixels, word) = (&renderings.source.pixels, pair.longer.unwrap_or(pair.source));
+    let end = match said.len() == own.len() + 1 {
+        true if said.starts_with(&own) => word.right - 1,
+        true if said.ends_with(&own) => word.left,
+        _ => return false,
+    };
+    let paper = Colour::behind(pixels, pair.source);
+    let is_line = |x: i32, mut rows: std::ops::Range<i32>| {
+        rows.all(|y| Colour::at(pixels, x, y).distance(paper) >= MARKED)
+    };
+    let height = word.height();
+    (end - 2..=end + 2).any(|x| {
+        is_line(x, word.middle()..word.bottom + height)
+            || is_line(x, word.top - height..word.middle())
+    })
 }
 
 /// Whether a reading is the page's word run together with the word beside it, as in "©2023".

@@ -38,11 +38,15 @@ pub(super) fn take(renderings: &Renderings, pairs: &mut Vec<Pair>) -> Vec<Pair> 
 }
 
 /// Restores the strays that read alike in both pictures, and for which nothing better was found.
-pub(super) fn put_back(pairs: &mut Vec<Pair>, mut strays: Vec<Pair>) {
+pub(super) fn put_back(renderings: &Renderings, pairs: &mut Vec<Pair>, mut strays: Vec<Pair>) {
     let paired: BTreeSet<usize> = pairs.iter().flat_map(|pair| &pair.words).copied().collect();
     let taken = BoxIndex::new(pairs.iter().map(|pair| pair.source.grow(-1, -1)));
     strays.retain(|it| {
+        // A lone digit at the other end of the page is another one.
+        let is_another = folded(&renderings.page.text(&it.words)).len() == 1
+            && it.source.distance(it.render) > renderings.source.px(3 * NEIGHBOURHOOD);
         it.agreement == Agreement::Same
+            && !is_another
             && !it.words.iter().any(|word| paired.contains(word))
             && taken.touching(it.source).next().is_none()
     });

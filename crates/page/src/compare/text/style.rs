@@ -110,10 +110,15 @@ impl Ratios {
 fn slant(text: &str, theirs: &Glyphs, ours: &Glyphs) -> f32 {
     /// Fonts of one slant differ in their gain by up to 0.5.
     const OTHER_GAIN: f32 = 0.75;
+    /// How far from 0 the gain of words is that are plainly upright, or plainly italic.
+    const PLAINLY: f32 = 0.15;
     let (by, gains) = (ours.slant() - theirs.slant(), [theirs, ours].map(Glyphs::italic_gain));
     let gain = gains[1] - gains[0];
     if gain.abs() >= OTHER_GAIN && gains[0] * gains[1] < 0.0 && by * gain > 0.0 {
         by.signum() * by.abs().max(2.0 * SLANT)
+    } else if by.signum() * gains[0] > PLAINLY {
+        // The screenshot's strokes line up best at the page's own slant.
+        0.0
     } else if 5 * text.matches(['2', '4', '7', '/']).count() > text.len()
         || by.signum() * gain < OTHER_GAIN / 3.0
     {
@@ -275,12 +280,12 @@ fn letter_differences(
             excused(it.size(), usual.size(), 0.08).clamp(-most, most)
         }
     };
-    let size = off(&size, if is_exact { EXACT_SIZE } else { LAYOUT_SIZE }).map(|_| {
+    let size = off(&size, if is_exact { EXACT_SIZE } else { LAYOUT_SIZE }).and_then(|_| {
         let is_like_style = (own.size() - style.size()).abs() < 0.06;
-        Difference::Size(
-            holder.size,
-            holder.size / if is_like_style { style } else { own }.size().exp(),
-        )
+        let by = if is_like_style { style } else { own }.size();
+        // Where most text is too large, right text seems small beside it.
+        (is_exact || by.abs() >= 0.75 * LAYOUT_SIZE)
+            .then(|| Difference::Size(holder.size, holder.size / by.exp()))
     });
     let can_be_so = |heavier: &bool| *heavier == (holder.weight > 500.0);
     let weight =

@@ -12,6 +12,9 @@ use crate::glyphs::Glyphs;
 /// ink must be to stand for it.
 const REACH: Shift = Shift { x: 28, y: 14 };
 const SAME_PLACE: i32 = 10;
+/// In CSS pixels: how far its very shape is looked for, until so many words were not found.
+const FAR_REACH: Shift = Shift { x: 140, y: 40 };
+const MOST_FAR_MISSES: usize = 24;
 /// A page that has this many words which the screenshot lacks is wrong whatever the rest are.
 const MOST_MISSES: usize = 400;
 
@@ -38,7 +41,7 @@ pub(super) fn add(renderings: &Renderings, pairs: &mut Vec<Pair>) {
             continue;
         }
         let is_free = |bounds: Bounds| taken.touching(bounds).next().is_none();
-        last = look(renderings, pair, &shifts, is_free);
+        last = look(renderings, pair, &shifts, misses < MOST_FAR_MISSES, is_free);
         misses += usize::from(last.is_none());
         if let Some(pair) = &last {
             taken.insert(pair.source.grow(-1, -1), pairs.len());
@@ -51,6 +54,7 @@ fn look(
     renderings: &Renderings,
     pair: Pair,
     shifts: &[Shift],
+    looks_far: bool,
     is_free: impl Fn(Bounds) -> bool,
 ) -> Option<Pair> {
     let Renderings { source, page, .. } = renderings;
@@ -76,7 +80,18 @@ fn look(
                 && 3 * (found.bounds.height() - expected.height()).abs() <= expected.height() + 3;
         (found.cost <= SAME_WORD || is_in_place).then_some(found)
     };
-    let found = shifts.iter().take(2).filter_map(near).min_by(|a, b| a.cost.total_cmp(&b.cost))?;
+    // A word that is set flush left for flush right is far from its place, but it is no extra text.
+    let far = || {
+        let reach = Shift { x: source.px(FAR_REACH.x), y: source.px(FAR_REACH.y) };
+        let expected = pair.render.shift(shifts[0]);
+        let wanted = Wanted { glyphs: &glyphs, expected, contrast: contrast.into(), reach };
+        let is_as_tall =
+            |it: Bounds| 5 * (it.height() - expected.height()).abs() <= expected.height();
+        let found = locate::find(&source.pixels, &wanted, |it| is_as_tall(it) && is_free(it))?;
+        (found.cost <= SAME_WORD / 2.0).then_some(found)
+    };
+    let found = shifts.iter().take(2).filter_map(near).min_by(|a, b| a.cost.total_cmp(&b.cost));
+    let found = found.or_else(|| looks_far.then(far)?)?;
     let mut pair = Pair { source: found.bounds, cost: found.cost, ..pair };
     if let Some((likeness, _)) = pair.overlay(renderings, found.bounds.grow(2, 2)) {
         pair.likeness = likeness;

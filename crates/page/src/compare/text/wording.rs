@@ -15,7 +15,7 @@ use crate::glyphs::Glyphs;
 use crate::reading::{Cutting, Magnification, ReadWord, text_of};
 use crate::spelling::{
     accents, corrected, flips_a_sign, folded, merges_thin_letters, quoted, reads_bars_as_letters,
-    reverses_a_relation, skeleton,
+    reverses_a_relation, skeleton, swaps_digits,
 };
 
 /// The gain that a change needs: if both readings are sure of it, if both have it, and otherwise.
@@ -174,6 +174,8 @@ fn verdict(
             || reads_bars_as_letters(&live, text)
             || slips::takes_in_neighbour(renderings, pair, text)
             || slips::is_partly_read(renderings, pair, text)
+            || slips::takes_in_axis(renderings, pair, text)
+            || slips::has_unread_end(renderings, pair, text)
             || renderings.mode == Match::Layout
                 && slips::has_last_letter_cut(renderings, pair, text)
     };
@@ -194,8 +196,13 @@ fn verdict(
             (false, false) => GAIN_ALONE,
             (true, _) => 2.0 * GAIN_ALONE,
         };
+        // Each font has its own asterisk or slash, which leaves the digit beside it plain enough.
+        let is_other_digit = swaps_digits(&live, &advice.text)
+            && advice.gain > 3.0 * GAIN_ALONE
+            && advice.cost <= 2.5 * SAME_WORD
+            && skeleton(&second) == skeleton(&advice.text);
         advice.gain > needed
-            && advice.cost <= SAME_WORD
+            && (advice.cost <= SAME_WORD || is_other_digit)
             && !folded(&advice.text).is_empty()
             && !is_slip(&advice.text)
     };
