@@ -99,6 +99,7 @@ pub(super) fn merge(
             weight: 400.0,
             italic: false,
             monospace: false,
+            colour: None,
             element: None,
             pin: Some(own),
             clipped: false,

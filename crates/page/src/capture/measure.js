@@ -178,6 +178,13 @@ function isMonospace(family) {
   return monospaced.get(family);
 }
 
+/** The red, green and blue of an element's letters, if they have one opaque colour. @param {Element} element @param {CSSStyleDeclaration} style */
+function plainColourOf(element, style) {
+  const colour = element.namespaceURI?.endsWith("/svg") ? style.fill : style.webkitTextFillColor;
+  const channels = element.matches("input, textarea") ? null : colour.match(/^rgb\((\d+), (\d+), (\d+)\)$/);
+  return channels?.slice(1).map(Number) ?? null;
+}
+
 /** @type {Box} */
 var EVERYWHERE = [-1e6, -1e6, 1e6, 1e6];
 
@@ -306,6 +313,7 @@ function measure() {
           weight: Number.parseFloat(style.fontWeight),
           italic: style.fontStyle !== "normal",
           monospace: isMonospace(style.fontFamily),
+          colour: plainColourOf(element, style),
           element: listed,
           pin: ownPin,
           clipped: window[3] < box[3] + size,

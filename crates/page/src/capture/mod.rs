@@ -73,6 +73,8 @@ pub(crate) struct Holder {
     pub(crate) weight: f32,
     pub(crate) italic: bool,
     pub(crate) monospace: bool,
+    /// That of its letters, if it is plain and opaque.
+    pub(crate) colour: Option<[u8; 3]>,
     /// Its place among the elements, or that of the nearest one around it.
     pub(crate) element: Option<usize>,
     /// Numbers the nearest box around it that is put at coordinates of its own.

@@ -10,7 +10,7 @@ use crate::colour::Colour;
 use crate::fault::{Fault, Kind, Part};
 
 /// In CSS pixels: the heights of a field, its least width, and how far above it its label is.
-const HEIGHTS: std::ops::RangeInclusive<i32> = 26..=60;
+const HEIGHTS: std::ops::RangeInclusive<i32> = 24..=80;
 const NARROWEST: i32 = 120;
 const LABEL_GAP: i32 = 20;
 /// In CSS pixels: how far to the left of a field its label ends.
@@ -126,12 +126,13 @@ fn looks_like_a_field(
     // Whatever its label's markup is, a grey outline with a label is a field, unless it is one of a list.
     let is_listed = page.elements.iter().any(|it| {
         (it.parent, &it.tag) == (page.elements[element].parent, &page.elements[element].tag)
-            && it.outlined
+            && (it.outlined || it.bounds.height() == field.height())
             && (-2..=px(LABEL_GAP / 2)).contains(&it.bounds.distance(field))
             && it.bounds != field
     });
     let is_bare = page.elements[element].outlined
         && !is_listed
+        && page.elements[element].tag != "a"
         && Colour::commonest(&page.textless, field).chroma() <= NEUTRAL;
     let Some(text) = page.around(&words) else {
         let is_empty = Colour::commonest(&page.render, field)
@@ -139,7 +140,7 @@ fn looks_like_a_field(
             < MARKED;
         return is_labelled || is_bare && is_empty && (has_label || before.is_some());
     };
-    let has_value = is_bare && has_label && words.len() <= 5 && !page.holder(words[0]).monospace;
+    let is_short = is_bare && words.len() <= 5 && !page.holder(words[0]).monospace;
     let is_plain = words.iter().all(|&it| page.words[it].holder == page.words[words[0]].holder)
         && page.holder(words[0]).weight <= 500.0;
     let is_at_left = text.left - field.left <= px(48)
@@ -157,5 +158,7 @@ fn looks_like_a_field(
     is_plain
         && is_at_left
         && is_one_line
-        && (is_labelled || has_value || is_pale && (has_label || is_prompt && words.len() <= 5))
+        && (is_labelled
+            || is_short && (has_label || is_pale && 2 * text.width() <= field.width())
+            || is_pale && (has_label || is_prompt && words.len() <= 5))
 }

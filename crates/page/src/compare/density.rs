@@ -37,7 +37,7 @@ pub(super) fn suggested(renderings: &Renderings, pairs: &[Pair]) -> Option<f64> 
             .then(|| (wanted as f32 / seen as f32).ln())
     };
     let by_rows = median(sure.windows(2).filter_map(pitch).collect());
-    let ratio = by_rows.filter(|it| (it - by_size).abs() <= 2.0 * OTHER_FONT).unwrap_or(by_size);
+    let ratio = by_rows.filter(|it| (it - by_size).abs() <= OTHER_FONT).unwrap_or(by_size);
     Some(nearest(page.scale * f64::from(ratio.exp())))
         .filter(|&scale| scale != page.scale && by_size * ratio > 0.0 && by_size.abs() > 0.05)
 }

@@ -41,7 +41,7 @@ impl Renderings {
         self.drawing_around(render).is_some()
     }
 
-    fn logo_around(&self, render: Bounds) -> Option<Bounds> {
+    pub(super) fn logo_around(&self, render: Bounds) -> Option<Bounds> {
         self.drawing_around(render).filter(|it| {
             self.page.css(it.width().min(it.height())) <= THICKEST_LOGO
                 && self.page.css(it.width().max(it.height())) <= LONGEST_LOGO

@@ -2,7 +2,7 @@
 
 use super::edges::{Profile, Track};
 use super::pairing::{Link, Pairing};
-use super::{Side, Sides};
+use super::{Side, Sides, fill_width};
 use crate::Match;
 use crate::bounds::{Bounds, Shift, clusters};
 use crate::capture::Element;
@@ -39,9 +39,13 @@ pub(super) fn check(sides: &Sides, pairing: &Pairing) -> Vec<Fault> {
                     && has_its_flanks(sides, render, *source, is_width)
                     && !sides.is_refuted(&sides.part(*source, render))
             };
-            let Some(source) = other_size(sides, pairing, own, is_width).filter(is_its_box) else {
-                continue;
+            let resized_by = |moved| other_size(sides, own, moved, is_width).filter(is_its_box);
+            let by_fill = || {
+                let is_filled = is_width && own.painted && !own.picture;
+                is_filled.then(|| fill_width::moved_ends(sides, render))?.and_then(resized_by)
             };
+            let by_edges = moved_ends(sides, pairing, render, is_width).and_then(resized_by);
+            let Some(source) = by_edges.or_else(by_fill) else { continue };
             let change = |it: &Resized| extent(it.render, is_width) - extent(it.source, is_width);
             let own = Resized { element, is_width, source, render };
             // What fills a box of the wrong size, or takes the room that it leaves, has the same cause.
@@ -109,18 +113,23 @@ fn link_along(sides: &Sides, pairing: &Pairing, side: Track) -> Option<Link> {
     parts.max_by_key(|(_, part)| part.overlap(side)).map(|(link, _)| pairing.links[*link])
 }
 
-/// The screenshot's box for one of the page's, if its width or height is plainly another.
-fn other_size(
+/// The two ends of a box's width or height.
+fn ends_of(Bounds { left, top, right, bottom }: Bounds, is_width: bool) -> [Track; 2] {
+    match is_width {
+        true => [left, right].map(|at| Track { upright: true, at, from: top, to: bottom }),
+        false => [top, bottom].map(|at| Track { upright: false, at, from: left, to: right }),
+    }
+}
+
+/// How far each end of a box of the page's sheet is from the screenshot's edge that it was paired with.
+fn moved_ends(
     sides: &Sides,
     pairing: &Pairing,
-    element: &Element,
+    render: Bounds,
     is_width: bool,
-) -> Option<Bounds> {
-    let render = element.bounds.shrunk(sides.shrink);
-    let (sheet, Bounds { left, top, right, bottom }) = (&sides.ours.sheet, render);
-    let upright = [left, right].map(|at| Track { upright: true, at, from: top, to: bottom });
-    let level = [top, bottom].map(|at| Track { upright: false, at, from: left, to: right });
-    let (ends, flanks) = if is_width { (upright, level) } else { (level, upright) };
+) -> Option<[i32; 2]> {
+    let (sheet, Bounds { left, right, .. }) = (&sides.ours.sheet, render);
+    let (ends, flanks) = (ends_of(render, is_width), ends_of(render, !is_width));
     let limit = extent(sides.theirs.sheet.bounds(), is_width);
     let links = ends.map(|side| link_along(sides, pairing, side));
     // A side at the edge of the canvas is there in both pictures, unless the box is only cut off.
@@ -152,7 +161,14 @@ fn other_size(
         let is_bar = is_width && render.height() > 2 && render.height() <= sheet.px(60);
         (is_bar && (0..2).all(|end| (first[end] - second[end]).abs() <= 3)).then_some(first)
     };
-    let moved = moved(0).zip(moved(1)).map(<[i32; 2]>::from).or_else(by_flanks)?;
+    moved(0).zip(moved(1)).map(<[i32; 2]>::from).or_else(by_flanks)
+}
+
+/// The screenshot's box for an element whose ends have `moved`, if its width or height is plainly another.
+fn other_size(sides: &Sides, element: &Element, moved: [i32; 2], is_width: bool) -> Option<Bounds> {
+    let render = element.bounds.shrunk(sides.shrink);
+    let (sheet, Bounds { left, top, right, bottom }) = (&sides.ours.sheet, render);
+    let ends = ends_of(render, is_width);
     let source = match is_width {
         true => Bounds { left: left - moved[0], right: right - moved[1], ..render },
         false => Bounds { top: top - moved[0], bottom: bottom - moved[1], ..render },
@@ -210,10 +226,7 @@ fn holds_its_text(sides: &Sides, element: usize, source: Bounds, is_width: bool)
 fn has_its_flanks(sides: &Sides, render: Bounds, source: Bounds, is_width: bool) -> bool {
     /// In CSS pixels: how much the radius of a corner may differ.
     const CORNER: i32 = 12;
-    let flanks = |Bounds { left, top, right, bottom }: Bounds| match is_width {
-        true => [top, bottom].map(|at| Track { upright: false, at, from: left, to: right }),
-        false => [left, right].map(|at| Track { upright: true, at, from: top, to: bottom }),
-    };
+    let flanks = |bounds: Bounds| ends_of(bounds, !is_width);
     // How far the ends of the edges along a flank are from the flank's own.
     let insets = |side: &Side, flank: Track, reach: i32| -> Option<i32> {
         let out = flank.shift_of(0, reach);

@@ -36,6 +36,7 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
             (a.x - b.x).abs().max((a.y - b.y).abs()) <= 6
         }
         (Difference::Shadow(a), Difference::Shadow(b)) => a.is_like(b),
+        (Difference::Border(a), Difference::Border(b)) => a.distance(b) < 48,
         _ => a == b,
     };
     let mut groups: Vec<(Difference, Vec<Part>)> = Vec::new();
@@ -76,6 +77,10 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
                 ),
                 Difference::Shadow(shadow) => format!(
                     "The shape of {} at {place} has {shadow} in the reference; yours has none",
+                    renderings.size(source)
+                ),
+                Difference::Border(colour) => format!(
+                    "The shape of {} at {place}{beside} has a border of {colour} in the reference; yours has none",
                     renderings.size(source)
                 ),
                 Difference::Drawing | Difference::Placeholder => format!(
@@ -139,6 +144,6 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
             is_rare && !parts.iter().any(is_input)
         }
         Difference::Placeholder => parts.len() == 1,
-        Difference::Mirrored | Difference::Shadow(_) => false,
+        Difference::Mirrored | Difference::Shadow(_) | Difference::Border(_) => false,
     }
 }

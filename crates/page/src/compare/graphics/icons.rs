@@ -93,7 +93,7 @@ pub(super) fn check(
         };
         let difference = difference.filter(|it| match *it {
             Difference::Colour(a, b) => !sides.has_pixels_within(theirs, wanted, a.distance(b) / 2),
-            Difference::Size(..) => !sides.has_pixels_of(theirs, wanted),
+            Difference::Size(..) | Difference::Border(_) => !sides.has_pixels_of(theirs, wanted),
             _ => true,
         });
         let drawings = (Drawing::of(&theirs.sheet, wanted), Drawing::of(&ours.sheet, seen));
@@ -347,6 +347,16 @@ fn is_in_pixels(
         .min(mark.outline(&side.sheet) / 2)
         .clamp(outline_step(sheet) / 2, 2 * outline_step(sheet));
     let slack = sides.tolerance / 4;
+    // The round end of a button beside the mark is in both sheets.
+    let around = mark.bounds.grow(slack, slack).clip(side.sheet.bounds());
+    let is_beside = |&(x, y): &(i32, i32)| {
+        let at = Bounds::pixel(x, y);
+        side.sheet.step(x, y) >= least
+            && !mark.bounds.grow(2, 2).contains(at)
+            && side.edges_in(at.grow(2, 2)).all(|it| 10 * it.track.length() <= 16 * mark.size())
+            && side.marks_in(at.grow(1, 1)).next().is_none()
+    };
+    let beside = (around.points().filter(is_beside).count() as i32).min(2 * mark.detail / 5);
     let has_detail = |shift: Shift| {
         let zone = mark.bounds.shift(shift).grow(slack, slack).clip(sheet.bounds());
         let long =
@@ -368,8 +378,9 @@ fn is_in_pixels(
             zone.points().filter(|&(x, y)| sheet.step(x, y) >= least).filter(is_free).count();
         // A faint outline that runs by cannot stand for a strong icon.
         let is_strong = |&(x, y): &(i32, i32)| sheet.step(x, y) >= mark.contrast / 8;
-        100 * detail as i32 >= 30 * mark.detail
-            && (mark.is_frame || zone.points().filter(is_strong).any(|it| is_free(&it)))
+        let strong = || zone.points().filter(is_strong).filter(is_free).count() as i32;
+        100 * detail as i32 >= 30 * mark.detail + 100 * beside
+            && (mark.is_frame || 10 * strong() >= mark.detail)
     };
     [leeway.likeliest, leeway.least, leeway.most].into_iter().any(has_detail)
 }

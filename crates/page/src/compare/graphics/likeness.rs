@@ -21,6 +21,8 @@ pub(super) enum Difference {
     /// It is the mirror image.
     Mirrored,
     Shadow(Shadow),
+    /// The page's shape lacks a border of this colour.
+    Border(Colour),
     Moved(Shift),
 }
 
@@ -68,6 +70,9 @@ pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Diffe
     {
         return Some(Difference::Shadow(shadow));
     }
+    if is_alike_in_size && let Some(colour) = lost_border(sides, wanted, seen) {
+        return Some(Difference::Border(colour));
+    }
     // Strokes that are joined in one sheet and apart in the other change one side only.
     let ratios = [Bounds::width, Bounds::height]
         .map(|side| (side(seen.bounds) as f32 / side(wanted.bounds) as f32).ln());
@@ -79,6 +84,47 @@ pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Diffe
         && is_whole(&sides.theirs, wanted)
         && is_whole(&sides.ours, seen))
     .then(|| Difference::Size(wanted.size(), seen.size()))
+}
+
+/// The colour of a border around a switch or a round button of the screenshot, if the page's has none.
+fn lost_border(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Colour> {
+    /// Of 255: how far a border stands out from what is on either side of it.
+    const PLAIN: f32 = 40.0;
+    // At the middle of each side: the colour that stands out most from the outside and the inside, and by how much.
+    let borders = |sheet: &Sheet, mark: &Mark| {
+        let (Bounds { left, top, right, bottom }, depth) = (mark.bounds, sheet.px(4));
+        let (x, y) = (mark.bounds.centre(), mark.bounds.middle());
+        [(x, top, 0, 1), (x, bottom - 1, 0, -1), (left, y, 1, 0), (right - 1, y, -1, 0)].map(
+            |(x, y, across, down)| {
+                let at = |step: i32| sheet.at(x + step * across, y + step * down);
+                let [outer, inner] = [mark.paper, at(depth)].map(Colour::luma);
+                let beyond = |it: Colour| {
+                    (it.luma() - it.luma().clamp(outer.min(inner), outer.max(inner))).abs()
+                };
+                (-1..depth)
+                    .map(at)
+                    .map(|it| (beyond(it), it))
+                    .max_by(|a, b| a.0.total_cmp(&b.0))
+                    .unwrap_or_default()
+            },
+        )
+    };
+    let sheet = &sides.theirs.sheet;
+    let is_box = |bounds: Bounds| bounds.width().min(bounds.height()) >= sheet.px(18);
+    let render = sides.enlarged(seen.bounds);
+    let is_element = || {
+        let element =
+            sides.renderings.page.element_at(render).filter(|it| it.painted && !it.picture);
+        element.is_some_and(|it| {
+            10 * it.bounds.clip(render).area() >= 7 * it.bounds.union(render).area()
+        })
+    };
+    let (theirs, ours) = (borders(sheet, wanted), borders(&sides.ours.sheet, seen));
+    let is_lost = is_box(wanted.bounds)
+        && theirs.iter().filter(|it| it.0 >= PLAIN).count() >= 3
+        && ours.iter().all(|it| it.0 < PLAIN / 5.0)
+        && is_element();
+    is_lost.then(|| theirs.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1))?
 }
 
 /// Whether both marks are whole drawings, large enough to have a shape.

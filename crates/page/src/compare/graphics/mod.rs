@@ -5,6 +5,7 @@ mod boxes;
 mod bullets;
 mod drawing;
 mod edges;
+mod fill_width;
 mod icon_faults;
 mod icons;
 mod likeness;

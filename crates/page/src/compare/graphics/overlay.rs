@@ -28,6 +28,11 @@ impl Sides<'_> {
         let other = if std::ptr::eq(side, &self.ours) { &self.theirs } else { &self.ours };
         let (own, theirs, slack) = (&side.sheet, &other.sheet, side.sheet.px(SLACK));
         let area = mark.bounds.grow(1, 1);
+        // A thin plus has few pixels in a large box, and most of those must be there.
+        let inked =
+            area.points().filter(|&(x, y)| own.at(x, y).distance(mark.paper) > tolerance).count();
+        let allowed = i64::from(mark.detail / STRAYS.0).max(area.area() / STRAYS.1) as usize;
+        let allowed = allowed.min(2 + inked / 4);
         let fits = |shift: Shift| {
             let (text, its_text): (Vec<Bounds>, Vec<Bounds>) = (
                 own.erased_in(area).collect(),
@@ -44,7 +49,6 @@ impl Sides<'_> {
                     misfit(own, (x, y), theirs, there).max(misfit(theirs, there, own, (x, y)));
                 misfit > tolerance && !is_text(Bounds::pixel(x, y))
             });
-            let allowed = i64::from(mark.detail / STRAYS.0).max(area.area() / STRAYS.1) as usize;
             strays.take(allowed + 1).count() <= allowed
         };
         let around = |shift: Shift| {

@@ -132,7 +132,11 @@ fn describe(sides: &Sides, is_ours: bool, colour: Colour, parts: &[Part]) -> Vec
             ),
         }
     };
-    let is_slight = parts.iter().all(|it| renderings.is_in_logo(it.render));
+    // One of a logo's colours is a detail. The colour of a whole icon is not.
+    let is_detail = |it: &Part| {
+        renderings.logo_around(it.render).is_some_and(|logo| 5 * it.render.area() < 3 * logo.area())
+    };
+    let is_slight = parts.iter().all(is_detail);
     let faults = Fault::for_each(Kind::Colour, parts.to_vec(), message);
     faults.into_iter().map(|it| it.slight_if(is_slight)).collect()
 }

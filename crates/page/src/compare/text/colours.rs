@@ -133,6 +133,15 @@ pub(super) fn difference(
     let is_other_hue = expected.tint_distance(observed) > OTHER_HUE
         && run.source.width() >= run.source.height()
         && !is_pictorial;
-    (apart > limit || is_other_hue && apart > text_limit / 4 * 3)
+    // The page's style gives its full colour, and a screenshot's strokes are never stronger than theirs.
+    let is_too_faint = page.holders[run.holder].colour.is_some_and(|declared| {
+        let contrast = |ink: Colour, paper: Colour| (ink.luma() - paper.luma()).abs();
+        let full = contrast(Colour(declared), seen).max(contrast(observed, seen));
+        !little
+            && !is_pictorial
+            && !run.is_mixed
+            && contrast(expected, wanted) > full + 1.75 * f32::from(text_limit)
+    });
+    (apart > limit || is_too_faint || is_other_hue && apart > text_limit / 4 * 3)
         .then_some(Difference::Text(expected, observed))
 }

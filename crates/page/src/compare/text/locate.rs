@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 
 use image::RgbImage;
 
+use super::MARKED;
 use crate::bounds::{Bounds, Shift};
 use crate::colour::Colour;
 use crate::glyphs::Glyphs;
 use crate::ink::Ink;
-use crate::spans::{Span, connect};
+use crate::spans::{Span, blobs, connect};
 
 /// The unlikeness up to which two pieces of ink are the same word, in any two upright fonts.
 pub(super) const SAME_WORD: f32 = 0.16;
@@ -81,6 +82,27 @@ pub(super) fn find(
     let found = |bounds| Found { bounds, cost: cost(glyphs, image, bounds) };
     let rank = |it: &Found| it.cost + 0.01 * miss(&it.bounds) as f32 / expected.height() as f32;
     boxes.into_iter().take(MOST_CANDIDATES).map(found).min_by(|a, b| rank(a).total_cmp(&rank(b)))
+}
+
+/// The box of the letters in a box that was read, if that is far taller than `height` because it takes in
+/// the badge around them. Otherwise it is the box itself.
+pub(super) fn inside_badge(image: &RgbImage, read: Bounds, height: i32) -> Bounds {
+    let inner = || {
+        let fill = Colour::commonest(image, read);
+        let is_filled =
+            read.points().filter(|&(x, y)| Colour::at(image, x, y).distance(fill) <= 24).count();
+        let ink = Ink::of(image, read, fill);
+        let pieces = blobs(read, |x, y| ink.at(x, y) >= LETTER_INK * ink.peak.max(20.0));
+        let is_inside = |it: &Bounds| it.top > read.top && it.bottom < read.bottom;
+        let letters = Bounds::around(pieces.into_iter().map(|it| it.bounds).filter(is_inside))?;
+        // The fill of a badge is not the colour above and below it.
+        let outside = [read.top - 3, read.bottom + 2].map(|y| Colour::at(image, read.centre(), y));
+        (outside.iter().all(|it| it.distance(fill) >= MARKED)
+            && 5 * is_filled as i64 >= 2 * read.area()
+            && 3 * (letters.height() - height).abs() <= height)
+            .then_some(letters)
+    };
+    (3 * read.height() >= 4 * height).then(inner).flatten().unwrap_or(read)
 }
 
 /// The pieces of ink in a zone that could be letters of the wanted height, from left to right.

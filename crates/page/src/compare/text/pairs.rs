@@ -116,6 +116,13 @@ pub(super) fn pair(renderings: &Renderings, stretches: &[Stretch], drift: &Drift
         let aligned = align(renderings, stretch);
         let hints: Vec<Bounds> = aligned.iter().map(|pair| pair.source).collect();
         for (index, mut pair) in aligned.into_iter().enumerate() {
+            if pair.on_one_row {
+                pair.source = locate::inside_badge(
+                    &renderings.source.pixels,
+                    pair.source,
+                    pair.render.height(),
+                );
+            }
             let hint = pair.source;
             if pair.on_one_row {
                 let neighbours =
@@ -134,14 +141,14 @@ pub(super) fn pair(renderings: &Renderings, stretches: &[Stretch], drift: &Drift
                 pair.agreement = Agreement::Same;
             }
             // A line that was bound by its place alone may be an icon.
-            // OCR is rarely sure of a lone digit.
-            let is_digit = |text: &str| text.len() <= 2 && text.parse::<u8>().is_ok();
-            let is_other_digit = is_digit(&read)
-                && is_digit(&live)
+            // OCR is rarely sure of a digit or two.
+            let is_number = |text: &str| text.parse::<i32>().is_ok();
+            let is_other_number = is_number(&read)
+                && is_number(&live)
                 && 5 * (pair.source.height() - pair.render.height()).abs() <= pair.render.height();
             let is_text = confident_length(pair.read(renderings)) > 0
                 || pair.cost <= 2.0 * SAME_WORD
-                || is_other_digit;
+                || is_other_number;
             all.extend((is_text || pair.agreement == Agreement::Same).then_some(pair));
         }
     }
@@ -259,6 +266,7 @@ fn align(renderings: &Renderings, stretch: &Stretch) -> Vec<Pair> {
 
     let mut pairs = Vec::new();
     let mut add = |read: Range<usize>, written: Range<usize>| {
+        let read = without_icons(said, read, written.len());
         let bounds = Bounds::around(said[read.clone()].iter().map(|word| word.bounds));
         let Some(bounds) = bounds.filter(|_| !written.is_empty()) else { return };
         let written = without_unread(page, &live, written, &text_of(&said[read.clone()]));
@@ -279,6 +287,26 @@ fn align(renderings: &Renderings, stretch: &Stretch) -> Vec<Pair> {
         add(read..read_ends[to.0].0, written..live_ends[to.1].0);
     }
     pairs
+}
+
+/// The words in `read` without an icon at either end, if they are more than the page has.
+fn without_icons(said: &[ReadWord], mut read: Range<usize>, tokens: usize) -> Range<usize> {
+    /// Of 100.
+    const UNSURE: u8 = 60;
+    let is_icon = |word: &ReadWord| {
+        word.confidence < UNSURE
+            && word.length() <= 2
+            && 2 * word.bounds.width() <= 3 * word.bounds.height()
+    };
+    let has_spare =
+        |read: &Range<usize>| read.len() > tokens && confident_length(&said[read.clone()]) >= 3;
+    if has_spare(&read) && is_icon(&said[read.start]) {
+        read.start += 1;
+    }
+    if has_spare(&read) && is_icon(&said[read.end - 1]) {
+        read.end -= 1;
+    }
+    read
 }
 
 /// The tokens in `written` that say what was read, if those before or after them are another element's.

@@ -37,6 +37,12 @@ pub(super) fn take(renderings: &Renderings, pairs: &mut Vec<Pair>) -> Vec<Pair> 
     pairs.extract_if(.., |_| strays.next() == Some(true)).collect()
 }
 
+/// Whether a word lies right beside one that is its neighbour in the markup, if only in the screenshot.
+fn has_wrapped_beside(own: &Pair, other: &Pair) -> bool {
+    own.words[0].abs_diff(other.words[0]) == 1
+        && own.source.distance(other.source) <= 4 * other.source.height()
+}
+
 /// Restores the strays that read alike in both pictures, and for which nothing better was found.
 pub(super) fn put_back(renderings: &Renderings, pairs: &mut Vec<Pair>, mut strays: Vec<Pair>) {
     let paired: BTreeSet<usize> = pairs.iter().flat_map(|pair| &pair.words).copied().collect();
@@ -44,7 +50,8 @@ pub(super) fn put_back(renderings: &Renderings, pairs: &mut Vec<Pair>, mut stray
     strays.retain(|it| {
         // A lone digit at the other end of the page is another one.
         let is_another = folded(&renderings.page.text(&it.words)).len() == 1
-            && it.source.distance(it.render) > renderings.source.px(3 * NEIGHBOURHOOD);
+            && it.source.distance(it.render) > renderings.source.px(3 * NEIGHBOURHOOD)
+            && !pairs.iter().any(|next| has_wrapped_beside(it, next));
         it.agreement == Agreement::Same
             && !is_another
             && !it.words.iter().any(|word| paired.contains(word))

@@ -11,6 +11,8 @@ use crate::spelling::{corrected, skeleton};
 
 /// The columns of a strip that one letter takes.
 const LETTER_COLUMNS: f32 = 12.0;
+/// As a logarithm: how much wider or narrower another font sets a number.
+const OTHER_FONT: f32 = 0.25;
 /// With more separate edits than this, the two are different words.
 const MOST_EDITS: usize = 3;
 /// The slant from which the ink is tried upright too. The stroke of a 7 leans as italics do.
@@ -34,6 +36,8 @@ pub(super) struct Trial<'a> {
     /// As it is and, if it leans, upright.
     ink: Vec<Strip>,
     columns: usize,
+    /// The ink's proportions, if the page's text is a short number.
+    short_aspect: Option<f32>,
     /// The page's text, and its cost in each face.
     live: &'a str,
     costs: Vec<f32>,
@@ -52,8 +56,10 @@ impl<'a> Trial<'a> {
     /// `None` if the text cannot be set.
     pub(super) fn new(specimens: &'a Specimens, ink: &Glyphs, live: &'a str) -> Option<Self> {
         let (columns, slant) = (ink.columns(), Some(ink.slant()).filter(|&slant| slant > ITALIC));
+        let is_short = live.len() <= 3 && live.contains(char::is_numeric);
+        let short_aspect = is_short.then(|| ink.aspect());
         let ink = [0.0].into_iter().chain(slant).map(|it| ink.upright_strip(columns, it)).collect();
-        let trial = Self { specimens, ink, columns, live, costs: Vec::new() };
+        let trial = Self { specimens, ink, columns, short_aspect, live, costs: Vec::new() };
         let costs = (0..FACES.len()).map(|face| trial.cost(live, face)).collect::<Option<_>>()?;
         Some(Self { costs, ..trial })
     }
@@ -64,8 +70,12 @@ impl<'a> Trial<'a> {
     }
 
     fn cost(&self, text: &str, face: usize) -> Option<f32> {
-        let set = self.specimens.set(text, face)?.strip(self.columns);
-        self.ink.iter().map(|ink| ink.elastic(&set)).reduce(f32::min)
+        let set = self.specimens.set(text, face)?;
+        // A strip has one length for any text, so a 9 would fit the stroke of a 1.
+        let stretch = self.short_aspect.map_or(0.0, |own| (set.aspect() / own).ln().abs());
+        let set = set.strip(self.columns);
+        let unlikeness = self.ink.iter().map(|ink| ink.elastic(&set)).reduce(f32::min)?;
+        Some(unlikeness + 0.3 * (stretch - OTHER_FONT).max(0.0))
     }
 
     fn best_cost(&self, text: &str) -> Option<f32> {
@@ -171,6 +181,6 @@ impl<'a> Trial<'a> {
     }
 
     fn in_letters(&self, cost: f32) -> f32 {
-        cost * self.columns as f32 / LETTER_COLUMNS
+        cost * (self.columns as f32 / LETTER_COLUMNS).max(1.0)
     }
 }

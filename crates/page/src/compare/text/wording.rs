@@ -194,11 +194,13 @@ fn verdict(
             (false, true) => GAIN_IF_READ_TWICE,
             (false, false) if pixels_differ => GAIN_IF_READ_TWICE,
             (false, false) => GAIN_ALONE,
+            // OCR drops a small minus from both pictures.
+            (true, true) if both_sure && live.strip_prefix('-') == Some(&advice.text) => GAIN_ALONE,
             (true, _) => 2.0 * GAIN_ALONE,
         };
         // Each font has its own asterisk or slash, which leaves the digit beside it plain enough.
         let is_other_digit = swaps_digits(&live, &advice.text)
-            && advice.gain > 3.0 * GAIN_ALONE
+            && advice.gain > 2.0 * GAIN_ALONE
             && advice.cost <= 2.5 * SAME_WORD
             && skeleton(&second) == skeleton(&advice.text);
         advice.gain > needed
