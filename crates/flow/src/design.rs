@@ -26,6 +26,8 @@ pub struct Compared {
     pub findings: Vec<Finding>,
     /// Why the content could not be checked, if so.
     pub doubt: Option<String>,
+    /// The differences that are too slight to count.
+    pub notes: Vec<String>,
     /// From 0 to 1.
     pub similarity: f64,
     /// PNG images: the design, the page, and both with the findings marked.

@@ -58,6 +58,7 @@ impl Walk {
         old.iter()
             .take(MOST_OF_A_KIND * CLAIMS.len())
             .for_each(|it| out.note(format!("the original has this fault too: {}", it.message)));
+        self.notes.iter().for_each(|it| out.note(it));
         if !self.blocked.is_empty() {
             out.note(format!(
                 "there is no outside network, so the page did not get {}",

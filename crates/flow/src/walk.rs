@@ -23,6 +23,8 @@ pub struct Walk {
     pub(crate) pictures: BTreeMap<String, Vec<u8>>,
     /// The outside addresses that the page asked for.
     pub(crate) blocked: BTreeSet<String>,
+    /// The differences from the designs that are too slight to count.
+    pub(crate) notes: Vec<String>,
     /// Whether the first page was blank or an error.
     pub(crate) shows_nothing: bool,
     /// The last page's width and height in CSS pixels.
@@ -117,7 +119,8 @@ impl Walk {
         };
         let (faults, pictures, blocked) = Default::default();
         let steps = steps.map(untaken).collect();
-        Self { steps, current: 0, faults, pictures, blocked, shows_nothing: false, size: [0; 2] }
+        let (notes, size) = (Vec::new(), [0; 2]);
+        Self { steps, current: 0, faults, pictures, blocked, notes, shows_nothing: false, size }
     }
 
     pub(crate) fn add_fault(&mut self, fault: Fault) {

@@ -216,7 +216,7 @@ impl<'a> Walker<'a> {
             return Ok(Ok(()));
         };
         let window = self.tab.viewport();
-        let Compared { mut findings, doubt, similarity, source, render, marked } =
+        let Compared { mut findings, doubt, notes, similarity, source, render, marked } =
             match design.compare(&mut self.tab, element).await {
                 Ok(compared) => compared?,
                 Err(error) => return Ok(Err(error)),
@@ -233,6 +233,7 @@ impl<'a> Walker<'a> {
             finding.message =
                 format!("{} {file}: {}", step.as_deref().unwrap_or("Against"), finding.message);
         }
+        self.walk.notes.extend(notes.iter().map(|it| format!("Against {file}: {it}")));
         let pictures = [("source", source), ("render", render), ("marked", marked)];
         self.walk.pictures.extend(pictures.map(|(picture, png)| (named(picture), png)));
         let taken = self.taken();

@@ -144,7 +144,11 @@ impl Pen<'_> {
     fn number(&mut self, bounds: Bounds, number: u32) {
         let (frame, dot) = (self.around(bounds), self.dot);
         let digits = number.to_string();
-        let (left, top) = (frame.left, (frame.top - 9 * dot).max(self.within.top));
+        // At the top of the page, the number would cover a small box.
+        let goes_below = frame.top - 9 * dot < self.within.top && frame.height() < 40 * dot;
+        let top =
+            if goes_below { frame.bottom } else { (frame.top - 9 * dot).max(self.within.top) };
+        let left = frame.left;
         let right = left + (6 * digits.len() as i32 + 1) * dot;
         self.fill(Bounds::new(left, top, right, top + 9 * dot), MARK);
         self.write(&digits, left + dot, top + dot);

@@ -10,7 +10,7 @@ use veri_error::{Error, Result};
 use veri_flow::{Compared, Design};
 use veri_kernel::Finding;
 
-use crate::compare::Comparison;
+use crate::compare::{Comparison, Examined};
 use crate::reference::Reference;
 use crate::source::{density, encode};
 use crate::verifier::marks;
@@ -137,12 +137,12 @@ impl Design for PageDesign {
         findings.extend(element.and_then(|it| self.wrong_size(it, scale)));
         findings.sort();
         findings.dedup();
-        let (doubt, similarity) = (examined.doubt, examined.similarity);
+        let Examined { doubt, notes, similarity, .. } = examined;
         let draw = move || {
             let both = annotation::side_by_side(&source, &page.render, &marks);
             let marked = encode(&annotation::excerpt(&both, &marks).unwrap_or(both));
             let (source, render) = (source.png().to_vec(), encode(&page.render));
-            Compared { findings, doubt, similarity, source, render, marked }
+            Compared { findings, doubt, notes, similarity, source, render, marked }
         };
         Ok(Ok(off_thread(draw).await))
     }

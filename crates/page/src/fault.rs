@@ -54,6 +54,8 @@ pub(crate) struct Fault {
     pub(crate) is_explained: bool,
     /// Whether it is too slight to reject a page by itself in `layout`.
     pub(crate) is_slight: bool,
+    /// Whether it says only that one picture has something where the other seems to have nothing like it.
+    pub(crate) rests_on_place: bool,
 }
 
 /// An element of the page, and its place in the two pictures.
@@ -101,6 +103,7 @@ impl Fault {
             lines: BTreeSet::new(),
             is_explained: false,
             is_slight: false,
+            rests_on_place: false,
         }
     }
 
@@ -132,6 +135,10 @@ impl Fault {
 
     pub(crate) fn slight_if(self, is_slight: bool) -> Self {
         Self { is_slight, ..self }
+    }
+
+    pub(crate) fn resting_on_place_if(self, rests_on_place: bool) -> Self {
+        Self { rests_on_place, ..self }
     }
 
     /// What the user is told of a difference that is too slight to count.
@@ -178,7 +185,7 @@ impl Fault {
             labels.dedup();
             match labels[..] {
                 [first, _, _, .., last] => {
-                    format!("{first}, {last} and those between ({selector})")
+                    format!("{first}, {last} and the {} between ({selector})", labels.len() - 2)
                 }
                 _ => format!("{} ({selector})", labels.join(" and ")),
             }

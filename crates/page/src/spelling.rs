@@ -78,6 +78,18 @@ pub(crate) fn flips_a_sign(a: &str, b: &str) -> bool {
     signs(a).len() == signs(b).len() && signs(a) != signs(b)
 }
 
+/// The share of the characters of two texts that they have in common, in order.
+pub(crate) fn shared_share(a: &str, b: &str) -> f32 {
+    let (a, b) = (folded(a), folded(b));
+    let ops = similar::capture_diff_slices(similar::Algorithm::Myers, &a, &b);
+    let shared: usize = ops
+        .iter()
+        .filter(|it| it.tag() == similar::DiffTag::Equal)
+        .map(|it| it.old_range().len())
+        .sum();
+    2.0 * shared as f32 / (a.len() + b.len()).max(1) as f32
+}
+
 /// Whether the texts differ only in having one digit for another.
 pub(crate) fn swaps_digits(a: &str, b: &str) -> bool {
     let is_swap = |(a, b): (char, char)| a == b || a.is_ascii_digit() && b.is_ascii_digit();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::sync::Mutex;
 use veri_agents::{Toolbox, Workspace};
-use veri_browser::{Files, VisitError};
+use veri_browser::{Files, Viewport, VisitError};
 use veri_error::{Error, Result};
 use veri_flow::Flow;
 use veri_gate::{Description, LiveWorkspace, Observations, Subject, Task, Verifier};
@@ -179,6 +179,14 @@ impl PageVerifier {
         let findings = fault::findings(faults);
         claims::observe(out, source, &reading.lines, faults, &findings, examined.doubt.as_deref());
         examined.notes.iter().for_each(|note| out.note(note));
+        if let Some(page) =
+            examined.page.as_ref().filter(|it| it.scale != 1.0 && !faults.is_empty())
+        {
+            let Viewport { width, height, scale } = source.viewport_at(page.scale);
+            out.note(format!(
+                "Places are in CSS pixels, in a window of {width} × {height} at density {scale}."
+            ));
+        }
         out.set_closeness(examined.similarity);
         marks(faults, &findings)
     }

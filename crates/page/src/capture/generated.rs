@@ -99,6 +99,7 @@ pub(super) fn merge(
             weight: 400.0,
             italic: false,
             monospace: false,
+            bold_step: 0.0,
             colour: None,
             element: None,
             pin: Some(own),
@@ -110,7 +111,14 @@ pub(super) fn merge(
         let place = beside.map_or(words.len(), |index| {
             index + usize::from(words[index].bounds.centre() < bounds.centre())
         });
-        let word = Word { text, bounds, holder: holders.len() - 1, attached: false, cut: false };
+        let word = Word {
+            text,
+            bounds,
+            holder: holders.len() - 1,
+            attached: false,
+            cut: false,
+            lacks_glyph: false,
+        };
         before.entry(place).or_default().push(word);
     }
     let mut merged = Vec::new();

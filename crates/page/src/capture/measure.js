@@ -4,7 +4,7 @@
 /**
  * @typedef {[number, number, number, number]} Box left, top, right, bottom
  * @typedef {{ root: Document | ShadowRoot, x: number, y: number }} Tree
- * @typedef {{ text: string, box: Box, holder: number, cut: boolean }} Word
+ * @typedef {{ text: string, box: Box, holder: number, cut: boolean, lacks_glyph: boolean }} Word
  */
 
 /** Past this many words or elements a page is refused; the longest real ones have a tenth of it. */
@@ -165,26 +165,6 @@ function controlWordsOf(element, style, box) {
   ]);
 }
 
-/** @type {Map<string, boolean>} */
-var monospaced = new Map();
-
-/** Whether the font that the browser takes from a list has letters of one width. @param {string} family */
-function isMonospace(family) {
-  if (!monospaced.has(family)) {
-    const ruler = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext("2d"));
-    ruler.font = `32px ${family}`;
-    monospaced.set(family, ruler.measureText("i").width > 0.9 * ruler.measureText("m").width);
-  }
-  return monospaced.get(family);
-}
-
-/** The red, green and blue of an element's letters, if they have one opaque colour. @param {Element} element @param {CSSStyleDeclaration} style */
-function plainColourOf(element, style) {
-  const colour = element.namespaceURI?.endsWith("/svg") ? style.fill : style.webkitTextFillColor;
-  const channels = element.matches("input, textarea") ? null : colour.match(/^rgb\((\d+), (\d+), (\d+)\)$/);
-  return channels?.slice(1).map(Number) ?? null;
-}
-
 /** @type {Box} */
 var EVERYWHERE = [-1e6, -1e6, 1e6, 1e6];
 
@@ -312,8 +292,8 @@ function measure() {
           size,
           weight: Number.parseFloat(style.fontWeight),
           italic: style.fontStyle !== "normal",
-          monospace: isMonospace(style.fontFamily),
-          colour: plainColourOf(element, style),
+          // @ts-expect-error defined in lettering.js, which runs in the same world
+          ...describeLettering(element, style),
           element: listed,
           pin: ownPin,
           clipped: window[3] < box[3] + size,
@@ -321,7 +301,9 @@ function measure() {
       }
       for (const [text, box] of found) {
         const cut = box[2] - window[2] > 2 || Math.max(window[1] - box[1], box[3] - window[3]) > (box[3] - box[1]) / 3;
-        words.push({ text: text.slice(0, 2000).toWellFormed(), box: overlap(box, window), holder, cut });
+        // @ts-expect-error defined in lettering.js, which runs in the same world
+        const lacks_glyph = lacksGlyph(text, style.fontFamily);
+        words.push({ text: text.slice(0, 2000).toWellFormed(), box: overlap(box, window), holder, cut, lacks_glyph });
       }
     };
     add(controlWordsOf(element, style, box));

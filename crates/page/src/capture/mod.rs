@@ -17,8 +17,12 @@ use crate::colour::Colour;
 use crate::ink::Ink;
 use crate::{Match, Source};
 
-const SCRIPTS: &str =
-    concat!(include_str!("pinning.js"), include_str!("boxes.js"), include_str!("measure.js"));
+const SCRIPTS: &str = concat!(
+    include_str!("pinning.js"),
+    include_str!("boxes.js"),
+    include_str!("lettering.js"),
+    include_str!("measure.js")
+);
 /// In `layout`, other fonts can push the source's last lines this far below its height, in percent
 /// and in CSS pixels on top of that.
 const OVERRUN_PERCENT: u32 = 25;
@@ -57,6 +61,8 @@ pub(crate) struct Word {
     pub(crate) attached: bool,
     /// Whether a box around it cuts off its end, its top or its bottom, or another box covers its end.
     pub(crate) cut: bool,
+    /// Whether it is an emoji that no installed font has.
+    pub(crate) lacks_glyph: bool,
 }
 
 /// An element that has text of its own.
@@ -73,6 +79,8 @@ pub(crate) struct Holder {
     pub(crate) weight: f32,
     pub(crate) italic: bool,
     pub(crate) monospace: bool,
+    /// As a logarithm: how much thicker the stems of its family's bold are than those of the regular.
+    pub(crate) bold_step: f32,
     /// That of its letters, if it is plain and opaque.
     pub(crate) colour: Option<[u8; 3]>,
     /// Its place among the elements, or that of the nearest one around it.
@@ -128,6 +136,7 @@ struct MeasuredWord {
     r#box: [f64; 4],
     holder: usize,
     cut: bool,
+    lacks_glyph: bool,
 }
 
 /// A visit's results, before the pixel work that needs no browser.
@@ -206,6 +215,7 @@ pub(crate) async fn take(
         holder: word.holder,
         attached: false,
         cut: word.cut,
+        lacks_glyph: word.lacks_glyph,
     };
     let is_shown = |bounds: Bounds| element.is_none() || !bounds.clip(canvas).is_empty();
     let words = measured.words.drain(..).map(word).filter(|it| is_shown(it.bounds)).collect();

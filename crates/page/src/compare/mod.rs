@@ -7,7 +7,9 @@
 
 mod controls;
 mod density;
+mod displaced;
 mod drift;
+mod emoji;
 mod files;
 mod fills;
 mod graphics;
@@ -148,6 +150,7 @@ impl Comparison {
 
         let mut faults = structure::audit(&renderings);
         faults.extend(controls::check(&renderings));
+        faults.extend(emoji::check(&renderings, drift));
         faults.extend(wording::faults(&renderings, pairs));
         faults.append(&mut presence.faults);
         faults.extend(layout::check(&renderings, &runs, &passages));
@@ -191,6 +194,7 @@ impl Comparison {
         let text = similarity::of_text(&renderings, &runs, &ratios, &presence);
         let similarity = similarity::of_page(text, &graphics, &faults);
         let slight = slight::set_aside(&renderings, &mut faults);
+        displaced::postpone(&renderings, drift, &mut faults);
         Examined {
             faults,
             notes: slight.iter().map(Fault::note).collect(),

@@ -49,7 +49,7 @@ pub(super) fn estimate(source: &Source) -> f64 {
             + if is_phone { 0.0 } else { 1.0 + rarity }
             + if is_too_narrow { 4.0 } else { 0.0 }
             // A browser rounds a border of one CSS pixel down to whole pixels of the screen.
-            + if rule.is_some_and(|it| it != density as usize && !is_phone) { 3.0 } else { 0.0 }
+            + if rule.is_some_and(|it| it != density as usize && !is_phone) { 5.0 } else { 0.0 }
     };
     let is_android = width == ANDROID.0 && 2 * height >= 3 * width;
     let on_android = |(density, rarity)| {

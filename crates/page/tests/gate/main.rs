@@ -4,6 +4,7 @@ mod apps;
 mod cheats;
 mod defects;
 mod examples;
+mod kiosk;
 mod ledger;
 #[cfg(feature = "shared-data")]
 mod real_apps;

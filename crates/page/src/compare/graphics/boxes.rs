@@ -72,8 +72,11 @@ pub(super) fn check(sides: &Sides, pairing: &Pairing) -> Vec<Fault> {
         }
     }
     let part = |it: &&Resized| {
+        // The other side of the box has gone where its text has.
+        let Shift { x, y } = sides.ours.drift.leeway(it.render).likeliest;
+        let aside = if it.is_width { Shift { x: 0, y } } else { Shift { x, y: 0 } };
         Part::new(
-            sides.enlarged(it.source),
+            sides.enlarged(it.source.shift(aside)),
             sides.enlarged(it.render),
             &page.elements[it.element].selector,
         )

@@ -103,7 +103,8 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
         });
         let is_slight = is_slight(sides, difference, &parts);
         let faults = Fault::for_each(kind, placed.collect(), message);
-        faults.into_iter().map(move |it| it.slight_if(is_slight))
+        let is_extra = difference == Difference::Extra;
+        faults.into_iter().map(move |it| it.slight_if(is_slight).resting_on_place_if(is_extra))
     };
     groups.into_iter().flat_map(faults).collect()
 }

@@ -10,6 +10,7 @@ use super::{Side, Sides, Tally, icon_faults, pointer};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
 use crate::capture::{Element, Word};
+use crate::compare::text::runs::Run;
 use crate::fault::{Fault, Part};
 use crate::spelling::counts;
 
@@ -153,7 +154,7 @@ fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         let is_slight = 2 * bounds.height() <= text.height() || 3 * bounds.width() <= text.height();
         let is_vivid = mark.ink.chroma() > 60 && bounds.width().min(bounds.height()) >= sheet.px(6);
         // No punctuation is as large as a chevron, and stands apart from its word.
-        let is_chevron = mark.size() >= sheet.px(7)
+        let is_chevron = mark.size() >= sheet.px(7).max(3 * text.height() / 8)
             && bounds.width().min(bounds.height()) >= sheet.px(4)
             && text.gap_across(bounds) >= sheet.px(2)
             && std::ptr::eq(side, &sides.theirs);
@@ -238,7 +239,21 @@ fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
             && 2 * there.height() <= 3 * word.bounds.height()
     };
     let mut near = sides.words.touching(there.grow(renderings.source.px(3), 0));
-    if near.any(|it| has_it(&renderings.page.words[it])) {
+    // The same, by the text that the mark goes on from, wherever the page has that text.
+    let goes_on_from = |run: &Run| {
+        let is_sign = |it: char| !counts(it);
+        let text = || renderings.page.text(&run.words);
+        run.source.same_row(bounds)
+            && 2 * run.source.gap_across(bounds) <= run.source.height()
+            && bounds.height() <= 3 * run.source.height() / 2
+            && if bounds.centre() < run.source.centre() {
+                text().starts_with(is_sign)
+            } else {
+                text().ends_with(is_sign)
+            }
+    };
+    if near.any(|it| has_it(&renderings.page.words[it])) || sides.text.runs.iter().any(goes_on_from)
+    {
         return true;
     }
     let mut prose = sides

@@ -372,7 +372,7 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
             _ => parts.len() < REPEATED && parts.iter().all(is_detail),
         };
         let faults = Fault::for_each(Kind::Region, parts.clone(), message);
-        faults.into_iter().map(move |it| it.slight_if(is_slight))
+        faults.into_iter().map(move |it| it.slight_if(is_slight).resting_on_place_if(*is_ours))
     };
     groups.into_iter().flat_map(faults).collect()
 }

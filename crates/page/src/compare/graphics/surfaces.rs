@@ -203,6 +203,8 @@ fn drawing_fault(sides: &Sides, part: Part, is_ours: bool) -> Fault {
 fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
     /// In CSS pixels. A thinner area is a line or a gap between boxes.
     const THINNEST: i32 = 6;
+    /// In CSS pixels: the thickest frame or hard shadow.
+    const FRAME: i32 = 16;
     /// In CSS pixels: the largest logo.
     const LOGO: i32 = 72;
     /// The largest area that compression tints, in CSS pixels, and by how much, of 255.
@@ -210,7 +212,7 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
     let mut seen =
         [&sides.theirs, &sides.ours].map(|side| vec![false; side.sheet.bounds().area() as usize]);
     let mut groups: Vec<([Colour; 2], Vec<Part>)> = Vec::new();
-    let mut suspects = suspects.to_vec();
+    let (mut suspects, mut drawings) = (suspects.to_vec(), Vec::new());
     suspects.sort_by_key(|it| it.is_ours);
     for Suspect { is_ours, points, colour, shift, least } in suspects {
         let (side, other) =
@@ -264,6 +266,18 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         let is_own =
             |&&(x, y): &&(i32, i32)| Colour::at(&side.sheet.with_text, x, y).distance(colour) <= 8;
         let is_painted = 4 * sample().filter(is_own).count() >= sample().count();
+        // A hard shadow or a frame that lies a little elsewhere has none of its pixels in common with its like.
+        let has_like_near = |&&(x, y): &&(i32, i32)| {
+            let (x, y) = (x + shift.x, y + shift.y);
+            let cross =
+                (-sides.tolerance..=sides.tolerance).flat_map(|by| [(x + by, y), (x, y + by)]);
+            cross.into_iter().any(|(x, y)| sides.apart(other.sheet.at(x, y), colour) <= least)
+        };
+        let is_frame = area.len() as i32 <= side.sheet.px(FRAME) * (whole.width() + whole.height())
+            && 3 * (area.len() as i64) < whole.area();
+        if is_frame && 2 * sample().filter(has_like_near).count() > sample().count() {
+            continue;
+        }
         let (part, colours) = match is_ours {
             true => (sides.part(whole.shift(shift), whole), [there, colour]),
             false => (sides.part(whole, whole.shift(shift)), [colour, there]),
@@ -285,6 +299,16 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         {
             continue;
         }
+        // The median of a drawing is a colour that it hardly has.
+        let is_there = |&&(x, y): &&(i32, i32)| {
+            shifts.iter().any(|it| other.sheet.at(x + it.x, y + it.y).distance(there) <= 12)
+        };
+        let is_small = whole.width().max(whole.height()) <= side.sheet.px(LOGO);
+        if is_ours && is_small && 4 * sample().filter(is_there).count() < sample().count() {
+            let is_slight = sides.renderings.is_in_logo(part.render);
+            drawings.push(drawing_fault(sides, part, false).slight_if(is_slight));
+            continue;
+        }
         let part = Part { label: format!("at {}", sides.renderings.place(part.source)), ..part };
         match groups.iter_mut().find(|it| is_same(&it.0)) {
             Some(group) => group.1.push(part),
@@ -304,7 +328,7 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         let faults = Fault::for_each(Kind::Background, parts.clone(), message);
         faults.into_iter().map(move |it| it.slight_if(is_slight))
     };
-    groups.into_iter().flat_map(faults).collect()
+    groups.into_iter().flat_map(faults).chain(drawings).collect()
 }
 
 /// The connected pixels of about a point's colour that were not `seen` before.

@@ -5,6 +5,7 @@ use super::{Side, Sides};
 use crate::bounds::{Bounds, clusters};
 use crate::capture::Element;
 use crate::colour::Colour;
+use crate::compare::layout::LAYOUT_PX;
 use crate::fault::{Fault, Kind, Part};
 
 /// In CSS pixels: the side of a cell, and how far from its place a colour is looked for.
@@ -99,16 +100,37 @@ fn lacking(sides: &Sides, side: &Side, other: &Side, cell: Bounds) -> Option<Lac
     };
     let vivid: Vec<(i32, i32)> = cell.points().filter(is_solid).collect();
     let &(x, y) = vivid.get(vivid.len() / 2).filter(|_| vivid.len() >= 4)?;
-    let (colour, reach) = (sheet.at(x, y), sheet.px(REACH));
+    let colour = sheet.at(x, y);
     let is_like = |it: Colour| it.chroma() >= TINTED && it.has_hue_of(colour);
+    if is_like(Colour::at(&other.sheet.with_text, x, y)) {
+        return None;
+    }
+    // The end of a large shape may be as far off as any edge.
+    let side_of_square = sheet.px(REACH);
+    let is_filled = |(across, down): (i32, i32)| {
+        let square = Bounds::pixel(x, y)
+            .union(Bounds::pixel(x + across * side_of_square, y + down * side_of_square));
+        square.points().all(|(x, y)| is_like(sheet.at(x, y)))
+    };
+    let is_large = [(-1, -1), (-1, 1), (1, -1), (1, 1)].into_iter().any(is_filled);
+    let reach = if is_large { 2 * sheet.px(LAYOUT_PX) } else { sheet.px(REACH) };
     let has_it = |zone: Bounds| {
         let points = zone.grow(reach, reach).clip(other.sheet.bounds()).points();
         points.filter(|&(x, y)| is_like(Colour::at(&other.sheet.with_text, x, y))).nth(2).is_some()
     };
-    if is_like(Colour::at(&other.sheet.with_text, x, y))
-        || has_it(side.drift.leeway(cell).zone(cell))
-        || sides.is_out_of_view(side, cell)
-    {
+    if has_it(side.drift.leeway(cell).zone(cell)) || sides.is_out_of_view(side, cell) {
+        return None;
+    }
+    // An underline goes where its text goes.
+    let is_underline = |x: i32, y: i32| {
+        sheet.erased_in(Bounds::pixel(x, y).grow(sheet.px(8), sheet.px(4))).any(|text| {
+            text.points()
+                .filter(|&(x, y)| is_like(Colour::at(&sheet.with_text, x, y)))
+                .nth(4)
+                .is_some()
+        })
+    };
+    if is_underline(x, y) {
         return None;
     }
     let own = vivid.into_iter().filter(|&(x, y)| is_like(sheet.at(x, y)));
@@ -138,5 +160,5 @@ fn describe(sides: &Sides, is_ours: bool, colour: Colour, parts: &[Part]) -> Vec
     };
     let is_slight = parts.iter().all(is_detail);
     let faults = Fault::for_each(Kind::Colour, parts.to_vec(), message);
-    faults.into_iter().map(|it| it.slight_if(is_slight)).collect()
+    faults.into_iter().map(|it| it.slight_if(is_slight).resting_on_place_if(true)).collect()
 }

@@ -232,29 +232,44 @@ impl Binder<'_> {
     }
 
     /// Where a paragraph wraps differently, its short lines are far from where their neighbours put them.
-    /// They are the words that go on from the line above, or lead up to the line below.
+    /// They are the words that go on from the line before, or lead up to the line after. So it is with chips.
     fn by_flow(&mut self) {
         let drift = self.drift();
         let box_index = BoxIndex::new(self.stretches.iter().map(|stretch| stretch.bounds));
         for index in self.unbound() {
             let bounds = self.stretches[index].bounds;
             let joins = |hit: &Hit| {
-                box_index.touching(bounds.grow(0, 2 * bounds.height())).any(|other| {
-                    let Stretch { bounds: other, words, .. } = &self.stretches[other];
-                    let block = |word: usize| self.renderings.page.holder(word).block;
-                    let follows = |before: usize, after: usize| {
-                        let between = self.renderings.page.words.get(before + 1..after);
-                        between
-                            .is_some_and(|it| it.iter().all(|word| folded(&word.text).is_empty()))
-                            && block(before) == block(after)
-                    };
-                    match other.middle() < bounds.middle() {
-                        true => words.last().is_some_and(|&last| follows(last, hit.words.start)),
-                        false => {
-                            words.first().is_some_and(|&first| follows(hit.words.end - 1, first))
+                box_index.touching(bounds.grow(3 * bounds.height(), 2 * bounds.height())).any(
+                    |other| {
+                        let Stretch { bounds: other, words, .. } = &self.stretches[other];
+                        let page = &self.renderings.page;
+                        let block = |word: usize| page.holder(word).block;
+                        let list = |word: usize| {
+                            page.elements[page.holder(word).element?]
+                                .parent
+                                .filter(|&it| page.elements[it].wraps)
+                        };
+                        let follows = |before: usize, after: usize| {
+                            let between = self.renderings.page.words.get(before + 1..after);
+                            between.is_some_and(|it| {
+                                it.iter().all(|word| folded(&word.text).is_empty())
+                            }) && (block(before) == block(after)
+                                || list(before).is_some_and(|it| Some(it) == list(after)))
+                        };
+                        match if other.same_row(bounds) {
+                            other.left < bounds.left
+                        } else {
+                            other.middle() < bounds.middle()
+                        } {
+                            true => {
+                                words.last().is_some_and(|&last| follows(last, hit.words.start))
+                            }
+                            false => words
+                                .first()
+                                .is_some_and(|&first| follows(hit.words.end - 1, first)),
                         }
-                    }
-                })
+                    },
+                )
             };
             let hits = self.hits(&self.stretches[index], &drift);
             if let Some(hit) =

@@ -1,7 +1,10 @@
 //! The separate characters of a word, as the boxes between its blank columns.
 
+use std::ops::Range;
+
 use image::RgbImage;
 
+use super::MARKED;
 use crate::bounds::Bounds;
 use crate::colour::Colour;
 use crate::ink::Ink;
@@ -63,4 +66,15 @@ impl Letters {
 /// How much of a text's width its fullest middle row takes: all of it if a line strikes it through.
 pub(super) fn strike(image: &RgbImage, text: Bounds) -> f32 {
     Letters::of(image, text, 0).fullest_row(text.grow(0, -text.height() / 4))
+}
+
+/// Whether an upright line runs through a box of the size of a letter, and on for as much above or below it.
+pub(super) fn has_rule_through(image: &RgbImage, letter: Bounds, paper: Colour) -> bool {
+    let is_line = |x: i32, mut rows: Range<i32>| {
+        rows.all(|y| Colour::at(image, x, y).distance(paper) >= MARKED)
+    };
+    let (middle, height) = (letter.middle(), letter.height());
+    (letter.left..letter.right).any(|x| {
+        is_line(x, middle..letter.bottom + height) || is_line(x, letter.top - height..middle)
+    })
 }

@@ -4,8 +4,9 @@
 use image::RgbImage;
 
 use super::Pair;
-use super::letters::Letters;
+use super::letters::{Letters, has_rule_through};
 use crate::bounds::Bounds;
+use crate::colour::Colour;
 use crate::compare::Renderings;
 use crate::reading::text_of;
 use crate::spelling::starts_amount;
@@ -116,6 +117,7 @@ pub(super) fn with_further_digit(
                 2 * it.gap_across(end) < height
                     && (it.top - end.top).abs().max((it.bottom - end.bottom).abs()) <= slack + 1
                     && (2..height).contains(&it.width())
+                    && !has_rule_through(image, *it, Colour::behind(image, word))
             };
             others.iter().copied().find(is_digit)
         })

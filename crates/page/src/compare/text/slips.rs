@@ -1,6 +1,6 @@
 //! The ways in which the screenshot has only part of a word when the page is right.
 
-use super::letters::Letters;
+use super::letters::{Letters, has_rule_through};
 use super::locate::SAME_WORD;
 use super::trial::Trial;
 use super::{MARKED, Pair};
@@ -121,25 +121,17 @@ pub(super) fn has_unread_end(renderings: &Renderings, pair: &Pair, said: &str) -
     further.is_some_and(|it| 2 * it.gap_across(word) <= word.height() && fits(it))
 }
 
-/// Whether `said` is the page's word with one more character, where an upright line runs past the word.
-/// The axis of a chart and its tick read as a 1.
+/// Whether `said` is the page's word with a character or two more, where an upright line runs past the
+/// word. The axis of a chart and its tick read as a 1 or a 4.
 pub(super) fn takes_in_axis(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
     let (own, said) = (folded(&renderings.page.text(&pair.words)), folded(said));
     let (pixels, word) = (&renderings.source.pixels, pair.longer.unwrap_or(pair.source));
-    let end = match said.len() == own.len() + 1 {
-        true if said.starts_with(&own) => word.right - 1,
-        true if said.ends_with(&own) => word.left,
+    let end = match (own.len() + 1..=own.len() + 2).contains(&said.len()) {
+        true if said.starts_with(&own) => Bounds { left: word.right - word.height() / 2, ..word },
+        true if said.ends_with(&own) => Bounds { right: word.left + word.height() / 2, ..word },
         _ => return false,
     };
-    let paper = Colour::behind(pixels, pair.source);
-    let is_line = |x: i32, mut rows: std::ops::Range<i32>| {
-        rows.all(|y| Colour::at(pixels, x, y).distance(paper) >= MARKED)
-    };
-    let height = word.height();
-    (end - 2..=end + 2).any(|x| {
-        is_line(x, word.middle()..word.bottom + height)
-            || is_line(x, word.top - height..word.middle())
-    })
+    has_rule_through(pixels, end.grow(2, 0), Colour::behind(pixels, pair.source))
 }
 
 /// Whether a reading is the page's word run together with the word beside it, as in "©2023".

@@ -290,9 +290,11 @@ fn letter_differences(
     let can_be_so = |heavier: &bool| *heavier == (holder.weight > 500.0);
     let weight =
         |it: Ratios| excused(it.weight, usual.weight, 0.15 * (14.0 / holder.size).min(1.0));
+    // The other weight must be the closer one. Some families have a heavy bold and nothing between.
+    let limit = WEIGHT.max(holder.bold_step.min(0.7) * 0.62);
     let with_kind =
-        Some(weight(kind)).filter(|by| by.abs() > WEIGHT * kind.noise() && weight(own) / by > 0.6);
-    let weight = off(&weight, WEIGHT).or(with_kind).map(|by| by > 0.0).filter(can_be_so);
+        Some(weight(kind)).filter(|by| by.abs() > limit * kind.noise() && weight(own) / by > 0.6);
+    let weight = off(&weight, limit).or(with_kind).map(|by| by > 0.0).filter(can_be_so);
     let slant =
         off(&|it| it.slant, SLANT).map(|by| by > 0.0).filter(|&italic| italic == holder.italic);
     [size, weight.map(Difference::Weight), slant.map(Difference::Slant)]

@@ -15,7 +15,7 @@ use crate::glyphs::Glyphs;
 use crate::reading::{Cutting, Magnification, ReadWord, text_of};
 use crate::spelling::{
     accents, corrected, flips_a_sign, folded, merges_thin_letters, quoted, reads_bars_as_letters,
-    reverses_a_relation, skeleton, swaps_digits,
+    reverses_a_relation, shared_share, skeleton, swaps_digits,
 };
 
 /// The gain that a change needs: if both readings are sure of it, if both have it, and otherwise.
@@ -206,6 +206,7 @@ fn verdict(
         advice.gain > needed
             && (advice.cost <= SAME_WORD || is_other_digit)
             && !folded(&advice.text).is_empty()
+            && skeleton(&advice.text) != written
             && !is_slip(&advice.text)
     };
     let advices = [&dispute.advice, &again, &dispute.other_number].into_iter().flatten();
@@ -220,7 +221,8 @@ fn verdict(
     let is_other_word = pair.cost > 2.0 * SAME_WORD
         && skeleton(&text_of(ours)) == written
         && folded(&second).len() >= 3
-        && theirs.iter().all(|it| it.confidence >= 50);
+        && theirs.iter().all(|it| it.confidence >= 50)
+        && (is_sure(theirs) || shared_share(&live, &second) < 0.7);
     let by_reading = by_reading || !reads_alike && is_other_word && unset;
     match best {
         Some(advice) => Agreement::Changed(advice.text.clone()),
