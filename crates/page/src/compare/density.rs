@@ -11,6 +11,12 @@ const FEWEST_WORDS: usize = 3;
 /// As a logarithm: how much larger another font makes text look.
 const OTHER_FONT: f32 = 0.13;
 
+/// As a logarithm: how far two measurements of one scale may be apart.
+const SAME_SCALE: f32 = 0.035;
+const FEWEST_ROWS: usize = 5;
+/// Text of the usual size cannot be read in a screenshot that was shrunk further.
+const SMALLEST: f64 = 0.5;
+
 /// Another scale than the capture's, if the page seems written for it.
 pub(super) fn suggested(renderings: &Renderings, pairs: &[Pair]) -> Option<f64> {
     let Renderings { source, page, .. } = renderings;
@@ -36,9 +42,20 @@ pub(super) fn suggested(renderings: &Renderings, pairs: &[Pair]) -> Option<f64> 
         (wanted > two[0].source.height() && seen > two[0].render.height())
             .then(|| (wanted as f32 / seen as f32).ln())
     };
-    let by_rows = median(sure.windows(2).filter_map(pitch).collect());
+    let pitches: Vec<f32> = sure.windows(2).filter_map(pitch).collect();
+    let is_exact = |by_rows: &f32| {
+        let agreeing = pitches.iter().filter(|it| (*it - by_rows).abs() <= SAME_SCALE).count();
+        agreeing >= FEWEST_ROWS.max(pitches.len() / 2)
+            && (by_rows - by_size).abs() <= OTHER_FONT / 2.0
+    };
+    let by_rows = median(pitches.clone());
     let ratio = by_rows.filter(|it| (it - by_size).abs() <= OTHER_FONT).unwrap_or(by_size);
-    Some(nearest(page.scale * f64::from(ratio.exp())))
+    let measured = page.scale * f64::from(ratio.exp());
+    // A screenshot that was resized has no screen's density. Only rows that agree can show that.
+    let is_resized = by_rows.as_ref().is_some_and(is_exact)
+        && (measured / nearest(measured)).ln().abs() > f64::from(SAME_SCALE)
+        && (SMALLEST..=4.0).contains(&measured);
+    Some(if is_resized { (measured * 100.0).round() / 100.0 } else { nearest(measured) })
         .filter(|&scale| scale != page.scale && by_size * ratio > 0.0 && by_size.abs() > 0.05)
 }
 

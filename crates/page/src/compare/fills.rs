@@ -41,7 +41,7 @@ pub(super) fn is_slight(renderings: &Renderings, colours: [Colour; 2], parts: &[
             || renderings.is_in_logo(it.render) && !wanted.is_plainly_other(seen);
         is_shade && is_small(it.source)
             || !is_recoloured && is_drawn
-            || is_paler && renderings.is_in_drawing(it.render)
+            || is_paler && renderings.drawing_around(it.render).is_some()
     })
 }
 

@@ -37,10 +37,6 @@ impl Renderings {
         self.logo_around(render).is_some()
     }
 
-    pub(super) fn is_in_drawing(&self, render: Bounds) -> bool {
-        self.drawing_around(render).is_some()
-    }
-
     pub(super) fn logo_around(&self, render: Bounds) -> Option<Bounds> {
         self.drawing_around(render).filter(|it| {
             self.page.css(it.width().min(it.height())) <= THICKEST_LOGO
@@ -59,7 +55,7 @@ impl Renderings {
 
     /// The box of the smallest picture that holds a box of the render. An empty picture does not count,
     /// nor does a backdrop, which would excuse whatever lies on it.
-    fn drawing_around(&self, render: Bounds) -> Option<Bounds> {
+    pub(super) fn drawing_around(&self, render: Bounds) -> Option<Bounds> {
         let (page, margin) = (&self.page, self.page.px(3));
         let holds = |it: &(usize, &Element)| {
             ["svg", "img", "canvas"].contains(&&*it.1.tag)

@@ -5,13 +5,16 @@ use super::pairing::{Link, Pairing};
 use super::{Side, Sides, fill_width};
 use crate::Match;
 use crate::bounds::{Bounds, Shift, clusters};
-use crate::capture::Element;
+use crate::capture::{Capture, Element};
 use crate::compare::text::runs::Run;
 use crate::fault::{Fault, Kind, Part};
 
 /// How far a size may be off: in CSS pixels, and in percent of it on top of that.
 const WIDTH: (i32, i32) = (10, 6);
 const HEIGHT: (i32, i32) = (4, 10);
+/// How far the filled part of a bar may be off: in CSS pixels, or in percent of the whole bar.
+const GAUGE: (i32, i32) = (8, 10);
+const THICKEST_GAUGE: i32 = 20;
 /// In CSS pixels: how much the default width of a field differs between systems.
 const FIELD: i32 = 16;
 /// In CSS pixels. A box smaller than this, and than twice this in the screenshot, is measured as a mark.
@@ -42,7 +45,9 @@ pub(super) fn check(sides: &Sides, pairing: &Pairing) -> Vec<Fault> {
             let resized_by = |moved| other_size(sides, own, moved, is_width).filter(is_its_box);
             let by_fill = || {
                 let is_filled = is_width && own.painted && !own.picture;
-                is_filled.then(|| fill_width::moved_ends(sides, render))?.and_then(resized_by)
+                is_filled
+                    .then(|| fill_width::moved_ends(sides, render, track_of(page, own).is_some()))?
+                    .and_then(resized_by)
             };
             let by_edges = moved_ends(sides, pairing, render, is_width).and_then(resized_by);
             let Some(source) = by_edges.or_else(by_fill) else { continue };
@@ -116,6 +121,16 @@ fn link_along(sides: &Sides, pairing: &Pairing, side: Track) -> Option<Link> {
     parts.max_by_key(|(_, part)| part.overlap(side)).map(|(link, _)| pairing.links[*link])
 }
 
+/// The box of a bar's track, if an element is the part of it that is filled.
+fn track_of(page: &Capture, element: &Element) -> Option<Bounds> {
+    let (own, track) = (element.bounds, page.elements[element.parent?].bounds);
+    let is_filling = page.elements[element.parent?].painted
+        && (own.left, own.top, own.bottom) == (track.left, track.top, track.bottom)
+        && own.right < track.right;
+    (is_filling && page.css(own.height()) <= THICKEST_GAUGE && track.width() >= 6 * own.height())
+        .then_some(track)
+}
+
 /// The two ends of a box's width or height.
 fn ends_of(Bounds { left, top, right, bottom }: Bounds, is_width: bool) -> [Track; 2] {
     match is_width {
@@ -180,8 +195,12 @@ fn other_size(sides: &Sides, element: &Element, moved: [i32; 2], is_width: bool)
     let is_field =
         ["input", "select", "textarea"].contains(&&*element.tag) && render.width() < sheet.px(220);
     let fixed = fixed + if is_field && is_width { FIELD } else { 0 };
+    let track = track_of(&sides.renderings.page, element);
     let allowed = match sides.renderings.mode {
         Match::Exact => sides.tolerance,
+        Match::Layout if is_width && track.is_some() => {
+            sheet.px(GAUGE.0).max(track.unwrap_or_default().width() / sides.shrink * GAUGE.1 / 100)
+        }
         Match::Layout => {
             sheet.px(fixed)
                 + extent(source, is_width) * percent / 100
@@ -190,6 +209,7 @@ fn other_size(sides: &Sides, element: &Element, moved: [i32; 2], is_width: bool)
     };
     let is_other = (moved[1] - moved[0]).abs() > allowed && !source.is_empty();
     let is_mark = sides.renderings.mode == Match::Layout
+        && track.is_none()
         && render.width().max(render.height()) < sheet.px(SMALLEST)
         && extent(source, is_width) < 2 * sheet.px(SMALLEST);
     // In a row of like boxes, one end may have been paired with a neighbour's.

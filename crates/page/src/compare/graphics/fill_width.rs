@@ -6,9 +6,9 @@ use super::sheet::Sheet;
 use crate::bounds::Bounds;
 use crate::colour::Colour;
 
-/// In CSS pixels: the smallest box that is measured.
-const NARROWEST: i32 = 80;
-const LOWEST: i32 = 20;
+/// In CSS pixels: the least width and height that are measured.
+const SMALLEST_BOX: [i32; 2] = [80, 20];
+const SMALLEST_GAUGE: [i32; 2] = [16, 4];
 /// The rows that are followed, and the fewest that must agree.
 const ROWS: i32 = 11;
 const FEWEST_ROWS: usize = 3;
@@ -16,12 +16,24 @@ const FEWEST_ROWS: usize = 3;
 const FAINTEST: u8 = 6;
 
 /// How far the left and the right end of a box of the page's sheet are from the screenshot's.
-pub(super) fn moved_ends(sides: &Sides, render: Bounds) -> Option<[i32; 2]> {
+/// `is_gauge` is for the filled part of a bar, which may be far smaller than another box.
+pub(super) fn moved_ends(sides: &Sides, render: Bounds, is_gauge: bool) -> Option<[i32; 2]> {
     let (theirs, ours) = (&sides.theirs.sheet, &sides.ours.sheet);
-    if render.width() < ours.px(NARROWEST) || render.height() < ours.px(LOWEST) {
+    let [narrowest, lowest] = if is_gauge { SMALLEST_GAUGE } else { SMALLEST_BOX };
+    if render.width() < ours.px(narrowest) || render.height() < ours.px(lowest) {
         return None;
     }
-    let down = sides.ours.drift.leeway(render).likeliest.y;
+    let (expected, x) =
+        (sides.ours.drift.leeway(render).likeliest.y, render.left + render.width() / 4);
+    let misfit = |down: &i32| {
+        let rows = (render.top - 2..render.bottom + 2).step_by(1 + render.height() as usize / 32);
+        (
+            rows.filter(|&y| ours.at(x, y).distance(theirs.at(x, y + down)) > 32).count(),
+            (down - expected).abs(),
+        )
+    };
+    let down =
+        (expected - sides.tolerance / 3..=expected + sides.tolerance / 3).min_by_key(misfit)?;
     let rows = (1..=ROWS).map(|row| render.top + render.height() * row / (ROWS + 1));
     let ends = |y: i32| {
         let inner = [render.left + 4, render.right - 5];

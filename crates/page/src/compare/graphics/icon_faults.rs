@@ -131,7 +131,12 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
         }
         Difference::Colour(wanted, seen) => {
             // A logo or an avatar has several colours, and either picture may have more of one.
+            // Each browser draws the arrow of a <select> in its own way.
+            let is_arrow = |it: &Part| {
+                renderings.page.element_at(it.render).is_some_and(|it| it.tag == "select")
+            };
             !wanted.is_plainly_other(seen)
+                || parts.iter().all(is_arrow)
                 || parts.iter().all(|it| sides.has_both(it, [wanted, seen]))
         }
         Difference::Size(wanted, seen) => {

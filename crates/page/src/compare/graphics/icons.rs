@@ -12,6 +12,7 @@ use crate::bounds::{Bounds, BoxIndex, Shift};
 use crate::capture::{Element, Word};
 use crate::compare::text::runs::Run;
 use crate::fault::{Fault, Part};
+use crate::ink::TextColour;
 use crate::spelling::counts;
 
 /// In CSS pixels: the smallest mark that is reported, and how far a stray one is looked for.
@@ -191,12 +192,28 @@ fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         && (bounds.height() > sheet.px(2) || bounds.width() >= sheet.px(8))
         && mark.contrast >= if sheet.lossy { NOISY_CONTRAST } else { CLEAN_CONTRAST }
         && seen_whole(side, mark)
-        && !is_punctuation
+        && (!is_punctuation || has_own_colour(sides, side, mark))
         && !is_underscore
         && !sheet.is_within_text(bounds)
         && !is_letters(sides, side, mark)
         && !is_ripple
         && !sides.is_out_of_view(side, bounds)
+}
+
+/// Whether a mark of the screenshot has a colour that the text beside it lacks, and so is no part of it.
+fn has_own_colour(sides: &Sides, side: &Side, mark: &Mark) -> bool {
+    let sheet = &side.sheet;
+    let has_it = |text: Bounds| {
+        let own = TextColour::of(&sheet.with_text, text, mark.paper).colour();
+        !own.has_other_name(mark.ink)
+    };
+    let mut beside = sheet.erased_in(mark.bounds.grow(sheet.px(10), 1)).peekable();
+    std::ptr::eq(side, &sides.theirs)
+        && mark.ink.chroma() >= 48
+        && mark.ink.has_other_name(mark.paper)
+        && mark.bounds.width().min(mark.bounds.height()) >= sheet.px(7)
+        && beside.peek().is_some()
+        && !beside.any(has_it)
 }
 
 /// Whether a thin upright mark of the screenshot is a rule between two things, and so neither a caret nor a
@@ -269,6 +286,7 @@ fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         is_square && side.sheet.erased_in(word).any(|text| word.holds_centre_of(text))
     };
     !mark.is_frame
+        && !has_own_colour(sides, side, mark)
         && prose.any(|line| {
             line.words.iter().any(|it| {
                 it.confidence >= 85

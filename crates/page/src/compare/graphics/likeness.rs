@@ -30,7 +30,11 @@ pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Diffe
     /// Of 255: how far the tints of two marks may be apart, and their brightness.
     const TINT: f32 = 45.0;
     const BRIGHTNESS: f32 = 100.0;
-    let apart = wanted.ink.tint_distance(seen.ink);
+    // Compression gives thin strokes the hue of a vivid background.
+    let is_smeared = sides.theirs.sheet.lossy
+        && wanted.paper.chroma() > 96
+        && wanted.ink.has_hue_of(wanted.paper);
+    let apart = if is_smeared { 0.0 } else { wanted.ink.tint_distance(seen.ink) };
     let is_exact = sides.renderings.mode == Match::Exact;
     let limit = if is_exact && !sides.theirs.sheet.lossy { 0.6 } else { 1.0 };
     let is_plain = wanted.size().max(seen.size()) <= sides.theirs.sheet.px(48)
@@ -133,7 +137,7 @@ pub(super) fn is_icon(sides: &Sides, wanted: &Mark, seen: &Mark) -> bool {
     let is_drawn = |mark: &Mark| {
         !mark.is_frame
             && mark.stands_free
-            && (sheet.px(7)..=sheet.px(40)).contains(&mark.size())
+            && (sheet.px(if sheet.lossy { 11 } else { 7 })..=sheet.px(40)).contains(&mark.size())
             && mark.size() <= 4 * mark.bounds.width().min(mark.bounds.height())
             && mark.contrast >= 60
     };

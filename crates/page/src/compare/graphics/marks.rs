@@ -96,10 +96,17 @@ pub(super) fn find(sheet: &Sheet) -> Vec<Mark> {
             .count();
         let spans = group.iter().flat_map(|&it| &pieces[it].spans);
         let holds_text = sheet.erased_in(bounds).any(|it| bounds.holds_centre_of(it));
+        let ink = ink(sheet, bounds, paper, contrast);
+        // Compression smears a vivid colour over its blocks of 16 px.
+        let strong =
+            bounds.points().filter(|&(x, y)| sheet.at(x, y).distance(paper) >= contrast / 3);
+        let is_smeared = sheet.lossy && ink.chroma() >= 56 && contrast >= 128 && !holds_text;
+        let tight = is_smeared.then(|| Bounds::around(strong.map(|(x, y)| Bounds::pixel(x, y))));
+        let bounds = tight.flatten().unwrap_or(bounds);
         Some(Mark {
             bounds,
             paper,
-            ink: ink(sheet, bounds, paper, contrast),
+            ink,
             contrast,
             detail: spans.map(|span| span.right - span.left).sum(),
             stands_free: 4 * calm >= 3 * ring.len(),

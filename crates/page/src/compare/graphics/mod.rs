@@ -212,14 +212,18 @@ impl Sides<'_> {
         Part::new(self.enlarged(source), render, self.renderings.selector_at(render))
     }
 
-    /// Whether the pixels refute a finding about a part, or it lies among boxes that have wrapped to
-    /// other rows. There the same place has another box in each picture.
+    /// Whether the pixels refute a finding about a part, or cannot bear it out.
     fn is_refuted(&self, part: &Part) -> bool {
-        let is_rewrapped = |[source, render]: &[Bounds; 2]| {
-            source.contains(part.source) || render.contains(part.render)
-        };
-        self.rewrapped.iter().any(is_rewrapped)
+        self.is_rewrapped(part)
             || super::refutation::looks_the_same(self.renderings, Kind::Region, part)
+    }
+
+    /// Whether a part lies among boxes that have wrapped to other rows. There the same place has another
+    /// box in each picture.
+    fn is_rewrapped(&self, part: &Part) -> bool {
+        self.rewrapped
+            .iter()
+            .any(|[source, render]| source.contains(part.source) || render.contains(part.render))
     }
 
     /// How far two colours are apart. Compression keeps brightness, and smears hue.
@@ -279,6 +283,12 @@ impl Sides<'_> {
             .elements
             .iter()
             .any(|it| it.control && it.tag != "a" && it.bounds.touches(near))
+    }
+
+    /// Whether a box of the page's sheet is about that of an element which has a border and is or holds a control.
+    fn is_around_outlined_field(&self, bounds: Bounds) -> bool {
+        let element = self.renderings.page.element_at(self.enlarged(bounds));
+        element.is_some_and(|it| it.outlined) && self.is_around_field(bounds)
     }
 
     /// How much of a box's width or height another font can account for. `None` for a height that

@@ -18,6 +18,11 @@ const PANEL: u8 = 5;
 /// In CSS pixels: the shortest outline that is reported, and the largest radius of a corner.
 const SHORTEST: i32 = 30;
 const CORNER: i32 = 16;
+/// A coloured line that stands out this much, of 255, is an accent. It is reported from fewer CSS pixels.
+const STRONG_LINE: u8 = 96;
+const SHORTEST_ACCENT: i32 = 20;
+/// In CSS pixels. The mean along a line this long is free of compression's ripples, which hide a shorter one.
+const LONG: i32 = 120;
 /// In CSS pixels. Along a shorter edge the eye misses a shadow unless it is twice as dark.
 const SHORTEST_FAINT_SHADOW: i32 = 60;
 /// In CSS pixels. An edge this near to a paired one is its soft side, a focus ring or a ripple.
@@ -40,6 +45,8 @@ struct Counterpart {
     is_paired: bool,
     /// How much of its length the other sheet has, if that is only a short piece.
     piece: i32,
+    /// Whether it is close to another edge that was paired. It then counts only as part of a whole border.
+    is_beside_paired: bool,
 }
 
 pub(super) fn check(
@@ -66,6 +73,10 @@ pub(super) fn check(
             };
             let difference =
                 difference(sides, &seen).filter(|it| is_confirmed(it) && !is_text(sides, &seen));
+            if seen.is_beside_paired {
+                found.extend(difference.map(|difference| (difference, seen)));
+                continue;
+            }
             let suspect = panel(sides, &seen);
             let kept = |of: fn(&Profile) -> u8| {
                 ((f32::from(of(&seen.there)) + 4.0) / (f32::from(of(&edge.profile)) + 4.0)).min(1.0)
@@ -158,6 +169,7 @@ fn counterpart(
             shift,
             is_paired: true,
             piece: 0,
+            is_beside_paired: false,
         });
     }
     let is_paired_beside = |side: &Side, sheet: usize, track: Track, reach: i32| {
@@ -168,7 +180,14 @@ fn counterpart(
                 && 2 * pairing.covered(sheet, it, track) >= track.length()
         })
     };
-    if is_paired_beside(side, own, track, side.sheet.px(FRINGE)) {
+    let is_beside_paired = is_paired_beside(side, own, track, side.sheet.px(FRINGE));
+    let is_own_line = || {
+        !is_ours
+            && edge.profile.line >= 2 * LINE
+            && !edge.profile.is_soft
+            && !is_paired_beside(side, own, track, side.sheet.px(3))
+    };
+    if is_beside_paired && !is_own_line() {
         return None;
     }
     // An edge that was too faint or too broken to be found still shows in the colours across its place.
@@ -196,6 +215,7 @@ fn counterpart(
         shift: track.shift_of(along, across),
         is_paired: false,
         piece: pairing.covered(own, index, track),
+        is_beside_paired,
     })
 }
 
@@ -303,14 +323,26 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
         let is_slight = found[longest].0 == Difference::Shadow
             && seen.edge.track.length() < sheet.px(SHORTEST_FAINT_SHADOW)
             && seen.edge.profile.outline() < 2 * SHADOW;
-        if seen.edge.track.length() < sheet.px(SHORTEST) && outline.len() < 3
+        let shortest =
+            if seen.edge.profile.line >= STRONG_LINE && seen.edge.profile.ink.chroma() > 60 {
+                SHORTEST_ACCENT
+            } else {
+                SHORTEST
+            };
+        // The ring of a field that has the focus lies close around its border.
+        let is_fringe = outline.iter().all(|&it| found[it].1.is_beside_paired)
+            && (outline.len() < 3 || sides.is_around_outlined_field(render));
+        if seen.edge.track.length() < sheet.px(shortest) && outline.len() < 3
+            || is_fringe
             || is_slight
             || seen.is_ours && sides.is_around_field(render) && seen.edge.profile.ink.chroma() > 60
         {
             continue;
         }
         let (is_box, part) = (outline.len() > 1, sides.part(source, render));
-        if sides.is_refuted(&part) {
+        let is_long_line =
+            found[longest].0 == Difference::Line && seen.edge.track.length() >= sheet.px(LONG);
+        if sides.is_rewrapped(&part) || !(is_long_line && sheet.lossy) && sides.is_refuted(&part) {
             continue;
         }
         let part = Part { label: format!("at {}", renderings.place(part.source)), ..part };

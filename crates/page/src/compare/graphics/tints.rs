@@ -1,6 +1,8 @@
 //! Vivid colour that one sheet has and the other has nowhere near: an accent bar, a chart's curve, a few
 //! bars of a strip. This needs no shape, so it sees what is too thin or too crowded for a mark or a patch.
 
+use std::cell::OnceCell;
+
 use super::{Side, Sides};
 use crate::bounds::{Bounds, clusters};
 use crate::capture::Element;
@@ -87,16 +89,33 @@ fn is_under_button(sides: &Sides, part: &Part) -> bool {
 
 fn lacking(sides: &Sides, side: &Side, other: &Side, cell: Bounds) -> Option<Lacking> {
     let sheet = &side.sheet;
-    // The coloured fringe of a letter is one pixel wide, and a photograph has no two pixels alike.
+    // A photograph has no two pixels alike. The coloured fringe of a letter is one pixel wide, as a thin curve is.
+    let is_by_text = OnceCell::new();
+    let is_by_text = || {
+        *is_by_text.get_or_init(|| {
+            let near = sides.enlarged(cell.grow(2, 2));
+            let mut lines =
+                sides.lines.touching(near).map(|it| &sides.renderings.reading.lines[it]);
+            sheet.lossy
+                || lines.any(|it| !it.pictorial)
+                || sides.words.touching(near).next().is_some()
+        })
+    };
     let is_solid = |&(x, y): &(i32, i32)| {
         let own = sheet.at(x, y);
         let has_like = |beside: [(i32, i32); 2], most: u8| {
             beside.iter().any(|&(x, y)| sheet.at(x, y).distance(own) <= most)
         };
         let ways = [[(x - 1, y), (x + 1, y)], [(x, y - 1), (x, y + 1)]];
-        own.chroma() >= VIVID
-            && ways.iter().all(|&it| has_like(it, VIVID))
-            && ways.iter().any(|&it| has_like(it, 8))
+        let is_thick =
+            || ways.iter().all(|&it| has_like(it, VIVID)) && ways.iter().any(|&it| has_like(it, 8));
+        let is_curve = || {
+            let plain = Colour::commonest(&sheet.image, cell);
+            let on_plain =
+                cell.points().filter(|&(x, y)| sheet.at(x, y).distance(plain) <= 2).count();
+            2 * on_plain as i64 >= cell.area() && plain.chroma() < VIVID
+        };
+        own.chroma() >= VIVID && (is_thick() || !is_by_text() && is_curve())
     };
     let vivid: Vec<(i32, i32)> = cell.points().filter(is_solid).collect();
     let &(x, y) = vivid.get(vivid.len() / 2).filter(|_| vivid.len() >= 4)?;
@@ -158,7 +177,12 @@ fn describe(sides: &Sides, is_ours: bool, colour: Colour, parts: &[Part]) -> Vec
     let is_detail = |it: &Part| {
         renderings.logo_around(it.render).is_some_and(|logo| 5 * it.render.area() < 3 * logo.area())
     };
-    let is_slight = parts.iter().all(is_detail);
+    // A curve that was drawn by eye strays here and there.
+    let strayed: i32 = parts.iter().map(|it| it.render.width()).sum();
+    let is_stray = |it: &Part| {
+        renderings.drawing_around(it.render).is_some_and(|chart| 5 * strayed <= 2 * chart.width())
+    };
+    let is_slight = parts.iter().all(|it| is_detail(it) || is_stray(it));
     let faults = Fault::for_each(Kind::Colour, parts.to_vec(), message);
     faults.into_iter().map(|it| it.slight_if(is_slight).resting_on_place_if(true)).collect()
 }

@@ -7,6 +7,7 @@ use image::RgbImage;
 use super::MARKED;
 use crate::bounds::Bounds;
 use crate::colour::Colour;
+use crate::compare::Renderings;
 use crate::ink::Ink;
 
 /// The share of the word's strongest ink from which a pixel counts. A hyphen may be split over two rows.
@@ -63,9 +64,22 @@ impl Letters {
     }
 }
 
-/// How much of a text's width its fullest middle row takes: all of it if a line strikes it through.
-pub(super) fn strike(image: &RgbImage, text: Bounds) -> f32 {
-    Letters::of(image, text, 0).fullest_row(text.grow(0, -text.height() / 4))
+/// If a line strikes a text through in only one picture, whether that is the render.
+pub(super) fn is_struck_in_one(
+    renderings: &Renderings,
+    source: Bounds,
+    render: Bounds,
+) -> Option<bool> {
+    // How much of a text's width its fullest middle row takes.
+    let strike = |image, text: Bounds| {
+        Letters::of(image, text, 0).fullest_row(text.grow(0, -text.height() / 4))
+    };
+    if render.width() < 2 * render.height() {
+        return None;
+    }
+    let (wanted, seen) =
+        (strike(&renderings.source.pixels, source), strike(&renderings.page.render, render));
+    (wanted.max(seen) >= 0.99 && wanted.min(seen) <= 0.75).then_some(seen > wanted)
 }
 
 /// Whether an upright line runs through a box of the size of a letter, and on for as much above or below it.

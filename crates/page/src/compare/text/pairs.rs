@@ -194,7 +194,17 @@ fn settle(
             2 * it.clip(hint).width() >= it.width().min(hint.width())
                 && !neighbours.iter().flatten().any(|other| it.holds_centre_of(*other))
         };
+        // The middle of a box that took in a neighbour may lie on the neighbour's background.
+        let in_step = || {
+            let wanted = Wanted { expected: pair.render.shift(-*steps.first()?), ..wanted };
+            (2 * hint.width() > 3 * pair.render.width())
+                .then(|| locate::find(&source.pixels, &wanted, overlaps))?
+        };
         let found = locate::find(&source.pixels, &wanted, overlaps);
+        let found = found
+            .filter(|it| it.cost <= SAME_WORD)
+            .or_else(|| in_step().filter(|it| it.cost <= SAME_WORD))
+            .or(found);
         // Another word fits no part of the ink well, and then the box that was read stands.
         let is_better =
             |it: &Found| it.cost < best.cost && (it.cost <= SAME_WORD || it.cost < 0.7 * best.cost);

@@ -241,13 +241,10 @@ pub(in crate::compare) fn check(
 }
 
 fn strike(renderings: &Renderings, run: &Run) -> Option<Difference> {
-    if run.is_identical() || run.render.width() < 3 * run.render.height() {
-        return None;
-    }
-    let wanted = letters::strike(&renderings.source.pixels, run.source);
-    let seen = letters::strike(&renderings.page.render, run.render);
-    (wanted.max(seen) >= 0.99 && wanted.min(seen) <= 0.75)
-        .then_some(Difference::Strike(seen > wanted))
+    let is_measurable = !run.is_identical() && run.letters(renderings) >= 3;
+    is_measurable
+        .then(|| letters::is_struck_in_one(renderings, run.source, run.render))?
+        .map(Difference::Strike)
 }
 
 /// The ratios are those of an element, of its kind, of all text in its style, and of the whole page.

@@ -3,10 +3,14 @@
 
 use super::locate::{self, SAME_WORD, Wanted};
 use super::pairs::{self, Agreement, Likeness, Pair};
+use super::wording::SURE;
 use crate::bounds::{Bounds, BoxIndex, Shift};
+use crate::capture::Word;
 use crate::colour::Colour;
 use crate::compare::Renderings;
 use crate::glyphs::Glyphs;
+use crate::reading::ReadWord;
+use crate::spelling::folded;
 
 /// In CSS pixels: how far from where its neighbours put it a word is looked for, and how near other
 /// ink must be to stand for it.
@@ -25,6 +29,7 @@ pub(super) fn add(renderings: &Renderings, pairs: &mut Vec<Pair>) {
     pairs.iter().flat_map(|pair| &pair.words).for_each(|&word| free[word] = false);
     let free: Vec<usize> = (0..free.len()).filter(|&word| free[word]).collect();
     let mut taken = BoxIndex::new(pairs.iter().map(|pair| pair.source.grow(-1, -1)));
+    let lines = BoxIndex::new(renderings.reading.lines.iter().map(|line| line.bounds));
     let (mut last, mut misses): (Option<Pair>, usize) = (None, 0);
     for token in pairs::tokens(page, &free) {
         let pair = Pair::new(page, token.to_vec(), Bounds::default());
@@ -42,10 +47,47 @@ pub(super) fn add(renderings: &Renderings, pairs: &mut Vec<Pair>) {
         }
         let is_free = |bounds: Bounds| taken.touching(bounds).next().is_none();
         last = look(renderings, pair, &shifts, misses < MOST_FAR_MISSES, is_free);
+        last.iter_mut().for_each(|it| take_reading(renderings, it, &lines, is_free));
         misses += usize::from(last.is_none());
         if let Some(pair) = &last {
             taken.insert(pair.source.grow(-1, -1), pairs.len());
             pairs.push(pair.clone());
+        }
+    }
+}
+
+/// Puts a pair in dispute if it is only the end of a longer word that was read, as "s" is of "ms".
+fn take_reading(
+    renderings: &Renderings,
+    pair: &mut Pair,
+    lines: &BoxIndex,
+    is_free: impl Fn(Bounds) -> bool,
+) {
+    let page = &renderings.page;
+    let own = folded(&page.text(&pair.words));
+    // The rest of what was read may be the page's next word.
+    let beside = [pair.words[0].checked_sub(1), pair.words.last().map(|it| it + 1)];
+    let is_close = |it: &Word| {
+        it.bounds.same_row(pair.render)
+            && 3 * it.bounds.gap_across(pair.render) < pair.render.height()
+    };
+    if own.is_empty() || beside.into_iter().filter_map(|it| page.words.get(it?)).any(is_close) {
+        return;
+    }
+    for line in lines.touching(pair.source) {
+        let is_longer = |word: &ReadWord| {
+            let read = folded(&word.text);
+            word.confidence >= SURE
+                && word.bounds.grow(1, 1).contains(pair.source)
+                && 2 * (word.bounds.width() - pair.source.width()) >= pair.source.height()
+                && read.len() > own.len()
+                && (read.starts_with(&own) || read.ends_with(&own))
+                && is_free(word.bounds)
+        };
+        let words = &renderings.reading.lines[line].words;
+        if let Some(at) = words.iter().position(is_longer) {
+            (pair.line, pair.said, pair.longer) = (Some(line), at..at + 1, Some(words[at].bounds));
+            pair.agreement = Agreement::Unsure;
         }
     }
 }

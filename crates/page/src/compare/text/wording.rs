@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::locate::SAME_WORD;
 use super::numbers::Sign;
 use super::trial::{Advice, Trial};
-use super::{Agreement, Likeness, Pair, numbers, slips};
+use super::{Agreement, Likeness, Pair, letters, numbers, slips};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex};
 use crate::compare::Renderings;
@@ -23,7 +23,7 @@ const GAIN_IF_SURE: f32 = 0.0;
 const GAIN_IF_READ_TWICE: f32 = 0.04;
 const GAIN_ALONE: f32 = 0.1;
 /// Tesseract's confidence, of 100, from which a reading is sure.
-const SURE: u8 = 88;
+pub(super) const SURE: u8 = 88;
 /// A page with more disputed words than this is told of the first ones.
 const MOST_DISPUTES: usize = 40;
 
@@ -230,6 +230,12 @@ fn verdict(
             Agreement::Changed(corrected(&second, &live).swap_remove(0))
         }
         None if reads_alike && skeleton(&second) == written || pair.cost <= SAME_WORD => {
+            Agreement::Same
+        }
+        // OCR cannot read a word that is struck through.
+        None if pair.cost <= 2.0 * SAME_WORD
+            && letters::is_struck_in_one(renderings, pair.source, pair.render).is_some() =>
+        {
             Agreement::Same
         }
         None => Agreement::Unsure,
