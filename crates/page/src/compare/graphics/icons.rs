@@ -168,7 +168,8 @@ fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
             .any(|text| text.top < bounds.top && bounds.width() <= 2 * text.height());
     // Compression leaves specks in its blocks of 8 px, most of all at the corners of boxes.
     let is_ripple = sheet.lossy
-        && mark.size() <= sheet.px(7)
+        && (mark.size() <= sheet.px(7)
+            || mark.size() <= sheet.px(16) && bounds.height() <= sheet.px(2))
         && (mark.contrast < 2 * NOISY_CONTRAST
             || side.edges_in(bounds.grow(2, 2)).next().is_some());
     // A faint outline is a mark only where it turns, as at the corner of a button.

@@ -69,6 +69,8 @@ pub(super) fn check(
                     !sides.has_like_at(side, edge.track, &[seen.shift])
                         && !has_its_ink(sides, &edge)
                 }
+                // A section would take in the edge beside it.
+                _ if seen.is_beside_paired => seen.there.strength() < PANEL,
                 _ => !sides.has_outline_of(side, &edge, *it == Difference::Shadow),
             };
             let difference =
@@ -300,13 +302,16 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
         let ends_at = |own: Track, other: Track| {
             (own.from - other.at).abs().min((own.to - other.at).abs()) <= corner
         };
-        is_alike(a, b)
-            && first.upright != second.upright
-            && ends_at(first, second)
-            && ends_at(second, first)
+        let is_corner =
+            first.upright != second.upright && ends_at(first, second) && ends_at(second, first);
+        let is_opposite = [a, b].iter().all(|&it| found[it].1.is_beside_paired)
+            && first.upright == second.upright
+            && (first.from - second.from).abs().max((first.to - second.to).abs()) <= 2
+            && (first.at - second.at).abs() >= corner;
+        is_alike(a, b) && (is_corner || is_opposite)
     };
     let mut groups: Vec<(usize, bool, Vec<Part>)> = Vec::new();
-    let mut outlines = clusters(&boxes, |bounds| bounds.grow(corner, corner), meet);
+    let mut outlines = clusters(&boxes, |bounds| bounds.grow(corner, 4 * corner), meet);
     outlines.sort_by_key(|outline| outline.iter().map(|&it| (boxes[it].top, boxes[it].left)).min());
     for outline in outlines {
         let Some(&longest) = outline.iter().max_by_key(|&&it| found[it].1.edge.track.length())
@@ -331,7 +336,7 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
             };
         // The ring of a field that has the focus lies close around its border.
         let is_fringe = outline.iter().all(|&it| found[it].1.is_beside_paired)
-            && (outline.len() < 3 || sides.is_around_outlined_field(render));
+            && (outline.len() < 2 || sides.is_around_outlined_field(render));
         if seen.edge.track.length() < sheet.px(shortest) && outline.len() < 3
             || is_fringe
             || is_slight

@@ -9,6 +9,7 @@ use crate::capture::Element;
 use crate::colour::Colour;
 use crate::compare::layout::LAYOUT_PX;
 use crate::fault::{Fault, Kind, Part};
+use crate::reading::Line;
 
 /// In CSS pixels: the side of a cell, and how far from its place a colour is looked for.
 const CELL: i32 = 8;
@@ -16,6 +17,8 @@ const REACH: i32 = 12;
 /// Of 255: the least chroma of a vivid pixel, and of one that can stand for it.
 const VIVID: u8 = 96;
 const TINTED: u8 = 36;
+/// Of 255. A thin curve shares its pixels with the background.
+const VIVID_CURVE: u8 = 64;
 /// In CSS pixels: the least length and area that are reported.
 const SHORTEST: i32 = 16;
 const SMALLEST: i32 = 44;
@@ -94,11 +97,14 @@ fn lacking(sides: &Sides, side: &Side, other: &Side, cell: Bounds) -> Option<Lac
     let is_by_text = || {
         *is_by_text.get_or_init(|| {
             let near = sides.enlarged(cell.grow(2, 2));
+            // A curve is found as a tall line that cannot be read.
+            let is_text = |it: &Line| {
+                it.is_legible()
+                    || !it.pictorial && sides.renderings.source.css(it.bounds.height()) <= 3 * CELL
+            };
             let mut lines =
                 sides.lines.touching(near).map(|it| &sides.renderings.reading.lines[it]);
-            sheet.lossy
-                || lines.any(|it| !it.pictorial)
-                || sides.words.touching(near).next().is_some()
+            sheet.lossy || lines.any(is_text) || sides.words.touching(near).next().is_some()
         })
     };
     let is_solid = |&(x, y): &(i32, i32)| {
@@ -113,9 +119,10 @@ fn lacking(sides: &Sides, side: &Side, other: &Side, cell: Bounds) -> Option<Lac
             let plain = Colour::commonest(&sheet.image, cell);
             let on_plain =
                 cell.points().filter(|&(x, y)| sheet.at(x, y).distance(plain) <= 2).count();
-            2 * on_plain as i64 >= cell.area() && plain.chroma() < VIVID
+            2 * on_plain as i64 >= cell.area() && plain.chroma() < TINTED
         };
-        own.chroma() >= VIVID && (is_thick() || !is_by_text() && is_curve())
+        own.chroma() >= VIVID && is_thick()
+            || own.chroma() >= VIVID_CURVE && !is_by_text() && is_curve()
     };
     let vivid: Vec<(i32, i32)> = cell.points().filter(is_solid).collect();
     let &(x, y) = vivid.get(vivid.len() / 2).filter(|_| vivid.len() >= 4)?;

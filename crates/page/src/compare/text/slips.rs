@@ -134,6 +134,27 @@ pub(super) fn takes_in_axis(renderings: &Renderings, pair: &Pair, said: &str) ->
     has_rule_through(pixels, end.grow(2, 0), Colour::behind(pixels, pair.source))
 }
 
+/// Whether `said` is the page's words with a character or two apart from them, where the page has an icon.
+pub(super) fn takes_in_icon(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
+    let (page, word) = (&renderings.page, pair.render);
+    let (live, reach) = (page.text(&pair.words), 3 * word.height() / 2);
+    let sides = [
+        (
+            said.strip_suffix(&live).filter(|it| it.ends_with(' ')),
+            Bounds { left: word.left - reach, right: word.left - 1, ..word },
+        ),
+        (
+            said.strip_prefix(&live).filter(|it| it.starts_with(' ')),
+            Bounds { left: word.right + 1, right: word.right + reach, ..word },
+        ),
+    ];
+    let paper = Colour::behind(&page.textless, word);
+    sides.into_iter().any(|(rest, room)| {
+        rest.is_some_and(|it| it.trim().chars().count() <= 2)
+            && paper.contrast(&page.textless, room) >= 2 * MARKED
+    })
+}
+
 /// Whether a reading is the page's word run together with the word beside it, as in "©2023".
 pub(super) fn takes_in_neighbour(renderings: &Renderings, pair: &Pair, read: &str) -> bool {
     let (page, live) = (&renderings.page, renderings.page.text(&pair.words));

@@ -116,7 +116,9 @@ fn slant(text: &str, theirs: &Glyphs, ours: &Glyphs) -> f32 {
     let gain = gains[1] - gains[0];
     if gain.abs() >= OTHER_GAIN && gains[0] * gains[1] < 0.0 && by * gain > 0.0 {
         by.signum() * by.abs().max(2.0 * SLANT)
-    } else if by.signum() * gains[0] > PLAINLY {
+    } else if by.signum() * gains[0] > PLAINLY
+        || by < 0.0 && !text.contains(char::is_alphabetic) && gains[0] < PLAINLY
+    {
         // The screenshot's strokes line up best at the page's own slant.
         0.0
     } else if 5 * text.matches(['2', '4', '7', '/']).count() > text.len()
