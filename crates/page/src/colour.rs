@@ -68,10 +68,10 @@ impl Colour {
     }
 
     pub(crate) fn has_hue_of(self, other: Self) -> bool {
-        /// In degrees. Red is 38 from amber; green is 30 from teal, and blue 22 from indigo.
-        const OTHER_HUE: f32 = 33.0;
-        let turn = (self.hue() - other.hue()).abs();
-        turn.min(360.0 - turn) <= OTHER_HUE
+        /// The cosine of 33 degrees. Red is 38 from amber; green is 30 from teal, and blue 22 from indigo.
+        const SAME_HUE: f32 = 0.8387;
+        let ([a, b], [c, d]) = (self.hue(), other.hue());
+        a * c + b * d >= SAME_HUE * ((a * a + b * b) * (c * c + d * d)).sqrt()
     }
 
     /// Whether the two have different names, or one is light and the other dark.
@@ -81,10 +81,10 @@ impl Colour {
         self.has_other_name(other) || (self.luma() - other.luma()).abs() >= OTHER_BRIGHTNESS
     }
 
-    /// In degrees from red.
-    fn hue(self) -> f32 {
+    /// Its direction from grey on the colour wheel.
+    fn hue(self) -> [f32; 2] {
         let [red, green, blue] = self.0.map(f32::from);
-        (3.0_f32.sqrt() * (green - blue)).atan2(2.0 * red - green - blue).to_degrees()
+        [2.0 * red - green - blue, 3.0_f32.sqrt() * (green - blue)]
     }
 
     /// The colour that most pixels in a box are near to.

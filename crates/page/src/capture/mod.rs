@@ -359,6 +359,13 @@ impl Capture {
         text
     }
 
+    /// Whether words are all the text of their block, and so cannot have wrapped with other words.
+    pub(crate) fn is_whole_block(&self, words: &[usize]) -> bool {
+        let beside = [words[0].checked_sub(1), words.last().map(|it| it + 1)];
+        let mut beside = beside.into_iter().flatten().filter(|&it| it < self.words.len());
+        beside.all(|it| self.holder(it).block != self.holder(words[0]).block)
+    }
+
     pub(crate) fn word_index(&self) -> BoxIndex {
         BoxIndex::new(self.words.iter().map(|word| word.bounds))
     }

@@ -13,6 +13,8 @@ const OTHER_FONT: f32 = 0.13;
 
 /// As a logarithm: how far two measurements of one scale may be apart.
 const SAME_SCALE: f32 = 0.035;
+/// As a logarithm. A page that was made by eye has all its rows this much too high or too low.
+const RESIZED: f64 = 0.05;
 const FEWEST_ROWS: usize = 5;
 /// Text of the usual size cannot be read in a screenshot that was shrunk further.
 const SMALLEST: f64 = 0.5;
@@ -53,7 +55,7 @@ pub(super) fn suggested(renderings: &Renderings, pairs: &[Pair]) -> Option<f64> 
     let measured = page.scale * f64::from(ratio.exp());
     // A screenshot that was resized has no screen's density. Only rows that agree can show that.
     let is_resized = by_rows.as_ref().is_some_and(is_exact)
-        && (measured / nearest(measured)).ln().abs() > f64::from(SAME_SCALE)
+        && (measured / nearest(measured)).ln().abs() > RESIZED
         && (SMALLEST..=4.0).contains(&measured);
     Some(if is_resized { (measured * 100.0).round() / 100.0 } else { nearest(measured) })
         .filter(|&scale| scale != page.scale && by_size * ratio > 0.0 && by_size.abs() > 0.05)

@@ -19,6 +19,8 @@ const THICKEST_GAUGE: i32 = 20;
 const FIELD: i32 = 16;
 /// In CSS pixels. A box smaller than this, and than twice this in the screenshot, is measured as a mark.
 const SMALLEST: i32 = 32;
+/// In CSS pixels. A narrower bar is easily confused with the bars beside it, and its width is not measured.
+const THINNEST: i32 = 12;
 /// In CSS pixels: the shortest edge that is reported for its place.
 const SHORTEST_STRAY: i32 = 48;
 
@@ -210,7 +212,8 @@ fn other_size(sides: &Sides, element: &Element, moved: [i32; 2], is_width: bool)
     let is_other = (moved[1] - moved[0]).abs() > allowed && !source.is_empty();
     let is_mark = sides.renderings.mode == Match::Layout
         && track.is_none()
-        && render.width().max(render.height()) < sheet.px(SMALLEST)
+        && (render.width().max(render.height()) < sheet.px(SMALLEST)
+            || is_width && render.width() < sheet.px(THINNEST))
         && extent(source, is_width) < 2 * sheet.px(SMALLEST);
     // In a row of like boxes, one end may have been paired with a neighbour's.
     let fits_after = |by: i32| {

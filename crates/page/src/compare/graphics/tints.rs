@@ -1,8 +1,7 @@
 //! Vivid colour that one sheet has and the other has nowhere near: an accent bar, a chart's curve, a few
 //! bars of a strip. This needs no shape, so it sees what is too thin or too crowded for a mark or a patch.
 
-use std::cell::OnceCell;
-
+use super::sheet::Sheet;
 use super::{Side, Sides};
 use crate::bounds::{Bounds, clusters};
 use crate::capture::Element;
@@ -68,7 +67,7 @@ pub(super) fn check(sides: &Sides, is_told: &dyn Fn(&Part) -> bool) -> Vec<Fault
             }
             let part =
                 Part { label: format!("at {}", sides.renderings.place(part.source)), ..part };
-            match groups.iter_mut().find(|it| it.0 == is_ours && it.1.distance(colour) <= 32) {
+            match groups.iter_mut().find(|it| it.0 == is_ours && it.1.has_hue_of(colour)) {
                 Some(group) => group.2.push(part),
                 None => groups.push((is_ours, colour, vec![part])),
             }
@@ -90,41 +89,48 @@ fn is_under_button(sides: &Sides, part: &Part) -> bool {
         && !sides.renderings.page.elements.iter().any(is_field)
 }
 
-fn lacking(sides: &Sides, side: &Side, other: &Side, cell: Bounds) -> Option<Lacking> {
-    let sheet = &side.sheet;
-    // A photograph has no two pixels alike. The coloured fringe of a letter is one pixel wide, as a thin curve is.
-    let is_by_text = OnceCell::new();
-    let is_by_text = || {
-        *is_by_text.get_or_init(|| {
-            let near = sides.enlarged(cell.grow(2, 2));
-            // A curve is found as a tall line that cannot be read.
-            let is_text = |it: &Line| {
-                it.is_legible()
-                    || !it.pictorial && sides.renderings.source.css(it.bounds.height()) <= 3 * CELL
-            };
-            let mut lines =
-                sides.lines.touching(near).map(|it| &sides.renderings.reading.lines[it]);
-            sheet.lossy || lines.any(is_text) || sides.words.touching(near).next().is_some()
-        })
-    };
-    let is_solid = |&(x, y): &(i32, i32)| {
+/// The pixels of a cell that belong to a vivid shape or curve. A photograph has no two pixels alike.
+fn vivid_pixels(sides: &Sides, sheet: &Sheet, cell: Bounds) -> Vec<(i32, i32)> {
+    let mut tinted: Vec<(i32, i32)> =
+        cell.points().filter(|&(x, y)| sheet.at(x, y).chroma() >= VIVID_CURVE).collect();
+    let is_thick = |&(x, y): &(i32, i32)| {
         let own = sheet.at(x, y);
         let has_like = |beside: [(i32, i32); 2], most: u8| {
             beside.iter().any(|&(x, y)| sheet.at(x, y).distance(own) <= most)
         };
         let ways = [[(x - 1, y), (x + 1, y)], [(x, y - 1), (x, y + 1)]];
-        let is_thick =
-            || ways.iter().all(|&it| has_like(it, VIVID)) && ways.iter().any(|&it| has_like(it, 8));
-        let is_curve = || {
-            let plain = Colour::commonest(&sheet.image, cell);
-            let on_plain =
-                cell.points().filter(|&(x, y)| sheet.at(x, y).distance(plain) <= 2).count();
-            2 * on_plain as i64 >= cell.area() && plain.chroma() < TINTED
-        };
-        own.chroma() >= VIVID && is_thick()
-            || own.chroma() >= VIVID_CURVE && !is_by_text() && is_curve()
+        own.chroma() >= VIVID
+            && ways.iter().all(|&it| has_like(it, VIVID))
+            && ways.iter().any(|&it| has_like(it, 8))
     };
-    let vivid: Vec<(i32, i32)> = cell.points().filter(is_solid).collect();
+    if !tinted.is_empty()
+        && (2 * tinted.len() as i64 > cell.area() || !may_hold_curve(sides, sheet, cell))
+    {
+        tinted.retain(is_thick);
+    }
+    tinted
+}
+
+/// Whether a cell has a plain background and no text. The coloured fringe of a letter is as thin as a curve.
+fn may_hold_curve(sides: &Sides, sheet: &Sheet, cell: Bounds) -> bool {
+    let near = sides.enlarged(cell.grow(2, 2));
+    // A curve is found as a tall line that cannot be read.
+    let is_text = |it: &Line| {
+        it.is_legible()
+            || !it.pictorial && sides.renderings.source.css(it.bounds.height()) <= 3 * CELL
+    };
+    let mut lines = sides.lines.touching(near).map(|it| &sides.renderings.reading.lines[it]);
+    if sheet.lossy || lines.any(is_text) || sides.words.touching(near).next().is_some() {
+        return false;
+    }
+    let plain = Colour::commonest(&sheet.image, cell);
+    let on_plain = cell.points().filter(|&(x, y)| sheet.at(x, y).distance(plain) <= 2).count();
+    2 * on_plain as i64 >= cell.area() && plain.chroma() < TINTED
+}
+
+fn lacking(sides: &Sides, side: &Side, other: &Side, cell: Bounds) -> Option<Lacking> {
+    let sheet = &side.sheet;
+    let vivid = vivid_pixels(sides, sheet, cell);
     let &(x, y) = vivid.get(vivid.len() / 2).filter(|_| vivid.len() >= 4)?;
     let colour = sheet.at(x, y);
     let is_like = |it: Colour| it.chroma() >= TINTED && it.has_hue_of(colour);
@@ -141,7 +147,10 @@ fn lacking(sides: &Sides, side: &Side, other: &Side, cell: Bounds) -> Option<Lac
     let is_large = [(-1, -1), (-1, 1), (1, -1), (1, 1)].into_iter().any(is_filled);
     let reach = if is_large { 2 * sheet.px(LAYOUT_PX) } else { sheet.px(REACH) };
     let has_it = |zone: Bounds| {
-        let points = zone.grow(reach, reach).clip(other.sheet.bounds()).points();
+        let zone = zone.grow(reach, reach).clip(other.sheet.bounds());
+        let step = if is_large { 5 } else { 1 };
+        let columns = move |y| (zone.left..zone.right).step_by(step).map(move |x| (x, y));
+        let points = (zone.top..zone.bottom).step_by(step).flat_map(columns);
         points.filter(|&(x, y)| is_like(Colour::at(&other.sheet.with_text, x, y))).nth(2).is_some()
     };
     if has_it(side.drift.leeway(cell).zone(cell)) || sides.is_out_of_view(side, cell) {
@@ -187,7 +196,7 @@ fn describe(sides: &Sides, is_ours: bool, colour: Colour, parts: &[Part]) -> Vec
     // A curve that was drawn by eye strays here and there.
     let strayed: i32 = parts.iter().map(|it| it.render.width()).sum();
     let is_stray = |it: &Part| {
-        renderings.drawing_around(it.render).is_some_and(|chart| 5 * strayed <= 2 * chart.width())
+        renderings.drawing_around(it.render).is_some_and(|chart| 10 * strayed <= 3 * chart.width())
     };
     let is_slight = parts.iter().all(|it| is_detail(it) || is_stray(it));
     let faults = Fault::for_each(Kind::Colour, parts.to_vec(), message);

@@ -286,8 +286,9 @@ fn extra_fault(renderings: &Renderings, binding: &Binding, words: &[usize]) -> O
     // The small print of a logo is drawn in other places, and cannot be read.
     let is_slight = page.holder(words[0]).size <= SMALL_PRINT && renderings.is_in_logo(render);
     let part = Part::new(source, render, &page.holder(words[0]).selector);
-    // OCR skips short texts, so the screenshot may have one elsewhere.
-    let is_short = folded(&page.text(words)).len() <= 2 * SHORTEST_TEXT;
+    // OCR skips short texts that stand alone, so the screenshot may have one elsewhere.
+    let is_short =
+        folded(&page.text(words)).len() <= 2 * SHORTEST_TEXT && page.is_whole_block(words);
     Some(
         Fault::new(Kind::ExtraText, message)
             .at(part)

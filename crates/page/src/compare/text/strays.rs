@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 
 use super::{Agreement, Pair};
 use crate::bounds::BoxIndex;
-use crate::capture::Capture;
 use crate::compare::Renderings;
 use crate::compare::layout::LAYOUT_PX;
 use crate::spelling::folded;
@@ -31,19 +30,12 @@ pub(super) fn take(renderings: &Renderings, pairs: &mut Vec<Pair>) -> Vec<Pair> 
         };
         let (off, length) =
             (shift.x.abs().max(shift.y.abs()), folded(&renderings.page.text(&pair.words)).len());
-        let is_common = length <= COMMON && is_alone(&renderings.page, pair);
+        let is_common = length <= COMMON && renderings.page.is_whole_block(&pair.words);
         (off > tolerance && length <= SHORT || off > FAR * tolerance && is_common)
             && !index.touching(pair.source.grow(reach, reach)).any(moved_alike)
     };
     let mut strays = pairs.iter().enumerate().map(is_stray).collect::<Vec<_>>().into_iter();
     pairs.extract_if(.., |_| strays.next() == Some(true)).collect()
-}
-
-/// Whether a word is all the text of its block, and so cannot have wrapped to another line.
-fn is_alone(page: &Capture, pair: &Pair) -> bool {
-    let beside = [pair.words[0].checked_sub(1), pair.words.last().map(|it| it + 1)];
-    let mut beside = beside.into_iter().flatten().filter(|&it| it < page.words.len());
-    beside.all(|it| page.holder(it).block != page.holder(pair.words[0]).block)
 }
 
 /// Whether a word lies right beside one that is its neighbour in the markup, if only in the screenshot.
@@ -62,7 +54,7 @@ pub(super) fn put_back(renderings: &Renderings, pairs: &mut Vec<Pair>, mut stray
             && it.source.distance(it.render) > renderings.source.px(3 * NEIGHBOURHOOD)
             && !pairs.iter().any(|next| has_wrapped_beside(it, next));
         it.agreement == Agreement::Same
-            && !(is_another && is_alone(&renderings.page, it))
+            && !(is_another && renderings.page.is_whole_block(&it.words))
             && !it.words.iter().any(|word| paired.contains(word))
             && taken.touching(it.source).next().is_none()
     });
