@@ -16,7 +16,8 @@ function stemOf(weight, family) {
   const pen = penFor(`${weight} 96px ${family}`);
   pen.fillText("l", 8, 32);
   const { data } = pen.getImageData(0, 0, 96, 1);
-  return Math.max(1, data.reduce((sum, value, at) => (at % 4 === 3 ? sum + value / 255 : sum), 0));
+  const cover = data.reduce((sum, value, at) => (at % 4 === 3 ? sum + value / 255 : sum), 0);
+  return Math.max(1, cover);
 }
 
 /** @param {Element} element @param {CSSStyleDeclaration} style */

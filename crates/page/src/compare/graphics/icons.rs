@@ -3,28 +3,18 @@
 use std::cell::OnceCell;
 
 use super::drawing::Drawing;
-use super::edges::Edge;
 use super::likeness::{Difference, compare, is_icon};
 use super::marks::{Mark, outline_step, rim};
+use super::notable::{is_notable, seen_whole};
 use super::{Side, Sides, Tally, icon_faults, pointer};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
-use crate::capture::{Element, Word};
-use crate::compare::text::runs::Run;
 use crate::fault::{Fault, Part};
-use crate::ink::TextColour;
-use crate::spelling::counts;
 
-/// In CSS pixels: the smallest mark that is reported, and how far a stray one is looked for.
-const SMALLEST: i32 = 5;
+/// In CSS pixels: how far a stray mark is looked for.
 const FURTHEST: i32 = 160;
-/// In CSS pixels: the shortest upright rule.
-const DIVIDER: i32 = 20;
 /// In CSS pixels: the room that a frame's border takes.
 const RIM: i32 = 5;
-/// The contrast, of 255, that a reported mark has: in a clean picture, and in a compressed one.
-const CLEAN_CONTRAST: u8 = 12;
-const NOISY_CONTRAST: u8 = 36;
 /// The unlikeness of two drawings of different things, and the most between copies of one drawing.
 const OTHER_THING: f32 = 0.3;
 const SAME_DRAWING: f32 = 0.03;
@@ -142,160 +132,6 @@ fn has_twin(side: &Side, index: usize) -> bool {
         let other = side.marks[it].bounds;
         (other.width() - own.width()).abs().max((other.height() - own.height()).abs()) <= 1
     })
-}
-
-fn seen_whole(side: &Side, mark: &Mark) -> bool {
-    side.sheet.bounds().grow(-1, -1).contains(mark.bounds)
-}
-
-/// Whether a mark is worth a finding. A caret, punctuation and the remains of a letter are not.
-fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
-    let (sheet, bounds) = (&side.sheet, mark.bounds);
-    let is_punctuation = sheet.erased_in(bounds.grow(sheet.px(10), 1)).any(|text| {
-        let is_slight = 2 * bounds.height() <= text.height() || 3 * bounds.width() <= text.height();
-        let is_vivid = mark.ink.chroma() > 60 && bounds.width().min(bounds.height()) >= sheet.px(6);
-        // No punctuation is as large as a chevron, and stands apart from its word.
-        let is_chevron = mark.size() >= sheet.px(7).max(3 * text.height() / 8)
-            && bounds.width().min(bounds.height()) >= sheet.px(4)
-            && text.gap_across(bounds) >= sheet.px(2)
-            && std::ptr::eq(side, &sides.theirs);
-        is_slight && !is_vivid && !is_chevron && mark.size() <= 3 * text.height() / 2
-            || text.distance(bounds) <= 1 && bounds.height() <= text.height()
-    });
-    let is_underscore = bounds.height() <= sheet.px(2)
-        && sheet
-            .erased_in(bounds.grow(sheet.px(2), sheet.px(4)))
-            .any(|text| text.top < bounds.top && bounds.width() <= 2 * text.height());
-    // Compression leaves specks in its blocks of 8 px, most of all at the corners of boxes.
-    let is_ripple = sheet.lossy
-        && (mark.size() <= sheet.px(7)
-            || mark.size() <= sheet.px(16) && bounds.height() <= sheet.px(2))
-        && (mark.contrast < 2 * NOISY_CONTRAST
-            || side.edges_in(bounds.grow(2, 2)).next().is_some());
-    // A faint outline is a mark only where it turns, as at the corner of a button.
-    let is_corner = mark.contrast < 2 * CLEAN_CONTRAST
-        && mark.size() <= sheet.px(12)
-        && side.edges_in(bounds.grow(3, 3)).any(|it| it.track.length() > 2 * mark.size());
-    // Compression joins some bars of a close row and leaves others apart.
-    let is_bar_beside = |it: &Edge| {
-        it.track.upright
-            && !bounds.grow(2, 2).holds_centre_of(it.track.bounds())
-            && 4 * (it.track.length() - bounds.height()).abs() <= bounds.height()
-    };
-    let is_in_row_of_bars = sheet.lossy
-        && 3 * bounds.width() <= bounds.height()
-        && side.edges_in(bounds.grow(2 * bounds.width(), 0)).any(is_bar_beside);
-    mark.stands_free
-        && !is_in_row_of_bars
-        && !is_corner
-        && mark.size() >= sheet.px(SMALLEST)
-        && (bounds.width() > sheet.px(2) || is_divider(sides, side, mark))
-        && (bounds.height() > sheet.px(2) || bounds.width() >= sheet.px(8))
-        && mark.contrast >= if sheet.lossy { NOISY_CONTRAST } else { CLEAN_CONTRAST }
-        && seen_whole(side, mark)
-        && (!is_punctuation || has_own_colour(sides, side, mark))
-        && !is_underscore
-        && !sheet.is_within_text(bounds)
-        && !is_letters(sides, side, mark)
-        && !is_ripple
-        && !sides.is_out_of_view(side, bounds)
-}
-
-/// Whether a mark of the screenshot has a colour that the text beside it lacks, and so is no part of it.
-fn has_own_colour(sides: &Sides, side: &Side, mark: &Mark) -> bool {
-    let sheet = &side.sheet;
-    let has_it = |text: Bounds| {
-        let own = TextColour::of(&sheet.with_text, text, mark.paper).colour();
-        !own.has_other_name(mark.ink)
-    };
-    let mut beside = sheet.erased_in(mark.bounds.grow(sheet.px(10), 1)).peekable();
-    std::ptr::eq(side, &sides.theirs)
-        && mark.ink.chroma() >= 48
-        && mark.ink.has_other_name(mark.paper)
-        && mark.bounds.width().min(mark.bounds.height()) >= sheet.px(7)
-        && beside.peek().is_some()
-        && !beside.any(has_it)
-}
-
-/// Whether a thin upright mark of the screenshot is a rule between two things, and so neither a caret nor a
-/// piece of a chart's axis.
-fn is_divider(sides: &Sides, side: &Side, mark: &Mark) -> bool {
-    let (sheet, bounds) = (&side.sheet, mark.bounds);
-    let there = sides.enlarged(bounds.shift(side.drift.leeway(bounds).likeliest));
-    let is_field_or_chart = |it: &Element| {
-        (it.picture || it.control && it.tag != "a" && it.tag != "button")
-            && it.bounds.holds_centre_of(there)
-    };
-    std::ptr::eq(side, &sides.theirs)
-        && bounds.height() >= sheet.px(DIVIDER)
-        && mark.contrast >= 2 * CLEAN_CONTRAST
-        && sheet.erased_in(bounds.grow(sheet.px(4), 0)).next().is_none()
-        && !sides.renderings.page.elements.iter().any(is_field_or_chart)
-}
-
-/// Whether a mark is letters that no word was paired with. The checks of text answer for those.
-fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
-    let (renderings, bounds) = (sides.renderings, sides.enlarged(mark.bounds));
-    let is_under = |word: Bounds| {
-        word.grow(2, 2).holds_centre_of(bounds) && bounds.height() <= 2 * word.height()
-    };
-    if std::ptr::eq(side, &sides.ours) {
-        let mut words = sides.words.touching(bounds).map(|it| &renderings.page.words[it]);
-        // Punctuation wraps with its text, and may join a scrap of the box before it.
-        let is_punctuation = |word: &Word| word.text.chars().all(|it| it.is_ascii_punctuation());
-        return !mark.is_frame
-            && words
-                .any(|it| is_punctuation(it) || it.text.contains(counts) && is_under(it.bounds));
-    }
-    // A bracket or a quote is part of the page's word, and may be no part of the word that was read.
-    let there = sides.enlarged(mark.bounds.shift(side.drift.leeway(mark.bounds).likeliest));
-    let has_it = |word: &Word| {
-        let is_sign = |it: char| !counts(it);
-        let is_before = there.centre() < word.bounds.centre();
-        (if is_before { word.text.starts_with(is_sign) } else { word.text.ends_with(is_sign) })
-            && there.width() <= word.bounds.height()
-            && 2 * there.height() <= 3 * word.bounds.height()
-    };
-    let mut near = sides.words.touching(there.grow(renderings.source.px(3), 0));
-    // The same, by the text that the mark goes on from, wherever the page has that text.
-    let goes_on_from = |run: &Run| {
-        let is_sign = |it: char| !counts(it);
-        let text = || renderings.page.text(&run.words);
-        run.source.same_row(bounds)
-            && 2 * run.source.gap_across(bounds) <= run.source.height()
-            && bounds.height() <= 3 * run.source.height() / 2
-            && if bounds.centre() < run.source.centre() {
-                text().starts_with(is_sign)
-            } else {
-                text().ends_with(is_sign)
-            }
-    };
-    if near.any(|it| has_it(&renderings.page.words[it])) || sides.text.runs.iter().any(goes_on_from)
-    {
-        return true;
-    }
-    let mut prose = sides
-        .lines
-        .touching(bounds)
-        .map(|it| &renderings.reading.lines[it])
-        .filter(|it| it.words.len() >= 3);
-    // The box of a word that was read may take in the check box or icon beside it.
-    let shorter = mark.bounds.width().min(mark.bounds.height());
-    let is_square = shorter >= side.sheet.px(10) && 4 * shorter >= 3 * mark.size();
-    let is_beside = |word: Bounds| {
-        let word = word.shrunk(sides.shrink);
-        is_square && side.sheet.erased_in(word).any(|text| word.holds_centre_of(text))
-    };
-    !mark.is_frame
-        && !has_own_colour(sides, side, mark)
-        && prose.any(|line| {
-            line.words.iter().any(|it| {
-                it.confidence >= 85
-                    && it.length() > 0
-                    && is_under(it.bounds)
-                    && !is_beside(it.bounds)
-            }) && 10 * bounds.height() <= 9 * line.bounds.height()
-        })
 }
 
 /// Parts each pair of unlike drawings if the page has a free one on that row that fits far better.

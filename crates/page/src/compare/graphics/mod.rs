@@ -10,6 +10,7 @@ mod icon_faults;
 mod icons;
 mod likeness;
 mod marks;
+mod notable;
 mod outlines;
 mod overlay;
 mod pairing;
