@@ -40,7 +40,7 @@ pub(crate) fn skeleton(text: &str) -> String {
         let amount_follows = letters.get(at + 1).copied().is_some_and(starts_amount);
         let starts_number = amount_follows
             && before.is_none_or(|c| {
-                c.is_whitespace() || "(~≈<>=#".contains(c) || CURRENCIES.contains(c)
+                c.is_whitespace() || "(~≈<>=#/".contains(c) || CURRENCIES.contains(c)
             });
         let digit = |side: &mut dyn Iterator<Item = &char>| {
             side.take(2).find(|c| !c.is_whitespace()).is_some_and(char::is_ascii_digit)

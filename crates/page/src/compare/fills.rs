@@ -21,7 +21,10 @@ const SAME_BRIGHTNESS: f32 = 24.0;
 pub(super) fn is_other_shade(a: Colour, b: Colour) -> bool {
     let is_vivid = a.chroma().min(b.chroma()) >= VIVID
         || a.chroma().max(b.chroma()) >= VIVID && (a.luma() - b.luma()).abs() <= SAME_BRIGHTNESS;
-    is_vivid && a.distance(b) <= OTHER_SHADE && !a.has_other_name(b)
+    // The weakest channel of a bright colour hardly shows, and a colour profile changes it most.
+    let is_as_bright = a.chroma().min(b.chroma()) >= VIVID + VIVID / 2
+        && (a.luma() - b.luma()).abs() <= 1.5 * SAME_BRIGHTNESS;
+    is_vivid && (a.distance(b) <= OTHER_SHADE || is_as_bright) && !a.has_other_name(b)
 }
 
 /// Whether a fill is only another shade on small shapes or in a chart, or differs only in the details of logos.

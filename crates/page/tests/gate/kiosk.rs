@@ -1,5 +1,7 @@
 //! A screen in a typeface that the page lacks, with lone digits, wrapped chips and small accents.
 
+use image::imageops::{FilterType, resize};
+
 use crate::*;
 
 const KIOSK: &str = include_str!("kiosk.html");
@@ -89,4 +91,41 @@ async fn borders_of_two_pixels_tell_small_text_at_density_2_from_usual_text_at_a
     let style = "p { font: 12px/20px 'Liberation Sans'; border-bottom: 1px solid #ccc }";
     let shot = bench.screenshot(&Site::of(&format!("{rows}<style>{style}</style>")), 2.0).await;
     assert_eq!(bench.source(&encoded(&shot, ImageFormat::Png), None).viewport().scale, 2.0);
+}
+
+#[tokio::test]
+async fn a_screenshot_that_was_shrunk_is_checked_at_its_own_scale() {
+    let (bench, mut failures) = (Bench::new().await, Failures::default());
+    let shot = bench.screenshot(&Site::of(PAGE), 2.0).await;
+    let shrunk = resize(&shot, 640, 512, FilterType::Lanczos3);
+    let source = bench.source(&encoded(&shrunk, ImageFormat::Png), None);
+    let task = bench.task_of(source, Match::Layout).await;
+    failures.unless_accepted("faithful", &decide(&task, &Site::of(PAGE)).await);
+    failures.unless_found(
+        "price",
+        &decide(&task, &edited("$38", "$58")).await,
+        "changed_text",
+        "$38",
+    );
+    failures.assert_none();
+}
+
+#[tokio::test]
+async fn an_emoji_without_a_font_and_a_gauge_of_the_wrong_length_are_named() {
+    let page = |icon: &str, filled: u32| {
+        Site::of(&format!(
+            r#"{PAGE}<p style="position: fixed; top: 590px; left: 500px; margin: 0; font-size: 24px">{icon} Seats taken</p>
+            <div style="position: fixed; top: 626px; left: 500px; width: 140px; height: 8px; background: #ddd">
+            <div style="width: {filled}%; height: 8px; background: #2563eb"></div></div>"#
+        ))
+    };
+    let (bench, mut failures) = (Bench::new().await, Failures::default());
+    let disc =
+        r##"<svg width="20" height="20"><circle cx="10" cy="10" r="10" fill="#f59e0b"/></svg>"##;
+    let task = bench.task(&page(disc, 40), Match::Layout).await;
+    // This code point is kept for a future emoji, so no font has it.
+    let decision = decide(&task, &page("&#x1fffd;", 25)).await;
+    failures.unless_found("emoji", &decision, "font", "shows as an empty box");
+    failures.unless_found("gauge", &decision, "size", "is 35 px wide, and 56 px");
+    failures.assert_none();
 }

@@ -156,7 +156,7 @@ pub(super) fn check(sides: &Sides, is_told: &dyn Fn(&Part) -> bool) -> Vec<Fault
         let is_seen = |it: &&Patch| {
             !sides.is_out_of_view(side, it.bounds)
                 && !side.scrollbars.iter().any(|bar| bar.touches(it.bounds))
-                && !(own == 0 && sides.has_symbol_for(it.bounds))
+                && (own == 1 || !sides.has_symbol_for(it.bounds))
         };
         for patch in all.iter().filter(is_seen) {
             let (other, shift) = (&patches[1 - own], side.drift.leeway(patch.bounds).likeliest);

@@ -157,15 +157,11 @@ fn lacking(sides: &Sides, side: &Side, other: &Side, cell: Bounds) -> Option<Lac
         return None;
     }
     // An underline goes where its text goes.
-    let is_underline = |x: i32, y: i32| {
-        sheet.erased_in(Bounds::pixel(x, y).grow(sheet.px(8), sheet.px(4))).any(|text| {
-            text.points()
-                .filter(|&(x, y)| is_like(Colour::at(&sheet.with_text, x, y)))
-                .nth(4)
-                .is_some()
-        })
+    let has_its_colour = |text: Bounds| {
+        let mut ink = text.points().filter(|&(x, y)| is_like(Colour::at(&sheet.with_text, x, y)));
+        !is_like(sheet.at(text.centre(), text.middle())) && ink.nth(4).is_some()
     };
-    if is_underline(x, y) {
+    if sheet.erased_in(Bounds::pixel(x, y).grow(sheet.px(8), sheet.px(4))).any(has_its_colour) {
         return None;
     }
     let own = vivid.into_iter().filter(|&(x, y)| is_like(sheet.at(x, y)));

@@ -6,6 +6,7 @@ use similar::{Algorithm, DiffOp};
 
 use super::bind::Stretch;
 use super::locate::{self, Found, SAME_WORD, Wanted};
+use super::wording::SURE;
 use crate::bounds::{Bounds, Shift};
 use crate::capture::Capture;
 use crate::colour::Colour;
@@ -14,7 +15,7 @@ use crate::compare::drift::Drift;
 use crate::glyphs::Glyphs;
 use crate::ink::{Ink, STROKE};
 use crate::reading::{ReadWord, confident_length, text_of};
-use crate::spelling::{counts, folded, skeleton};
+use crate::spelling::{counts, folded, skeleton, swaps_digits};
 
 /// The most ink, in CSS pixels, by which the same word differs from itself. A 3 and an 8 at 12 px
 /// differ by about 2.
@@ -137,7 +138,12 @@ pub(super) fn pair(renderings: &Renderings, stretches: &[Stretch], drift: &Drift
                 steps.insert(0, pair.source.shift_to(pair.render));
                 steps.truncate(3);
             }
-            if reads_alike || pair.likeness == Likeness::Identical && pair.longer.is_none() {
+            // A bolder 3 has nearly the pixels of a regular 8.
+            let has_other_digit = swaps_digits(&read, &live)
+                && pair.read(renderings).iter().all(|it| it.confidence >= SURE);
+            if reads_alike
+                || pair.likeness == Likeness::Identical && pair.longer.is_none() && !has_other_digit
+            {
                 pair.agreement = Agreement::Same;
             }
             // A line that was bound by its place alone may be an icon.

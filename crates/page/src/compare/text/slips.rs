@@ -10,7 +10,7 @@ use crate::compare::Renderings;
 use crate::glyphs::Glyphs;
 use crate::ink::Ink;
 use crate::reading::text_of;
-use crate::spelling::folded;
+use crate::spelling::{counts, folded};
 
 /// Whether an edge, an ellipsis or the end of a line cuts the word off in either picture.
 pub(super) fn is_cut_off(renderings: &Renderings, pair: &Pair) -> bool {
@@ -153,6 +153,24 @@ pub(super) fn takes_in_icon(renderings: &Renderings, pair: &Pair, said: &str) ->
         rest.is_some_and(|it| it.trim().chars().count() <= 2)
             && paper.contrast(&page.textless, room) >= 2 * MARKED
     })
+}
+
+/// Whether `said` is the page's word with one more character, and its ink is as wide as the page's word
+/// with the symbol beside it. The © before a year has the size of a digit.
+pub(super) fn takes_in_symbol(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
+    let (page, live) = (&renderings.page, renderings.page.text(&pair.words));
+    let (previous, next) = (pair.words[0].checked_sub(1), pair.words.last().map(|it| it + 1));
+    let ink = pair.longer.unwrap_or(pair.source);
+    let explains = |(rest, index): (Option<&str>, Option<usize>)| {
+        let word = page.words.get(index?).filter(|it| !it.text.contains(counts))?;
+        let both = word.bounds.union(pair.render);
+        let fits = 8 * (both.width() * ink.height() - ink.width() * both.height()).abs()
+            <= both.width() * ink.height();
+        Some(rest?.trim().chars().count() == 1 && word.bounds.same_row(pair.render) && fits)
+    };
+    [(said.strip_suffix(&live), previous), (said.strip_prefix(&live), next)]
+        .into_iter()
+        .any(|it| explains(it) == Some(true))
 }
 
 /// Whether a reading is the page's word run together with the word beside it, as in "©2023".

@@ -176,6 +176,7 @@ fn verdict(
             || slips::is_partly_read(renderings, pair, text)
             || slips::takes_in_axis(renderings, pair, text)
             || slips::takes_in_icon(renderings, pair, text)
+            || slips::takes_in_symbol(renderings, pair, text)
             || slips::has_unread_end(renderings, pair, text)
             || renderings.mode == Match::Layout
                 && slips::has_last_letter_cut(renderings, pair, text)
