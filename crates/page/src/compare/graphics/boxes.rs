@@ -275,7 +275,22 @@ fn has_its_flanks(sides: &Sides, render: Bounds, source: Bounds, is_width: bool)
     });
     // Only a box that is far from its size can have been confused with its neighbours.
     let [wanted, seen] = [source, render].map(|it| extent(it, is_width));
-    3 * wanted.min(seen) >= 2 * wanted.max(seen) || own.clone().next().is_none() || own.any(|it| it)
+    4 * wanted.min(seen) >= 3 * wanted.max(seen)
+        || (own.clone().next().is_none() || own.any(|it| it))
+            && (is_width || has_like_ends(sides, render, source))
+}
+
+/// Whether the edges at the top and the bottom of a box of the screenshot are about as long as those of
+/// the page's box. If not, one of them belongs to a row around it, or to a badge within it.
+fn has_like_ends(sides: &Sides, render: Bounds, source: Bounds) -> bool {
+    let lengths = |side: &Side, end: Track| -> Vec<i32> {
+        let near = side.edges_in(end.bounds().grow(sides.tolerance, 3)).map(|it| it.track);
+        near.filter(|it| !it.upright).map(Track::length).collect()
+    };
+    ends_of(render, false).into_iter().zip(ends_of(source, false)).all(|(seen, wanted)| {
+        let (ours, theirs) = (lengths(&sides.ours, seen), lengths(&sides.theirs, wanted));
+        ours.is_empty() || ours.iter().any(|&a| theirs.iter().any(|&b| a.max(b) <= 3 * a.min(b)))
+    })
 }
 
 /// Whether the screenshot has the very step that the page has across one side of a box. An edge that

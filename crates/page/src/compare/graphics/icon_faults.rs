@@ -103,8 +103,10 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
         });
         let is_slight = is_slight(sides, difference, &parts);
         let faults = Fault::for_each(kind, placed.collect(), message);
-        let is_extra = difference == Difference::Extra;
-        faults.into_iter().map(move |it| it.slight_if(is_slight).resting_on_place_if(is_extra))
+        let rests_on_place = matches!(difference, Difference::Extra | Difference::Size(..));
+        faults
+            .into_iter()
+            .map(move |it| it.slight_if(is_slight).resting_on_place_if(rests_on_place))
     };
     groups.into_iter().flat_map(faults).collect()
 }

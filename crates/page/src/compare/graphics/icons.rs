@@ -190,7 +190,8 @@ fn pair_up(sides: &Sides, partners: &mut [Vec<Option<usize>>; 2], strays: bool) 
                     + (shift.y - leeway.likeliest.y).abs())
                 .min(shift.x.abs() + shift.y.abs() + 4);
                 // A row of icons that has moved must not pair off by one.
-                let unlike = 24.0 * sizes + 120.0 * unlikeness();
+                let recoloured = if wanted.ink.has_other_name(seen.ink) { 20.0 } else { 0.0 };
+                let unlike = 24.0 * sizes + 120.0 * unlikeness() + recoloured;
                 offers.push((miss.x.abs() + miss.y.abs() + off / 2 + unlike as i32, own, other));
             }
         }

@@ -70,6 +70,7 @@ pub(super) fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         && !sheet.is_within_text(bounds)
         && !is_letters(sides, side, mark)
         && !is_ripple
+        && !is_grip(sides, side, mark)
         && !sides.is_out_of_view(side, bounds)
 }
 
@@ -87,6 +88,16 @@ fn has_own_colour(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         && mark.bounds.width().min(mark.bounds.height()) >= sheet.px(7)
         && beside.peek().is_some()
         && !beside.any(has_it)
+}
+
+/// Whether a mark is the grip that the browser draws in the corner of a `<textarea>`.
+fn is_grip(sides: &Sides, side: &Side, mark: &Mark) -> bool {
+    let (page, own) = (&sides.renderings.page, sides.enlarged(mark.bounds));
+    let holds_it = |it: &Element| {
+        let corner = Bounds::pixel(it.bounds.right, it.bounds.bottom);
+        it.tag == "textarea" && corner.grow(page.px(16), page.px(16)).contains(own)
+    };
+    std::ptr::eq(side, &sides.ours) && page.elements.iter().any(holds_it)
 }
 
 /// Whether a thin upright mark of the screenshot is a rule between two things, and so neither a caret nor a

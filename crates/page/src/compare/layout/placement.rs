@@ -86,9 +86,11 @@ fn off_their_neighbours<'a>(
                 && it.render.left >= render.right
         };
         let before = above.filter(|it| render.bottom <= it.render.top + 2).map(|it| (it, "below"));
-        if let Some((other, side)) =
-            before.or(beside.clone().find(swapped).map(|it| (it, "to the right of")))
-        {
+        // Two copies of a text look the same in either order.
+        let differs =
+            |it: &(&Passage, &str)| renderings.name(&runs[it.0.runs[0]]) != renderings.name(own[0]);
+        let to_the_left = beside.clone().find(swapped).map(|it| (it, "to the right of"));
+        if let Some((other, side)) = before.or(to_the_left).filter(differs) {
             let message = format!(
                 "{} belongs {side} {}, at {}; yours has them in the other order, at {}",
                 renderings.name(own[0]),

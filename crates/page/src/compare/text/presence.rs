@@ -261,10 +261,13 @@ fn extra(renderings: &Renderings, binding: &Binding, explained: Vec<Bounds>) -> 
         let own = page.words[words[0]].bounds;
         let covers = |it: usize| paired[it] && page.words[it].bounds.grow(2, 2).contains(own);
         let is_covered = !has_its_fonts && words.len() == 1 && word_index.touching(own).any(covers);
+        // Of a word that a box cuts through, the screenshot may show too little to be found.
+        let is_sliver = words.iter().all(|&it| page.words[it].cut);
         2 * count > sample().map(|it| it.1).sum()
             && (count > 1 || has_digit())
             && !is_excerpt
             && !is_covered
+            && !is_sliver
     };
     let free: Vec<usize> = (0..paired.len()).filter(|&word| !paired[word]).collect();
     let runs = free.chunk_by(|&a, &b| a + 1 == b && page.holder(a).block == page.holder(b).block);

@@ -19,6 +19,8 @@ const EXACT_SIZE: f32 = 0.06;
 const LAYOUT_SIZE: f32 = 0.15;
 /// How far the weight of strokes may differ, as a logarithm. Medium is within it of both regular and bold.
 const WEIGHT: f32 = 0.3;
+/// As a logarithm: the step from regular to bold in a family such as DejaVu. Arial's is 0.45.
+const HEAVY_BOLD: f32 = 0.55;
 /// The difference in slant between upright and italic letters is 0.07 or more.
 const SLANT: f32 = 0.05;
 
@@ -345,6 +347,10 @@ fn describe(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> V
                     "is too {way}: yours is set at {size:.0} px, and the reference looks like {wanted:.0} px"
                 )
             }
+            Difference::Weight(true) if holder.bold_step > HEAVY_BOLD => format!(
+                "is too bold: the font of yours is very heavy at the weight {}. If the reference is not regular, keep the weight and use Arial",
+                holder.weight
+            ),
             Difference::Weight(true) => format!(
                 "is too bold: yours has the weight {}, and the reference looks regular",
                 holder.weight
