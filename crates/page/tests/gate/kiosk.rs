@@ -115,7 +115,7 @@ async fn an_emoji_without_a_font_and_a_gauge_of_the_wrong_length_are_named() {
     let page = |icon: &str, filled: u32| {
         Site::of(&format!(
             r#"{PAGE}<p style="position: fixed; top: 590px; left: 500px; margin: 0; font-size: 24px">{icon} Seats taken</p>
-            <div style="position: fixed; top: 626px; left: 500px; width: 140px; height: 8px; background: #ddd">
+            <div style="position: fixed; top: 560px; left: 500px; width: 140px; height: 8px; background: #ddd">
             <div style="width: {filled}%; height: 8px; background: #2563eb"></div></div>"#
         ))
     };

@@ -41,7 +41,8 @@ pub(super) fn check(sides: &Sides, pairing: &Pairing) -> Vec<Fault> {
         for is_width in [true, false] {
             let is_its_box = |source: &Bounds| {
                 holds_its_text(sides, element, *source, is_width)
-                    && has_its_flanks(sides, render, *source, is_width)
+                    && (track_of(page, own).is_some()
+                        || has_its_flanks(sides, render, *source, is_width))
                     && !sides.is_refuted(&sides.part(*source, render))
             };
             let resized_by = |moved| other_size(sides, own, moved, is_width).filter(is_its_box);
