@@ -11,11 +11,7 @@ const AS_SHOT: &str = r#"@font-face { font-family: modern; src: url(modern.woff2
     #voucher { outline: 2px solid #2563eb }"#;
 
 fn kiosk(edits: &[(&str, &str)], css: &str) -> Site {
-    let edit = |html: String, (from, to): &(&str, &str)| {
-        assert!(html.contains(from), "the page has no {from:?}");
-        html.replace(from, to)
-    };
-    Site::of(&format!("{}<style>{css}</style>", edits.iter().fold(KIOSK.into(), edit)))
+    variant(KIOSK, edits, css)
 }
 
 async fn task(bench: &Bench) -> PageVerifier {

@@ -49,6 +49,15 @@ fn edited(from: &str, to: &str) -> Site {
     Site::of(&PAGE.replace(from, to))
 }
 
+/// A page with some texts replaced, and a further style sheet.
+fn variant(html: &str, edits: &[(&str, &str)], css: &str) -> Site {
+    let edit = |html: String, (from, to): &(&str, &str)| {
+        assert!(html.contains(from), "the page has no {from:?}");
+        html.replace(from, to)
+    };
+    Site::of(&format!("{}<style>{css}</style>", edits.iter().fold(html.into(), edit)))
+}
+
 fn styled(css: &str) -> Site {
     Site::of(&format!("{PAGE}<style>{css}</style>"))
 }

@@ -8,11 +8,7 @@ const OTHER_SYSTEM: &str = r#"body { font-family: "DejaVu Sans Condensed" }
     code { font-family: "DejaVu Sans Mono" } .tiny { font-weight: 700 }"#;
 
 fn roster(edits: &[(&str, &str)], css: &str) -> Site {
-    let edit = |html: String, (from, to): &(&str, &str)| {
-        assert!(html.contains(from), "the page has no {from:?}");
-        html.replace(from, to)
-    };
-    Site::of(&format!("{}<style>{css}</style>", edits.iter().fold(ROSTER.into(), edit)))
+    variant(ROSTER, edits, css)
 }
 
 async fn task(bench: &Bench) -> PageVerifier {
