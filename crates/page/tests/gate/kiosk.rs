@@ -72,10 +72,7 @@ async fn lone_digits_and_small_accents_are_checked() {
         ),
     ];
     for (index, (site, expected)) in pages.iter().enumerate() {
-        let decision = decide(&task, site).await;
-        for (kind, words) in *expected {
-            failures.unless_found(index, &decision, kind, words);
-        }
+        failures.unless_all_found(index, &decide(&task, site).await, expected);
     }
     failures.assert_none();
 }

@@ -148,6 +148,13 @@ impl Failures {
         }
     }
 
+    /// `expected` has the kind of each finding, and words of its message.
+    fn unless_all_found(&mut self, page: usize, decision: &Decision, expected: &[(&str, &str)]) {
+        for (kind, words) in expected {
+            self.unless_found(page, decision, kind, words);
+        }
+    }
+
     fn assert_none(self) {
         assert!(self.0.is_empty(), "{}", self.0.join("\n"));
     }

@@ -74,10 +74,7 @@ async fn small_faults_are_named_with_their_causes() {
         ),
     ];
     for (index, (site, expected)) in pages.iter().enumerate() {
-        let decision = decide(&task, site).await;
-        for (kind, words) in *expected {
-            failures.unless_found(index, &decision, kind, words);
-        }
+        failures.unless_all_found(index, &decide(&task, site).await, expected);
     }
     failures.assert_none();
 }

@@ -144,13 +144,13 @@ fn spread(renderings: &Renderings, rows: &[Row]) -> Option<Fault> {
     // In hundredths of a pixel: how far a stretch is beyond what it may be off.
     let mut best = (0, 0..0, 0);
     for way in [1, -1] {
-        let (mut from, mut beyond) = (0, 0);
+        let (mut from, mut beyond, mut off) = (0, 0, 0);
         for at in 0..gaps.len() {
+            off += way * excess(at);
             beyond += 100 * way * excess(at) - SPREAD.1 * gaps[at][0];
             if beyond <= 0 || rows[at].is_rewrapped() || excess(at).abs() > px(LAYOUT_PX) {
-                (from, beyond) = (at + 1, 0);
-            } else if beyond > best.0 && way * (from..=at).map(excess).sum::<i32>() >= px(SPREAD.0)
-            {
+                (from, beyond, off) = (at + 1, 0, 0);
+            } else if beyond > best.0 && off >= px(SPREAD.0) {
                 best = (beyond, from..at + 1, way);
             }
         }

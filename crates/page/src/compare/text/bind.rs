@@ -256,11 +256,11 @@ impl Binder<'_> {
                             }) && (block(before) == block(after)
                                 || list(before).is_some_and(|it| Some(it) == list(after)))
                         };
-                        match if other.same_row(bounds) {
-                            other.left < bounds.left
-                        } else {
-                            other.middle() < bounds.middle()
-                        } {
+                        let is_before = match other.same_row(bounds) {
+                            true => other.left < bounds.left,
+                            false => other.middle() < bounds.middle(),
+                        };
+                        match is_before {
                             true => {
                                 words.last().is_some_and(|&last| follows(last, hit.words.start))
                             }
