@@ -1,11 +1,13 @@
 //! Whether the page is a page: self-contained, laid out by flow, and not a backdrop of the screenshot.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use image::RgbImage;
 use veri_browser::Refused;
 
 use super::Renderings;
+use crate::bounds::Bounds;
+use crate::capture::Capture;
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind, Part};
 use crate::spelling::{counts, quoted};
@@ -52,8 +54,9 @@ fn pinned(renderings: &Renderings) -> Option<Fault> {
     let page = &renderings.page;
     let length = |word: &usize| page.words[*word].text.chars().filter(|&c| counts(c)).count();
     let on_canvas = |word: &usize| page.words[*word].bounds.touches(renderings.source.bounds());
-    let all: Vec<usize> =
-        (0..page.words.len()).filter(on_canvas).filter(|word| length(word) > 0).collect();
+    let ticks = axis_labels(page);
+    let is_counted = |word: &usize| length(word) > 0 && !ticks.contains(&page.words[*word].holder);
+    let all: Vec<usize> = (0..page.words.len()).filter(on_canvas).filter(is_counted).collect();
     let held: Vec<usize> =
         all.iter().copied().filter(|&word| page.holder(word).pin.is_some()).collect();
     let boxes: BTreeSet<_> = held.iter().map(|&word| page.holder(word).pin).collect();
@@ -72,6 +75,50 @@ fn pinned(renderings: &Renderings) -> Option<Fault> {
         bounds,
         &page.holder(held[0]).selector,
     )))
+}
+
+/// The holders of the short texts along the bottom and the two sides of each SVG chart. Their places are
+/// data, so they belong at coordinates, and on a page of charts they are most of the text.
+fn axis_labels(page: &Capture) -> BTreeSet<usize> {
+    /// In characters.
+    const LONGEST_LABEL: usize = 20;
+    const FEWEST_LABELS: usize = 3;
+    /// How many times as tall as a label a chart is at least.
+    const LOWEST_CHART: i32 = 6;
+    let mut charts: BTreeMap<usize, Vec<(usize, Bounds, usize)>> = BTreeMap::new();
+    for words in page.words.chunk_by(|a, b| a.holder == b.holder) {
+        let holder = words[0].holder;
+        let svg = page.holders[holder].element.filter(|&it| page.elements[it].tag == "svg");
+        if let Some((svg, bounds)) = svg.zip(Bounds::around(words.iter().map(|it| it.bounds))) {
+            let length = words.iter().map(|it| it.text.chars().count()).sum();
+            charts.entry(svg).or_default().push((holder, bounds, length));
+        }
+    }
+    let mut labels = BTreeSet::new();
+    for (svg, texts) in charts {
+        let boxes = || texts.iter().map(|it| it.1);
+        let is_label = |it: &&(usize, Bounds, usize)| {
+            it.2 <= LONGEST_LABEL
+                && LOWEST_CHART * it.1.height() <= page.elements[svg].bounds.height()
+        };
+        let outermost = [
+            (boxes().max_by_key(|it| it.bottom), Bounds::gap_down as fn(_, _) -> _),
+            (boxes().min_by_key(|it| it.centre()), Bounds::gap_across),
+            (boxes().max_by_key(|it| it.centre()), Bounds::gap_across),
+        ];
+        for (last, gap) in outermost {
+            // The first label along the bottom may lie further out than those along the side.
+            let is_in_line = |it: &&(usize, Bounds, usize)| {
+                last.is_some_and(|last| gap(last, it.1) < it.1.height())
+            };
+            let axis: Vec<usize> =
+                texts.iter().filter(is_label).filter(is_in_line).map(|it| it.0).collect();
+            if axis.len() >= FEWEST_LABELS {
+                labels.extend(axis);
+            }
+        }
+    }
+    labels
 }
 
 /// Pictures that cover the page and bring its panels and rules with them stand in for the page,

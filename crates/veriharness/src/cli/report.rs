@@ -254,9 +254,12 @@ fn evidence(summary: &Summary, most: usize) {
             verifiers.iter().map(verifier).collect::<Vec<_>>().join(", ")
         ));
     }
-    for finding in findings.iter().take(most) {
+    // The comparison picture marks each finding's boxes with its number.
+    let is_numbered = !has_several && findings.iter().any(|it| it.boxes.contains_key("source"));
+    for (number, finding) in (1..).zip(findings.iter().take(most)) {
         let name = if has_several { format!("[{}] ", finding.verifier) } else { String::new() };
-        say(format!("  - {name}{}", finding.message.replace('\n', "\n    ")));
+        let bullet = if is_numbered { format!("{number}.") } else { "-".into() };
+        say(format!("  {bullet} {name}{}", finding.message.replace('\n', "\n    ")));
     }
     if findings.len() > most {
         say(format!("  and {} more: veri jobs show {id} --json", findings.len() - most));

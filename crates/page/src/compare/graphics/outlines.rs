@@ -401,11 +401,16 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
         let is_detail = |it: &Part| {
             renderings.is_detail_of_logo(it.render) || renderings.is_stretch_of_chart(it.render)
         };
+        let is_scrap = *is_ours
+            && !is_box
+            && edge.track.length() < sheet.px(2 * SHORTEST)
+            && edge.profile.line < STRONG_LINE / 2;
         let is_slight = match *difference {
             Difference::Colour(seen) => parts.iter().all(|it| {
                 let [source, render] = [it.source, it.render].map(|it| it.grow(reach, reach));
                 sides.has_both(&Part::new(source, render, ""), [edge.profile.ink, seen])
             }),
+            Difference::Line if is_scrap && parts.len() == 1 => true,
             _ => parts.len() < REPEATED && parts.iter().all(is_detail),
         };
         let faults = Fault::for_each(Kind::Region, parts.clone(), message);

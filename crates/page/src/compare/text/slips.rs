@@ -4,7 +4,7 @@ use super::letters::{Letters, has_rule_through};
 use super::locate::SAME_WORD;
 use super::trial::Trial;
 use super::{MARKED, Pair};
-use crate::bounds::Bounds;
+use crate::bounds::{Bounds, BoxIndex};
 use crate::colour::Colour;
 use crate::compare::Renderings;
 use crate::glyphs::Glyphs;
@@ -36,6 +36,21 @@ pub(super) fn is_cut_off(renderings: &Renderings, pair: &Pair) -> bool {
         || (has_ellipsis || is_clipped && ends_line) && begins(&live, &read)
         || is_cut && shared + 2 >= read.len() && shared < live.len()
         || is_broken_word(renderings, pair, &read, &live)
+}
+
+/// Whether the page prints other text over the words, as the crowded labels of a chart do. Such ink
+/// spells nothing.
+pub(super) fn is_overprinted(renderings: &Renderings, pair: &Pair, index: &BoxIndex) -> bool {
+    let words = &renderings.page.words;
+    pair.words.iter().map(|&it| &words[it]).any(|own| {
+        index.touching(own.bounds).map(|it| &words[it]).any(|other| {
+            let shared = own.bounds.clip(other.bounds);
+            other.holder != own.holder
+                && other.text != own.text
+                && 2 * shared.height() > own.bounds.height()
+                && 2 * shared.width() >= own.bounds.height()
+        })
+    })
 }
 
 /// Whether `said` differs from the page's words only in a last letter that the side of a box cuts
@@ -104,21 +119,36 @@ pub(super) fn has_unread_end(renderings: &Renderings, pair: &Pair, said: &str) -
     let Renderings { source, page, .. } = renderings;
     let (live, word) = (page.text(&pair.words), pair.source);
     let (own, said) = (folded(&live), folded(said));
-    let letters = Letters::of(&source.pixels, word, 2 * word.height()).boxes;
-    let further = if own.len() != said.len() + 1 {
-        None
-    } else if own.ends_with(&said) {
-        letters.iter().rfind(|it| it.right <= word.left)
-    } else if own.starts_with(&said) {
-        letters.iter().find(|it| it.left >= word.right)
-    } else {
-        None
+    let further = |reach: i32| {
+        let letters = Letters::of(&source.pixels, word, reach).boxes;
+        if own.len() != said.len() + 1 {
+            None
+        } else if own.ends_with(&said) {
+            letters.into_iter().rfind(|it| it.right <= word.left)
+        } else if own.starts_with(&said) {
+            letters.into_iter().find(|it| it.left >= word.right)
+        } else {
+            None
+        }
     };
     let fits = |letter: &Bounds| {
         let ink = Glyphs::of(&source.pixels, letter.union(word));
         Trial::new(&page.specimens, &ink, &live).is_some_and(|it| it.own_cost() <= 0.6 * SAME_WORD)
     };
-    further.is_some_and(|it| 2 * it.gap_across(word) <= word.height() && fits(it))
+    // A character that touches the side of its badge is joined to all that lies beyond.
+    let own_room = pair.render.width() / live.chars().count().max(1) as i32;
+    let mut found = [2 * word.height(), own_room].into_iter().filter_map(further);
+    found.any(|it| 2 * it.gap_across(word) <= word.height() && fits(&it))
+}
+
+/// Whether `said` differs from the page's number only in a point for a comma, in type so small and so
+/// compressed that the comma has lost its tail.
+pub(super) fn blurs_a_comma(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
+    /// In the screenshot's pixels.
+    const SMALL: i32 = 16;
+    renderings.source.lossy
+        && pair.source.height() <= SMALL
+        && renderings.page.text(&pair.words).replace(',', ".") == said.replace(',', ".")
 }
 
 /// Whether `said` is the page's word with a character or two more, where an upright line runs past the

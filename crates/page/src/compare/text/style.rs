@@ -178,16 +178,16 @@ pub(in crate::compare) fn check(
             .filter(|_| !words.iter().any(is_fancy))
             .map(Difference::Typeface);
         // The cells of a row or a column may share their style with text that is right.
-        let mut kinds: BTreeMap<String, (Vec<Ratios>, Pitch)> = BTreeMap::new();
+        let mut kinds: BTreeMap<String, (Vec<Ratios>, Vec<&Pair>)> = BTreeMap::new();
         for (&holder, own) in holders {
             let unlike = own.iter().map(|&it| &runs[it]).filter(|run| !run.is_identical());
-            let pitch = Pitch::of(renderings, unlike.flat_map(|run| &pairs[run.pairs.clone()]));
             let kind = kinds.entry(without_places(&page.holders[holder].selector)).or_default();
             kind.0.extend(own.iter().map(|&it| ratios[it]));
-            kind.1 = kind.1.with(pitch);
+            kind.1.extend(unlike.flat_map(|run| &pairs[run.pairs.clone()]));
         }
-        let kinds: BTreeMap<String, (Ratios, Pitch)> =
-            kinds.into_iter().map(|(name, it)| (name, (Ratios::median(&it.0), it.1))).collect();
+        let kinds: BTreeMap<String, (Ratios, Pitch)> = (kinds.into_iter())
+            .map(|(name, it)| (name, (Ratios::median(&it.0), Pitch::of(renderings, &it.1))))
+            .collect();
         let measure = |holder: usize| {
             let kind = kinds[&without_places(&page.holders[holder].selector)].0;
             let usual = if page.holders[holder].weight > 500.0 { usual_for_bold } else { usual };

@@ -1,6 +1,8 @@
 //! Whether words have serifs or letters of one width. Both pictures are held against the same
 //! specimens, and only a clear difference between the two results counts.
 
+use std::collections::BTreeSet;
+
 use super::Pair;
 use super::letters::Letters;
 use crate::capture::specimens::{FACES, Typeface};
@@ -69,9 +71,12 @@ pub(super) struct Pitch {
 }
 
 impl Pitch {
-    pub(super) fn of<'a>(renderings: &Renderings, pairs: impl Iterator<Item = &'a Pair>) -> Self {
-        let word = |pair| Self::of_word(renderings, pair);
-        pairs.take(MOST_WORDS).filter_map(word).fold(Self::default(), Self::with)
+    /// Each spelling counts once, since its copies are all measured with the same error.
+    pub(super) fn of(renderings: &Renderings, pairs: &[&Pair]) -> Self {
+        let mut seen = BTreeSet::new();
+        let distinct = pairs.iter().filter(|pair| seen.insert(renderings.page.text(&pair.words)));
+        let word = |pair: &&Pair| Self::of_word(renderings, pair);
+        distinct.take(8 * MOST_WORDS).filter_map(word).fold(Self::default(), Self::with)
     }
 
     /// `None` unless each character stands apart.
@@ -102,7 +107,7 @@ impl Pitch {
         })
     }
 
-    pub(super) fn with(self, other: Self) -> Self {
+    fn with(self, other: Self) -> Self {
         Self {
             usual: self.usual + other.usual,
             from_even: self.from_even + other.from_even,

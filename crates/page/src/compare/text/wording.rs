@@ -49,6 +49,7 @@ pub(in crate::compare) fn disputes(renderings: &Renderings, pairs: &mut [Pair]) 
     }
     let mut disputes = Vec::new();
     let claimed = BoxIndex::new(pairs.iter().map(|pair| pair.source));
+    let word_index = page.word_index();
     for (index, pair) in pairs.iter_mut().enumerate() {
         if pair.on_one_row && !slips::is_cut_off(renderings, pair) {
             match numbers::sign(renderings, pair).filter(|_| pair.likeness < Likeness::Identical) {
@@ -81,6 +82,7 @@ pub(in crate::compare) fn disputes(renderings: &Renderings, pairs: &mut [Pair]) 
             continue;
         } else if slips::is_cut_off(renderings, pair)
             || !in_same_font && page.ends_excerpt(pair.words[0])
+            || !in_same_font && slips::is_overprinted(renderings, pair, &word_index)
             || disputes.len() >= MOST_DISPUTES
         {
             continue;
@@ -178,6 +180,7 @@ fn verdict(
             || slips::takes_in_icon(renderings, pair, text)
             || slips::takes_in_symbol(renderings, pair, text)
             || slips::has_unread_end(renderings, pair, text)
+            || slips::blurs_a_comma(renderings, pair, text)
             || renderings.mode == Match::Layout
                 && slips::has_last_letter_cut(renderings, pair, text)
     };
