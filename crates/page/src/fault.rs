@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use veri_kernel::Finding;
 
 use crate::bounds::Bounds;
+use crate::colour::Colour;
 use crate::selectors;
 
 /// More findings than this bury the first ones, from which the later ones often follow.
@@ -56,6 +57,8 @@ pub(crate) struct Fault {
     pub(crate) is_slight: bool,
     /// Whether it says only that one picture has something where the other seems to have nothing like it.
     pub(crate) rests_on_place: bool,
+    /// The colour of the shape that it is about, in the screenshot and in the render, where that has one.
+    pub(crate) colours: [Option<Colour>; 2],
 }
 
 /// An element of the page, and its place in the two pictures.
@@ -104,6 +107,7 @@ impl Fault {
             is_explained: false,
             is_slight: false,
             rests_on_place: false,
+            colours: [None; 2],
         }
     }
 
@@ -139,6 +143,10 @@ impl Fault {
 
     pub(crate) fn resting_on_place_if(self, rests_on_place: bool) -> Self {
         Self { rests_on_place, ..self }
+    }
+
+    pub(crate) fn in_colours(self, colours: [Option<Colour>; 2]) -> Self {
+        Self { colours, ..self }
     }
 
     /// What the user is told of a difference that is too slight to count.

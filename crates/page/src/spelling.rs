@@ -19,6 +19,18 @@ pub(crate) fn starts_amount(letter: char) -> bool {
     letter.is_ascii_digit() || CURRENCIES.contains(letter)
 }
 
+/// Whether a word is an arrow, a shape or an emoji, which a page sets in place of an icon.
+pub(crate) fn is_pictogram(word: &str) -> bool {
+    word.starts_with(|it| matches!(it, '\u{2190}'..='\u{2bff}' | '\u{1f000}'..))
+        && !word.contains(counts)
+}
+
+/// Whether a word that was read is a lone letter with the shape of a common icon: a chevron, a cross, a
+/// ring, a magnifier, or a caret, divider or mouse pointer.
+pub(crate) fn has_shape_of_icon(word: &str) -> bool {
+    word.len() == 1 && "vVxXoOQIliT".contains(word)
+}
+
 /// The characters that count, in one case and without accents, with look-alikes made one.
 /// This is the form in which the source's text is looked for in the page.
 pub(crate) fn folded(text: &str) -> Vec<char> {

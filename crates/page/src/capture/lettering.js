@@ -35,17 +35,17 @@ function describeLettering(element, style) {
   return { ...families.get(family), colour: channels?.slice(1).map(Number) ?? null };
 }
 
-/** Whether a word is an emoji that no installed font has, and so shows as an empty box.
- * @param {string} word @param {string} family */
+/** Whether a word is a symbol or an emoji that no installed font has, and so shows as an empty box.
+ * @param {string} word @param {CSSStyleDeclaration} style */
 // biome-ignore lint/correctness/noUnusedVariables: called from measure.js
-function lacksGlyph(word, family) {
-  const emoji = word.match(/^\p{Extended_Pictographic}/u)?.[0];
-  if (!emoji || /[\p{L}\p{N}]/u.test(word)) return false;
-  const pen = penFor(`64px ${family}`);
+function lacksGlyph(word, style) {
+  const symbol = word.match(/^[\p{Extended_Pictographic}\p{So}\p{Sm}\p{Co}]/u)?.[0];
+  if (!symbol || /[\p{L}\p{N}]/u.test(word.slice(symbol.length))) return false;
+  const pen = penFor(`${style.fontWeight} 64px ${style.fontFamily}`);
   const outline = (/** @type {string} */ character) => {
     const it = pen.measureText(character);
     return `${it.width} ${it.actualBoundingBoxLeft} ${it.actualBoundingBoxRight} ${it.actualBoundingBoxAscent}`;
   };
   // No font has this code point.
-  return outline(emoji) === outline("\u{10fffd}");
+  return outline(symbol) === outline("\u{10fffd}");
 }

@@ -302,7 +302,7 @@ function measure() {
       for (const [text, box] of found) {
         const cut = box[2] - window[2] > 2 || Math.max(window[1] - box[1], box[3] - window[3]) > (box[3] - box[1]) / 3;
         // @ts-expect-error defined in lettering.js, which runs in the same world
-        const lacks_glyph = lacksGlyph(text, style.fontFamily);
+        const lacks_glyph = lacksGlyph(text, style);
         words.push({ text: text.slice(0, 2000).toWellFormed(), box: overlap(box, window), holder, cut, lacks_glyph });
       }
     };

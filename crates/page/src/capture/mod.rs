@@ -61,7 +61,7 @@ pub(crate) struct Word {
     pub(crate) attached: bool,
     /// Whether a box around it cuts off its end, its top or its bottom, or another box covers its end.
     pub(crate) cut: bool,
-    /// Whether it is an emoji that no installed font has.
+    /// Whether it is a symbol or an emoji that no installed font has.
     pub(crate) lacks_glyph: bool,
 }
 

@@ -118,7 +118,10 @@ fn looks_like_a_field(
             && label.iter().any(|&it| is_marked_up("label", it) || is_marked_up("form", it));
     // A search field shows its shortcut at its right end.
     let is_shortcut = |it: &usize| {
-        page.words[*it].text.chars().count() <= 4
+        let key = page.words[*it].text.to_lowercase();
+        let is_key = key.chars().count() <= 4 && key.matches(char::is_alphanumeric).count() <= 1;
+        (is_key && !key.contains(char::is_numeric)
+            || ["ctrl", "cmd", "alt"].iter().any(|it| key.starts_with(it)))
             && field.right - page.words[*it].bounds.left <= px(LABEL_REACH / 2)
     };
     let words: Vec<usize> =

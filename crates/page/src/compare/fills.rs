@@ -40,11 +40,12 @@ pub(super) fn is_slight(renderings: &Renderings, colours: [Colour; 2], parts: &[
         && wanted.has_hue_of(seen)
         && wanted.distance(seen) <= OTHER_SHADE / 2;
     parts.iter().all(|it| {
+        let is_in_drawing = renderings.drawing_around(it.render).is_some();
         let is_drawn = renderings.is_detail_of_logo(it.render)
             || renderings.is_in_logo(it.render) && !wanted.is_plainly_other(seen);
-        is_shade && is_small(it.source)
+        is_shade && (is_small(it.source) || is_in_drawing)
             || !is_recoloured && is_drawn
-            || is_paler && renderings.drawing_around(it.render).is_some()
+            || is_paler && is_in_drawing
     })
 }
 

@@ -5,11 +5,11 @@
 //! they are painted out of both pictures, and what is left is compared (`graphics`). Every
 //! measurement is made on both pictures by the same code. The markup only names the elements.
 
+mod charts;
 mod controls;
 mod density;
 mod displaced;
 mod drift;
-mod emoji;
 mod files;
 mod fills;
 mod graphics;
@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use self::text::style::Ratios;
 use self::text::wording::{self, Dispute};
-use self::text::{Agreement, Binding, Likeness, Pair, presence, runs, style};
+use self::text::{Agreement, Binding, Likeness, Pair, empty_boxes, presence, runs, style};
 use crate::capture::Capture;
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind};
@@ -145,12 +145,18 @@ impl Comparison {
         ];
         let mut graphics = graphics::check(
             &renderings,
-            &graphics::Text { boxes, drift, runs: &runs, passages: &passages },
+            &graphics::Text {
+                boxes,
+                missing: &presence.missing,
+                drift,
+                runs: &runs,
+                passages: &passages,
+            },
         );
 
         let mut faults = structure::audit(&renderings);
         faults.extend(controls::check(&renderings));
-        faults.extend(emoji::check(&renderings, drift));
+        faults.extend(empty_boxes::check(&renderings, drift));
         faults.extend(wording::faults(&renderings, pairs));
         faults.append(&mut presence.faults);
         faults.extend(layout::check(&renderings, &runs, &passages));
@@ -193,6 +199,7 @@ impl Comparison {
         };
         let text = similarity::of_text(&renderings, &runs, &ratios, &presence);
         let similarity = similarity::of_page(text, &graphics, &faults);
+        charts::explain(&renderings, &mut faults);
         let slight = slight::set_aside(&renderings, &mut faults);
         displaced::postpone(&renderings, drift, &mut faults);
         Examined {

@@ -44,6 +44,8 @@ pub(super) fn check(sides: &Sides, pairing: &Pairing) -> Vec<Fault> {
                     && (track_of(page, own).is_some()
                         || has_its_flanks(sides, render, *source, is_width))
                     && !sides.is_refuted(&sides.part(*source, render))
+                    && !(is_width && is_one_of_strip(page, own))
+                    && !(own.picture && sides.has_copy_of(render))
             };
             let resized_by = |moved| other_size(sides, own, moved, is_width).filter(is_its_box);
             let by_fill = || {
@@ -132,6 +134,19 @@ fn track_of(page: &Capture, element: &Element) -> Option<Bounds> {
         && own.right < track.right;
     (is_filling && page.css(own.height()) <= THICKEST_GAUGE && track.width() >= 6 * own.height())
         .then_some(track)
+}
+
+/// Whether an element is one of a row of thin, like bars. Its ends are paired with those of any two of them.
+fn is_one_of_strip(page: &Capture, element: &Element) -> bool {
+    const FEWEST_BARS: usize = 4;
+    let own = element.bounds;
+    let is_like = |it: &&Element| {
+        it.parent == element.parent
+            && it.bounds.same_row(own)
+            && (it.bounds.width() - own.width()).abs() <= 2
+    };
+    own.width() < page.px(THINNEST)
+        && page.elements.iter().filter(is_like).nth(FEWEST_BARS - 1).is_some()
 }
 
 /// The two ends of a box's width or height.

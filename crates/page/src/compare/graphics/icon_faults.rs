@@ -32,7 +32,8 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
             a.distance(c).max(b.distance(d)) < 48
         }
         (Difference::Size(a, b), Difference::Size(c, d)) => (a - c).abs().max((b - d).abs()) <= 3,
-        (Difference::Moved(a), Difference::Moved(b)) => {
+        (Difference::Moved(a), Difference::Moved(b))
+        | (Difference::Elsewhere(a), Difference::Elsewhere(b)) => {
             (a.x - b.x).abs().max((a.y - b.y).abs()) <= 6
         }
         (Difference::Shadow(a), Difference::Shadow(b)) => a.is_like(b),
@@ -58,6 +59,11 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
                 Difference::Missing => format!(
                     "The reference has an icon or a small shape of {} at {place}{beside}; yours lacks it",
                     renderings.size(source)
+                ),
+                Difference::Elsewhere(_) => format!(
+                    "The reference has an icon or a small shape of {} at {place}, where yours has none. If the one at {}{beside} stands for it, move that",
+                    renderings.size(source),
+                    renderings.place(render)
                 ),
                 Difference::Extra => format!(
                     "Yours has an icon or a small shape of {} at {}{beside}, which is not in the reference",
@@ -120,7 +126,10 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
     let all = |test: &dyn Fn(&Part) -> bool| parts.iter().all(|it| is_detail(it) || test(it));
     let is_rare = parts.len() < REPEATED;
     match difference {
-        Difference::Missing | Difference::Extra | Difference::Moved(_) => {
+        Difference::Missing
+        | Difference::Extra
+        | Difference::Moved(_)
+        | Difference::Elsewhere(_) => {
             let is_speck = |it: &Part| {
                 let (image, own) = match difference {
                     Difference::Extra => (&renderings.page.render, it.render),

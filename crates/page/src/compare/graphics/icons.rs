@@ -53,18 +53,24 @@ pub(super) fn check(
     pair_up(sides, &mut partners, true);
 
     let mut found: Vec<(Difference, Bounds, Bounds)> = Vec::new();
-    for (own, side) in [theirs, ours].into_iter().enumerate() {
-        for &index in lacking[own].iter().filter(|&&it| partners[own][it].is_none()) {
-            let bounds = side.marks[index].bounds;
-            let there = bounds.shift(side.drift.leeway(bounds).likeliest);
-            found.push(if own == 0 {
-                (Difference::Missing, bounds, there)
-            } else {
-                (Difference::Extra, there, bounds)
-            });
-            tally.add(1.0, 0.0);
-        }
+    let mut is_free: Vec<bool> = partners[1].iter().map(Option::is_none).collect();
+    for &index in lacking[0].iter().filter(|&&it| partners[0][it].is_none()) {
+        let wanted = &theirs.marks[index];
+        found.push(match stand_in(sides, wanted, &is_free) {
+            Some((other, difference)) => {
+                is_free[other] = false;
+                (difference, wanted.bounds, ours.marks[other].bounds)
+            }
+            None => {
+                let shift = theirs.drift.leeway(wanted.bounds).likeliest;
+                (Difference::Missing, wanted.bounds, wanted.bounds.shift(shift))
+            }
+        });
     }
+    for bounds in lacking[1].iter().filter(|&&it| is_free[it]).map(|&it| ours.marks[it].bounds) {
+        found.push((Difference::Extra, bounds.shift(ours.drift.leeway(bounds).likeliest), bounds));
+    }
+    tally.add(found.len() as f32, 0.0);
     let paired = partners[0]
         .iter()
         .enumerate()
@@ -93,10 +99,11 @@ pub(super) fn check(
         tally.add(1.0, if difference.is_some() { 0.3 } else { likeness * sides.nearness(shift) });
         found.extend(difference.map(|it| (it, wanted.bounds, seen.bounds)));
         if difference.is_none() && !is_far && is_icon(sides, wanted, seen) {
-            icons.push((wanted.bounds, seen.bounds, drawings));
+            let is_glyph = sides.words_at(seen).next().is_some();
+            icons.push((wanted.bounds, seen.bounds, drawings, is_glyph));
         }
     }
-    for (source, render, (wanted, seen)) in &icons {
+    for (source, render, (wanted, seen), is_glyph) in &icons {
         let unlikeness = wanted.unlikeness(seen);
         // One drawing that stands for several different icons is a placeholder.
         let is_reused = || {
@@ -110,7 +117,7 @@ pub(super) fn check(
             found.push((Difference::Mirrored, *source, *render));
         } else if unlikeness > limit / 2.0 && is_reused() {
             found.push((Difference::Placeholder, *source, *render));
-        } else if unlikeness > limit {
+        } else if unlikeness > limit && !is_glyph {
             found.push((Difference::Drawing, *source, *render));
         }
     }
@@ -119,6 +126,33 @@ pub(super) fn check(
         !is_told(&part) && !sides.is_refuted(&part)
     });
     icon_faults::describe(sides, found)
+}
+
+/// The nearest free mark of the page on the row of one that it lacks. Told only that an icon is missing, an
+/// agent adds a second one.
+fn stand_in(sides: &Sides, wanted: &Mark, is_free: &[bool]) -> Option<(usize, Difference)> {
+    let Sides { theirs, ours, tolerance, .. } = sides;
+    let there = wanted.bounds.shift(theirs.drift.leeway(wanted.bounds).likeliest);
+    let row = ours.marks_in(there.grow(ours.sheet.px(FURTHEST), tolerance / 4));
+    let offer = |index: usize| {
+        let seen = &ours.marks[index];
+        let difference = if is_dwarfed(seen, wanted) {
+            let is_in_place = there.grow(tolerance / 4, tolerance / 4).holds_centre_of(seen.bounds);
+            is_in_place.then_some(Difference::Size(wanted.size(), seen.size()))
+        } else {
+            (!is_dwarfed(wanted, seen))
+                .then_some(Difference::Elsewhere(centre_shift(wanted.bounds, seen.bounds)))
+        };
+        let is_own = || is_notable(sides, ours, seen) && !sides.has_pixels_of(ours, seen);
+        difference.filter(|_| is_own()).map(|it| (index, it))
+    };
+    let offers = row.filter(|&it| is_free[it]).filter_map(offer);
+    offers.min_by_key(|it| ours.marks[it.0].bounds.distance(there))
+}
+
+/// Whether a mark is too small to be another drawing of a larger one, as a check box is for a switch.
+fn is_dwarfed(small: &Mark, large: &Mark) -> bool {
+    7 * small.size() < 3 * large.size()
 }
 
 fn centre_shift(from: Bounds, to: Bounds) -> Shift {
@@ -178,8 +212,10 @@ fn pair_up(sides: &Sides, partners: &mut [Vec<Option<usize>>; 2], strays: bool) 
                 wanted.unlikeness(drawings[other].get_or_init(|| Drawing::of(&ours.sheet, seen)))
             };
             let is_alike = || {
+                // On another row and in another column, only the same drawing is the same icon.
+                let is_aslant = miss.x.abs().min(miss.y.abs()) > sides.tolerance;
                 sizes < 0.3
-                    && unlikeness() < OTHER_THING / 2.0
+                    && unlikeness() < if is_aslant { SAME_DRAWING } else { OTHER_THING / 2.0 }
                     && compare(sides, wanted, seen).is_none()
             };
             let is_comparable = sizes < 0.85
@@ -234,7 +270,12 @@ fn is_in_pixels(
             other.edges_in(zone.grow(3, 3)).filter(|it| 10 * it.track.length() > 16 * mark.size());
         let mut known: Vec<Bounds> = long.map(|it| it.track.bounds().grow(2, 2)).collect();
         // What is inside a frame cannot stand for the frame, nor the frame for it.
-        for index in other.marks_in(zone).filter(|&it| is_taken(it)) {
+        let is_lone_dwarf = |it: usize| {
+            std::ptr::eq(side, &sides.theirs)
+                && is_dwarfed(&other.marks[it], mark)
+                && other.marks_in(zone).count() == 1
+        };
+        for index in other.marks_in(zone).filter(|&it| is_taken(it) || is_lone_dwarf(it)) {
             let bounds = other.marks[index].bounds.grow(1, 1);
             let surrounds = bounds.contains(zone.grow(-slack, -slack))
                 && other.marks[index].bounds.area() >= 2 * mark.bounds.area();

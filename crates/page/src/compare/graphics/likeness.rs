@@ -7,6 +7,7 @@ use super::{Side, Sides};
 use crate::Match;
 use crate::bounds::{Bounds, Shift};
 use crate::colour::Colour;
+use crate::spelling::is_pictogram;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Difference {
@@ -24,6 +25,8 @@ pub(super) enum Difference {
     /// The page's shape lacks a border of this colour.
     Border(Colour),
     Moved(Shift),
+    /// The page lacks it, and has another on its row that the screenshot lacks.
+    Elsewhere(Shift),
 }
 
 pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Difference> {
@@ -46,8 +49,7 @@ pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Diffe
     let is_thinner = !is_exact
         && (wanted.ink.luma() < wanted.paper.luma()) == (seen.ink.luma() < seen.paper.luma())
         && contrasts[0].min(contrasts[1]) > 0.4 * contrasts[0].max(contrasts[1]);
-    let is_glyph =
-        sides.words.touching(sides.enlarged(seen.bounds)).next().is_some() && !seen.is_frame;
+    let is_glyph = sides.words_at(seen).next().is_some() && !seen.is_frame;
     // One bar of a row is not compared with several that are joined.
     let widths = [wanted, seen].map(|it| it.bounds.width());
     let is_alike_in_size = 2 * wanted.size().max(seen.size()) <= 3 * wanted.size().min(seen.size())
@@ -141,10 +143,9 @@ pub(super) fn is_icon(sides: &Sides, wanted: &Mark, seen: &Mark) -> bool {
             && mark.size() <= 4 * mark.bounds.width().min(mark.bounds.height())
             && mark.contrast >= 60
     };
-    let is_text = sides.words.touching(sides.enlarged(seen.bounds)).next().is_some();
     is_drawn(wanted)
         && is_drawn(seen)
-        && !is_text
+        && sides.words_at(seen).all(|it| is_pictogram(&it.text))
         && 2 * wanted.size().max(seen.size()) <= 3 * wanted.size().min(seen.size())
 }
 

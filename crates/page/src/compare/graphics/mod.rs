@@ -33,6 +33,7 @@ use super::similarity::{Tally, nearness};
 use super::text::runs::{Passage, Run, rewrapped_lists};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
+use crate::capture::Word;
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind, Part};
 use crate::spelling::counts;
@@ -50,6 +51,8 @@ pub(super) struct Graphics {
 pub(super) struct Text<'a> {
     /// The boxes to paint out of the screenshot, and out of the render.
     pub(super) boxes: [Vec<Bounds>; 2],
+    /// The screenshot's text that the page lacks.
+    pub(super) missing: &'a [Bounds],
     pub(super) drift: &'a Drift,
     pub(super) runs: &'a [Run],
     pub(super) passages: &'a [Passage],
@@ -274,6 +277,11 @@ impl Sides<'_> {
             !it.text.contains(counts)
                 && 5 * it.bounds.height() >= 3 * there.height().max(there.width())
         })
+    }
+
+    /// The page's words that touch a mark of its sheet.
+    fn words_at(&self, mark: &Mark) -> impl Iterator<Item = &Word> {
+        self.words.touching(self.enlarged(mark.bounds)).map(|it| &self.renderings.page.words[it])
     }
 
     /// Whether a box of the page's sheet lies along a field or a button.

@@ -7,7 +7,7 @@ use crate::bounds::Bounds;
 use crate::capture::{Element, Word};
 use crate::compare::text::runs::Run;
 use crate::ink::TextColour;
-use crate::spelling::counts;
+use crate::spelling::{counts, has_shape_of_icon, is_pictogram};
 
 /// In CSS pixels: the smallest mark that is reported, and the shortest upright rule.
 const SMALLEST: i32 = 5;
@@ -136,6 +136,7 @@ fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         let is_sign = |it: char| !counts(it);
         let is_before = there.centre() < word.bounds.centre();
         (if is_before { word.text.starts_with(is_sign) } else { word.text.ends_with(is_sign) })
+            && !is_pictogram(&word.text)
             && there.width() <= word.bounds.height()
             && 2 * there.height() <= 3 * word.bounds.height()
     };
@@ -157,6 +158,16 @@ fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
     {
         return true;
     }
+    // OCR skips some words of a row that the page lacks, and those come back with the rest.
+    let is_among = |text: &Bounds| {
+        text.same_row(bounds)
+            && 4 * (text.height() - bounds.height()).abs() <= text.height()
+            && text.gap_across(bounds) <= 24 * text.height()
+            && 2 * bounds.width() >= 3 * bounds.height()
+    };
+    if !mark.is_frame && sides.text.missing.iter().any(is_among) {
+        return true;
+    }
     let mut prose = sides
         .lines
         .touching(bounds)
@@ -175,6 +186,7 @@ fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
             line.words.iter().any(|it| {
                 it.confidence >= 85
                     && it.length() > 0
+                    && !(has_shape_of_icon(&it.text) && 2 * bounds.width() > bounds.height())
                     && is_under(it.bounds)
                     && !is_beside(it.bounds)
             }) && 10 * bounds.height() <= 9 * line.bounds.height()

@@ -253,7 +253,9 @@ fn difference(sides: &Sides, seen: &Counterpart) -> Option<Difference> {
         let is_recoloured = own.line.min(there.line) >= 40
             && own.ink.chroma().max(there.ink.chroma()) > 90
             && own.ink.tint_distance(there.ink) > 70.0
-            && own.ink.has_other_name(there.ink);
+            && own.ink.has_other_name(there.ink)
+            // Among close bars, a bar may have been paired with the gap between two.
+            && own.sides.iter().all(|it| it.distance(there.ink) > MARKED);
         (seen.is_paired && !seen.is_ours && is_recoloured && !sides.is_around_field(render))
             .then_some(Difference::Colour(there.ink))
     }
@@ -360,12 +362,13 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
     }
     let reach = renderings.source.px(FRINGE);
     let faults = |(longest, is_box, parts): (usize, bool, Vec<Part>)| {
-        let (difference, Counterpart { is_ours, edge, piece, .. }) = &found[longest];
+        let (difference, Counterpart { is_ours, edge, piece, there, .. }) = &found[longest];
         let piece = renderings.page.css(piece * sides.shrink);
-        let thickness = renderings.page.css(edge.profile.thickness * sides.shrink).max(1);
+        let (ink, thickness) =
+            sides.line_of(if *is_ours { &sides.ours } else { &sides.theirs }, edge);
         let message = |first: usize| {
             let own = if *is_ours { parts[first].render } else { parts[first].source };
-            let (place, ink) = (renderings.place(own), edge.profile.ink);
+            let place = renderings.place(own);
             let length = renderings.page.css(own.width().max(own.height()));
             let way = if own.height() > own.width() { "down" } else { "across" };
             let what = match (difference, is_box) {
@@ -393,6 +396,12 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
                 (Difference::Line, false) if !is_box && piece >= SHORTEST => {
                     format!("The reference has {what}; in yours it is only {piece} px long")
                 }
+                (Difference::Line, true) if there.line >= PANEL => {
+                    format!("Yours has {what}; in the reference it is fainter, about {}", there.ink)
+                }
+                (Difference::Line, false) if there.line >= PANEL => {
+                    format!("The reference has {what}; in yours it is fainter, about {}", there.ink)
+                }
                 (_, true) => format!("Yours has {what}, which is not in the reference"),
                 (_, false) => format!("The reference has {what}; yours has none"),
             }
@@ -414,7 +423,16 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
             _ => parts.len() < REPEATED && parts.iter().all(is_detail),
         };
         let faults = Fault::for_each(Kind::Region, parts.clone(), message);
-        faults.into_iter().map(move |it| it.slight_if(is_slight).resting_on_place_if(*is_ours))
+        let curve = Some(ink).filter(|it| it.chroma() > 60 && !is_box);
+        let colours = match *difference {
+            Difference::Colour(seen) => [curve, Some(seen)],
+            _ if *is_ours => [None, curve],
+            _ => [curve, None],
+        };
+        let mark = move |it: Fault| {
+            it.slight_if(is_slight).resting_on_place_if(*is_ours).in_colours(colours)
+        };
+        faults.into_iter().map(mark)
     };
     groups.into_iter().flat_map(faults).collect()
 }

@@ -60,6 +60,27 @@ impl Sides<'_> {
             .any(fits)
     }
 
+    /// Whether the screenshot has a small picture of the page's sheet, with its margin, near its place.
+    pub(super) fn has_copy_of(&self, picture: Bounds) -> bool {
+        /// In CSS pixels.
+        const LARGEST: i32 = 128;
+        /// Of 255.
+        const ALIKE: u8 = 32;
+        let (own, theirs) = (&self.ours.sheet, &self.theirs.sheet);
+        let area = picture.grow(2, 2);
+        let allowed = (area.area() / STRAYS.1) as usize / 4;
+        let fits = |(across, down): (i32, i32)| {
+            let sample = area.points().filter(|(x, y)| x % 2 == 0 && y % 2 == 0);
+            let strays = sample
+                .filter(|&(x, y)| misfit(own, (x, y), theirs, (x + across, y + down)) > ALIKE);
+            strays.take(allowed + 1).count() <= allowed
+        };
+        let Shift { x, y } = self.ours.drift.leeway(picture).likeliest;
+        let shifts = Bounds::pixel(x, y).grow(self.tolerance / 2, self.tolerance / 2);
+        picture.width().max(picture.height()) <= own.px(LARGEST)
+            && shifts.points().filter(|(x, y)| x % 2 == 0 && y % 2 == 0).any(fits)
+    }
+
     /// Whether each picture has the other's colour too in a part's box, as where lines of two colours
     /// run close together. `colours` has the screenshot's and the page's.
     pub(super) fn has_both(&self, part: &Part, colours: [Colour; 2]) -> bool {

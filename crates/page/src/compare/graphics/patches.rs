@@ -285,5 +285,9 @@ fn describe(sides: &Sides, difference: Difference, parts: &[Part]) -> Vec<Fault>
     };
     let is_slight = matches!(difference, Difference::Fill(wanted, seen) if fills::is_slight(renderings, [wanted, seen], parts));
     let faults = Fault::for_each(kind, parts.to_vec(), message);
-    faults.into_iter().map(|it| it.slight_if(is_slight)).collect()
+    let colours = match difference {
+        Difference::Fill(wanted, seen) => [Some(wanted), Some(seen)],
+        _ => [None; 2],
+    };
+    faults.into_iter().map(|it| it.slight_if(is_slight).in_colours(colours)).collect()
 }

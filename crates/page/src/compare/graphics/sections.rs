@@ -2,7 +2,7 @@
 //! which goes wrong among dashes, close bars and gaps of one pixel. The mean colours across a place
 //! depend on neither step.
 
-use super::edges::{Edge, Track};
+use super::edges::{Edge, Profile, Track};
 use super::{Side, Sides};
 use crate::bounds::Shift;
 use crate::colour::Colour;
@@ -48,6 +48,29 @@ impl Sides<'_> {
             let allowed = ALIKE * contrast.fold(0.0, f32::max);
             allowed > 0.0 && misfit(own, other).max(misfit(other, own)) <= allowed
         })
+    }
+
+    /// The colour of a line and its thickness in CSS pixels, from the picture's own pixels. On a sheet, a
+    /// line that falls between two pixels is twice as thick and half as strong.
+    pub(super) fn line_of(&self, side: &Side, edge: &Edge) -> (Colour, i32) {
+        let Profile { ink: seen, sides: [first, second], thickness, .. } = edge.profile;
+        let measure = |section: Section| {
+            let beyond = |it: &[f32; 3], channel: usize| {
+                let ends = [first, second].map(|it| f32::from(it.0[channel]));
+                (it[channel] - it[channel].clamp(ends[0].min(ends[1]), ends[0].max(ends[1]))).abs()
+            };
+            let strength = |it: &[f32; 3]| (0..3).map(|c| beyond(it, c)).fold(0.0, f32::max);
+            let peak = *section.iter().max_by(|a, b| strength(a).total_cmp(&strength(b)))?;
+            let full = Some(strength(&peak)).filter(|&it| it >= 1.0)?;
+            let pixels =
+                section.iter().map(strength).filter(|&it| it >= full / 4.0).sum::<f32>() / full;
+            Some((Colour(peak.map(|it| it as u8)), f64::from(pixels)))
+        };
+        let section = self.section(side, edge.track, thickness / 2 + 2);
+        let (colour, pixels) =
+            section.and_then(measure).unwrap_or((seen, f64::from(thickness * self.shrink)));
+        // A soft line is more often a thin one that was blurred than a thick one that is pale.
+        (colour, ((pixels / self.renderings.page.scale + 0.2) as i32).max(1))
     }
 
     fn is_matched(

@@ -3,6 +3,7 @@
 use super::marks::outline_step;
 use super::{Side, Sides, Tally};
 use crate::bounds::{Bounds, Shift, clusters};
+use crate::capture::Element;
 use crate::colour::Colour;
 use crate::compare::fills;
 use crate::fault::{Fault, Kind, Part};
@@ -211,7 +212,7 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
     const SMEAR: (i32, u8) = (24, 10);
     let mut seen =
         [&sides.theirs, &sides.ours].map(|side| vec![false; side.sheet.bounds().area() as usize]);
-    let mut groups: Vec<([Colour; 2], Vec<Part>)> = Vec::new();
+    let mut groups: Vec<([Colour; 2], Vec<Part>, bool)> = Vec::new();
     let (mut suspects, mut drawings) = (suspects.to_vec(), Vec::new());
     suspects.sort_by_key(|it| it.is_ours);
     for Suspect { is_ours, points, colour, shift, least } in suspects {
@@ -303,32 +304,50 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         let is_there = |&&(x, y): &&(i32, i32)| {
             shifts.iter().any(|it| other.sheet.at(x + it.x, y + it.y).distance(there) <= 12)
         };
-        let is_small = whole.width().max(whole.height()) <= side.sheet.px(LOGO);
-        if is_ours && is_small && 4 * sample().filter(is_there).count() < sample().count() {
+        if is_ours && 4 * sample().filter(is_there).count() < sample().count() {
             let is_slight = sides.renderings.is_in_logo(part.render);
             drawings.push(drawing_fault(sides, part, false).slight_if(is_slight));
             continue;
         }
-        let part = Part { label: format!("at {}", sides.renderings.place(part.source)), ..part };
+        let mut part =
+            Part { label: format!("at {}", sides.renderings.place(part.source)), ..part };
+        // A rim has about the box of the element that covers the rest of it.
+        let is_partial = 3 * (area.len() as i64) < whole.area();
+        if is_partial {
+            let (x, y) = area[area.len() / 2];
+            let point = Bounds::pixel(x, y).shift(if is_ours { Shift::default() } else { shift });
+            part.selector = painter_at(sides, point).map_or(part.selector, str::to_owned);
+        }
         match groups.iter_mut().find(|it| is_same(&it.0)) {
             Some(group) => group.1.push(part),
-            None => groups.push((colours, vec![part])),
+            None => groups.push((colours, vec![part], is_partial)),
         }
     }
-    let faults = |([wanted, seen], parts): ([Colour; 2], Vec<Part>)| {
+    let faults = |([wanted, seen], parts, is_partial): ([Colour; 2], Vec<Part>, bool)| {
         let message = |first: usize| {
             let Part { source, render, .. } = parts[first];
             let (size, place) = (sides.renderings.size(source), sides.renderings.place(source));
+            let what = if is_partial { "A rim or shape within the" } else { "The area of" };
             format!(
-                "The area of {size} at {place}{} is {wanted} in the reference, and {seen} in yours",
+                "{what} {size} at {place}{} is {wanted} in the reference, and {seen} in yours",
                 sides.renderings.around(render)
             )
         };
         let is_slight = fills::is_slight(sides.renderings, [wanted, seen], &parts);
         let faults = Fault::for_each(Kind::Background, parts.clone(), message);
-        faults.into_iter().map(move |it| it.slight_if(is_slight))
+        faults
+            .into_iter()
+            .map(move |it| it.slight_if(is_slight).in_colours([Some(wanted), Some(seen)]))
     };
     groups.into_iter().flat_map(faults).chain(drawings).collect()
+}
+
+/// The selector of the innermost element that paints at a point of the page's sheet.
+fn painter_at<'a>(sides: &Sides<'a>, point: Bounds) -> Option<&'a str> {
+    let mut elements = sides.renderings.page.elements.iter();
+    let paints =
+        |it: &&Element| (it.painted || it.picture) && it.bounds.contains(sides.enlarged(point));
+    elements.rfind(paints).map(|it| &*it.selector)
 }
 
 /// The connected pixels of about a point's colour that were not `seen` before.

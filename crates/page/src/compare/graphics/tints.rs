@@ -196,5 +196,7 @@ fn describe(sides: &Sides, is_ours: bool, colour: Colour, parts: &[Part]) -> Vec
     };
     let is_slight = parts.iter().all(|it| is_detail(it) || is_stray(it));
     let faults = Fault::for_each(Kind::Colour, parts.to_vec(), message);
-    faults.into_iter().map(|it| it.slight_if(is_slight).resting_on_place_if(true)).collect()
+    let colours = [!is_ours, is_ours].map(|has_it| has_it.then_some(colour));
+    let mark = |it: Fault| it.slight_if(is_slight).resting_on_place_if(true).in_colours(colours);
+    faults.into_iter().map(mark).collect()
 }

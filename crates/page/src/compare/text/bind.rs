@@ -3,6 +3,7 @@
 //! Text that occurs once is bound first, wherever it is. Repeated text then goes to the copy nearest
 //! to where its neighbours say it should be, and what is left is bound by place alone.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::search::{Hit, Stream};
@@ -54,6 +55,7 @@ pub(super) fn bind(renderings: &Renderings) -> (Vec<Stretch>, Drift) {
     binder.by_flow();
     binder.complete();
     binder.by_place();
+    binder.uncross();
     let drift = binder.drift();
     binder.stretches.sort_by_key(|stretch| (stretch.line, stretch.said.start));
     (binder.stretches, drift)
@@ -322,9 +324,37 @@ impl Binder<'_> {
                 after.sort_by_key(|&word| words[word].bounds.left);
             }
             let own = std::mem::take(&mut self.stretches[index].words);
-            let mut seen = std::collections::BTreeSet::new();
+            let mut seen = BTreeSet::new();
             let all = before.into_iter().rev().chain(own).chain(after);
             self.take(index, all.filter(|word| seen.insert(*word)));
+        }
+    }
+
+    /// Gives the copies of one text in a column to the page's copies in the same order. Where rows are too
+    /// low or too high, the nearest copy is that of another row.
+    fn uncross(&mut self) {
+        let page = &self.renderings.page;
+        let mut copies: BTreeMap<String, Vec<(usize, Bounds)>> = BTreeMap::new();
+        for (index, stretch) in self.stretches.iter().enumerate() {
+            if let Some(render) = page.around(&stretch.words) {
+                copies.entry(page.text(&stretch.words)).or_default().push((index, render));
+            }
+        }
+        for mut copies in copies.into_values().filter(|it| it.len() > 1) {
+            copies.sort_by_key(|it| it.1.left);
+            let is_same_column = |a: &(usize, Bounds), b: &(usize, Bounds)| {
+                self.stretches[a.0].bounds.gap_across(self.stretches[b.0].bounds) < 0
+                    && a.1.gap_across(b.1) < 0
+            };
+            let mut changes = Vec::new();
+            for column in copies.chunk_by(is_same_column) {
+                let (mut theirs, mut ours) = (column.to_vec(), column.to_vec());
+                theirs.sort_by_key(|it| self.stretches[it.0].bounds.top);
+                ours.sort_by_key(|it| it.1.top);
+                let words = ours.iter().map(|it| self.stretches[it.0].words.clone());
+                changes.extend(theirs.iter().map(|it| it.0).zip(words));
+            }
+            changes.into_iter().for_each(|(index, words)| self.stretches[index].words = words);
         }
     }
 

@@ -1,5 +1,7 @@
 //! The colour of text, and the colour behind it.
 
+use std::collections::BTreeMap;
+
 use super::runs::Run;
 use super::style::Difference;
 use crate::Match;
@@ -9,6 +11,7 @@ use crate::compare::Renderings;
 use crate::compare::layout::LAYOUT_PX;
 use crate::glyphs::Glyphs;
 use crate::ink::TextColour;
+use crate::selectors::without_places;
 
 /// Of 255, in any channel, and how much more a compressed screenshot is allowed.
 const EXACT_TEXT_COLOUR: u8 = 24;
@@ -22,8 +25,41 @@ const WEAKEST_STROKES: f32 = 0.62;
 const USUAL_STROKES: f32 = 0.86;
 const THICK: f32 = 2.0;
 
+/// One for each run.
+pub(super) fn differences(renderings: &Renderings, runs: &[Run]) -> Vec<Option<Difference>> {
+    /// The texts of one kind that are looked at.
+    const SAMPLE: usize = 24;
+    let (Renderings { source, page, .. }, strength) =
+        (renderings, usual_strength(renderings, runs));
+    let found: Vec<_> = runs.iter().map(|run| difference(renderings, run, strength)).collect();
+    let kind_of = |run: &Run| {
+        let holder = &page.holders[run.holder];
+        (without_places(&holder.selector), &holder.font, holder.colour)
+    };
+    let mut kinds: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    (0..runs.len()).for_each(|it| kinds.entry(kind_of(&runs[it])).or_default().push(it));
+    // Texts of one colour measure on either side of a limit that they are near. Then most of them decide.
+    let is_outvoted = |run: &Run, wanted: Colour| {
+        let is_alike = |it: &&usize| {
+            let text = runs[**it].source;
+            let paper = Colour::behind(&source.pixels, text.grow(1, 1));
+            TextColour::of(&source.pixels, text, paper).colour().distance(wanted)
+                <= EXACT_TEXT_COLOUR
+        };
+        let alike = kinds[&kind_of(run)].iter().take(SAMPLE).filter(is_alike);
+        alike.map(|&it| if found[it].is_none() { 1 } else { -1 }).sum::<i32>() > 0
+    };
+    let stands = |run: &Run, it: &Difference| match *it {
+        Difference::Text(wanted, seen) => {
+            wanted.is_plainly_other(seen) || !is_outvoted(run, wanted)
+        }
+        _ => true,
+    };
+    runs.iter().zip(&found).map(|(run, own)| own.filter(|it| stands(run, it))).collect()
+}
+
 /// How much of the contrast of the page's text the screenshot's has at the median, if there is enough.
-pub(super) fn usual_strength(renderings: &Renderings, runs: &[Run]) -> Option<f32> {
+fn usual_strength(renderings: &Renderings, runs: &[Run]) -> Option<f32> {
     const SAMPLE: usize = 48;
     const FEWEST: usize = 6;
     let contrast = |image, bounds: Bounds| {
@@ -40,7 +76,7 @@ pub(super) fn usual_strength(renderings: &Renderings, runs: &[Run]) -> Option<f3
 }
 
 /// Each run is judged alone, since one element may stand where the screenshot has several colours.
-pub(super) fn difference(
+fn difference(
     renderings: &Renderings,
     run: &Run,
     usual_strength: Option<f32>,

@@ -2,6 +2,7 @@
 
 mod bind;
 mod colours;
+pub(super) mod empty_boxes;
 mod letters;
 mod locate;
 mod numbers;

@@ -12,7 +12,7 @@ use crate::compare::layout::LAYOUT_PX;
 use crate::fault::{Fault, Kind, Part};
 use crate::glyphs::Glyphs;
 use crate::reading::{ReadWord, confident_length, text_of};
-use crate::spelling::{counts, folded, quoted};
+use crate::spelling::{counts, folded, has_shape_of_icon, quoted};
 
 /// If less than this share of what looks like text, in percent, can be checked, nothing is accepted.
 const LEAST_CHECKED_PERCENT: i64 = 50;
@@ -119,9 +119,8 @@ fn as_text<'a>(
 ) -> Option<Unclaimed<'a>> {
     let is_word = |word: &ReadWord| {
         let needed = if word.length() >= SHORTEST_TEXT { 0 } else { SURE_OF_A_SHORT_WORD };
-        // A caret, a divider and the mouse pointer over a field all read as a thin letter.
-        let is_stroke = words.len() == 1 && ["I", "l", "i", "T"].contains(&&*word.text);
-        word.length() > 0 && word.confidence >= needed && !is_stroke
+        let is_icon = words.len() == 1 && has_shape_of_icon(&word.text);
+        word.length() > 0 && word.confidence >= needed && !is_icon
     };
     let words = &words[words.iter().position(is_word)?..=words.iter().rposition(is_word)?];
     let longest = words.iter().max_by_key(|word| word.length())?;

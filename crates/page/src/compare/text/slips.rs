@@ -10,7 +10,7 @@ use crate::compare::Renderings;
 use crate::glyphs::Glyphs;
 use crate::ink::Ink;
 use crate::reading::text_of;
-use crate::spelling::{counts, folded};
+use crate::spelling::{counts, folded, shared_share};
 
 /// Whether an edge, an ellipsis or the end of a line cuts the word off in either picture.
 pub(super) fn is_cut_off(renderings: &Renderings, pair: &Pair) -> bool {
@@ -131,9 +131,12 @@ pub(super) fn has_unread_end(renderings: &Renderings, pair: &Pair, said: &str) -
             None
         }
     };
+    let cost = |bounds: Bounds| {
+        let ink = Glyphs::of(&source.pixels, bounds);
+        Trial::new(&page.specimens, &ink, &live).map_or(1.0, |it| it.own_cost())
+    };
     let fits = |letter: &Bounds| {
-        let ink = Glyphs::of(&source.pixels, letter.union(word));
-        Trial::new(&page.specimens, &ink, &live).is_some_and(|it| it.own_cost() <= 0.6 * SAME_WORD)
+        cost(letter.union(word)) <= (0.9 * cost(word)).clamp(0.6 * SAME_WORD, SAME_WORD)
     };
     // A character that touches the side of its badge is joined to all that lies beyond.
     let own_room = pair.render.width() / live.chars().count().max(1) as i32;
@@ -162,6 +165,19 @@ pub(super) fn takes_in_axis(renderings: &Renderings, pair: &Pair, said: &str) ->
         _ => return false,
     };
     has_rule_through(pixels, end.grow(2, 0), Colour::behind(pixels, pair.source))
+}
+
+/// Whether `said` is nearly the page's words, and those lie in several badges. The gap between two badges
+/// has more ink than their letters, and spoils both the reading and the trial.
+pub(super) fn spans_badges(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
+    let (page, live) = (&renderings.page, renderings.page.text(&pair.words));
+    let first = &page.words[pair.words[0]];
+    let digits = |text: &str| text.matches(char::is_numeric).collect::<String>();
+    pair.words.iter().any(|&it| page.words[it].holder != first.holder)
+        && Colour::behind(&page.textless, first.bounds).contrast(&page.textless, pair.render)
+            >= 2 * MARKED
+        && digits(&live) == digits(said)
+        && shared_share(&live, said) >= 0.8
 }
 
 /// Whether `said` is the page's words with a character or two apart from them, where the page has an icon.

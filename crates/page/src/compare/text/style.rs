@@ -227,9 +227,8 @@ pub(in crate::compare) fn check(
             found.extend(differences.into_iter().map(|it| (it, own_runs.clone())));
         }
     }
-    let strength = colours::usual_strength(renderings, runs);
-    for run in runs {
-        let differences = [colours::difference(renderings, run, strength), strike(renderings, run)];
+    for (run, colour) in runs.iter().zip(colours::differences(renderings, runs)) {
+        let differences = [colour, strike(renderings, run)];
         found.extend(differences.into_iter().flatten().map(|it| (it, vec![run])));
     }
 

@@ -21,7 +21,8 @@ pub(super) fn difference(renderings: &Renderings, pairs: &[&Pair]) -> Option<[Ty
     let mut words: Vec<(String, &Pair)> =
         pairs.iter().map(|pair| (page.text(&pair.words), *pair)).collect();
     let latin = |text: &str| text.chars().filter(char::is_ascii_alphabetic).count();
-    words.retain(|(text, _)| latin(text) >= 3);
+    // Many sans-serif faces give the capital I serifs, as a monospace does.
+    words.retain(|(text, _)| latin(text) >= 3 && !text.contains('I'));
     words.sort_by(|a, b| latin(&b.0).cmp(&latin(&a.0)).then_with(|| a.0.cmp(&b.0)));
     words.dedup_by(|a, b| a.0 == b.0);
     let (mut costs, mut letters) = ([[0.0; 3]; 2], 0);

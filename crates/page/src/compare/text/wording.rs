@@ -181,6 +181,7 @@ fn verdict(
             || slips::takes_in_symbol(renderings, pair, text)
             || slips::has_unread_end(renderings, pair, text)
             || slips::blurs_a_comma(renderings, pair, text)
+            || slips::spans_badges(renderings, pair, text)
             || renderings.mode == Match::Layout
                 && slips::has_last_letter_cut(renderings, pair, text)
     };
