@@ -35,6 +35,18 @@ pub(crate) struct Glyphs {
 /// Words at a standard size, blurred, column by column.
 pub(crate) struct Strip(Vec<[f32; ROWS]>);
 
+/// A symbol in a square of a standard size, blurred, with its proportions kept. Its length as a vector is 1.
+pub(crate) struct Square([f32; SQUARE * SQUARE]);
+
+const SQUARE: usize = 12;
+
+impl Square {
+    /// From 0 for the same shape to 1.
+    pub(crate) fn unlikeness(&self, other: &Self) -> f32 {
+        1.0 - crate::ink::lanes(&self.0, &other.0, |a, b| a * b)
+    }
+}
+
 impl Glyphs {
     /// `bounds` is tight around the words.
     pub(crate) fn of(image: &RgbImage, bounds: Bounds) -> Self {
@@ -194,6 +206,29 @@ impl Glyphs {
         let gain = (strip.len() as f32 / energy.max(f32::EPSILON)).sqrt();
         strip.iter_mut().flatten().for_each(|value| *value *= gain);
         Strip(strip)
+    }
+
+    pub(crate) fn square(&self) -> Square {
+        let is_inked =
+            |y: &usize| self.values[y * self.width..][..self.width].iter().any(|&it| it > 0.25);
+        let top = (0..self.height).find(is_inked).unwrap_or(0) as f32;
+        let bottom = (0..self.height).rfind(is_inked).unwrap_or(0) as f32 + 1.0;
+        let pitch = self.length().max(bottom - top) / (SQUARE - 2) as f32;
+        let centre = [self.left.midpoint(self.right), top.midpoint(bottom)];
+        let near = |at: usize, axis: usize, cell: usize| {
+            let place = centre[axis] + (cell as f32 + 0.5 - SQUARE as f32 / 2.0) * pitch;
+            (1.0 - (at as f32 + 0.5 - place).abs() / (1.2 * pitch).max(1.0)).max(0.0)
+        };
+        let mut cells = [0.0; SQUARE * SQUARE];
+        for (at, value) in self.values.iter().enumerate().filter(|it| *it.1 > 0.0) {
+            for (index, cell) in cells.iter_mut().enumerate() {
+                *cell += value
+                    * near(at % self.width, 0, index % SQUARE)
+                    * near(at / self.width, 1, index / SQUARE);
+            }
+        }
+        let length = cells.iter().map(|it| it * it).sum::<f32>().sqrt().max(f32::EPSILON);
+        Square(cells.map(|it| it / length))
     }
 
     /// How unlike two words are, whatever their size and the widths of their letters.

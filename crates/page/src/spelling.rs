@@ -19,6 +19,9 @@ pub(crate) fn starts_amount(letter: char) -> bool {
     letter.is_ascii_digit() || CURRENCIES.contains(letter)
 }
 
+/// Sets of symbols of which one in place of another changes the meaning.
+pub(crate) const RIVALS: [&str; 3] = ["+−×÷=", "↑↓←→", "▲▼"];
+
 /// Whether a word is an arrow, a shape or an emoji, which a page sets in place of an icon.
 pub(crate) fn is_pictogram(word: &str) -> bool {
     word.starts_with(|it| matches!(it, '\u{2190}'..='\u{2bff}' | '\u{1f000}'..))

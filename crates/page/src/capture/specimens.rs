@@ -10,6 +10,7 @@ use serde_json::json;
 use veri_browser::{BrowserError, Tab};
 
 use crate::glyphs::Glyphs;
+use crate::spelling::RIVALS;
 
 /// Each face's font, with `%` for the size. None is the page's own, so a page cannot choose how its
 /// words are tried.
@@ -57,7 +58,8 @@ pub(super) async fn draw(
     tab: &Tab,
     used: impl Iterator<Item = char>,
 ) -> Result<Drawn, BrowserError> {
-    let characters: BTreeSet<char> = used.chain(' '..='~').chain(CURRENCIES.chars()).collect();
+    let characters: BTreeSet<char> =
+        used.chain(' '..='~').chain(CURRENCIES.chars()).chain(RIVALS.concat().chars()).collect();
     let characters: Vec<char> = characters.into_iter().take(MOST_CHARACTERS).collect();
     let (fonts, inter) = (json!(FACES.map(|it| it.1)), json!(BASE64_STANDARD.encode(INTER)));
     let call = format!("specimens({}, {fonts}, {COLUMNS}, {inter})", json!(characters));

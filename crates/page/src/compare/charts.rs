@@ -66,7 +66,7 @@ fn describe(renderings: &Renderings, chart: Bounds, faults: &[Fault]) -> Fault {
         )
     };
     let message = format!(
-        "The curves, bars or slices of the chart at {} lie elsewhere than in the reference: {}",
+        "The curves, bars or slices of the chart at {} differ in place or size: {}",
         renderings.place(chart),
         parts.iter().take(MOST_PLACES).map(place).collect::<Vec<_>>().join("; ")
     );

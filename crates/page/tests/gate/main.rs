@@ -6,6 +6,7 @@ mod defects;
 mod examples;
 mod kiosk;
 mod ledger;
+mod monitor;
 #[cfg(feature = "shared-data")]
 mod real_apps;
 mod roster;

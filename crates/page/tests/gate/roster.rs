@@ -68,7 +68,7 @@ async fn small_faults_are_named_with_their_causes() {
             second,
             &[
                 ("size", r#"The rows from "Bridge" to "Car deck" are 44 px high"#),
-                ("background", "#0d9488 in the reference"),
+                ("region", "the reference has #0d9488 and yours #ffffff"),
                 ("region", "line of #a1a1aa"),
             ],
         ),

@@ -44,7 +44,8 @@ pub(super) fn check(sides: &Sides, pairing: &Pairing) -> Vec<Fault> {
                     && (track_of(page, own).is_some()
                         || has_its_flanks(sides, render, *source, is_width))
                     && !sides.is_refuted(&sides.part(*source, render))
-                    && !(is_width && is_one_of_strip(page, own))
+                    && !(is_width && is_one_of_strip(page, own, sides.enlarged(*source)))
+                    && (is_width || is_borne_out_by_text(sides, render, *source))
                     && !(own.picture && sides.has_copy_of(render))
             };
             let resized_by = |moved| other_size(sides, own, moved, is_width).filter(is_its_box);
@@ -136,16 +137,17 @@ fn track_of(page: &Capture, element: &Element) -> Option<Bounds> {
         .then_some(track)
 }
 
-/// Whether an element is one of a row of thin, like bars. Its ends are paired with those of any two of them.
-fn is_one_of_strip(page: &Capture, element: &Element) -> bool {
-    const FEWEST_BARS: usize = 4;
+/// Whether an element is one of a row of like bars or small buttons, and a box of the screenshot may take
+/// in several of them.
+fn is_one_of_strip(page: &Capture, element: &Element, source: Bounds) -> bool {
+    const FEWEST_BARS: usize = 3;
     let own = element.bounds;
     let is_like = |it: &&Element| {
         it.parent == element.parent
             && it.bounds.same_row(own)
             && (it.bounds.width() - own.width()).abs() <= 2
     };
-    own.width() < page.px(THINNEST)
+    own.width() < page.px(if source.width() >= 2 * own.width() { SMALLEST } else { THINNEST })
         && page.elements.iter().filter(is_like).nth(FEWEST_BARS - 1).is_some()
 }
 
@@ -265,6 +267,34 @@ fn holds_its_text(sides: &Sides, element: usize, source: Bounds, is_width: bool)
     };
     4 * own.iter().filter(|it| is_between_ends(it.source)).count() >= 3 * own.len()
         && !runs.iter().any(is_neighbours)
+}
+
+/// Whether the top and the bottom of a box of the screenshot are the nearest edges to the text in it. One
+/// that runs through the text is what is left of the letters, and one beyond another belongs to a neighbour.
+fn is_borne_out_by_text(sides: &Sides, render: Bounds, source: Bounds) -> bool {
+    let inside = sides.runs.touching(sides.enlarged(render)).map(|it| &sides.text.runs[it]);
+    let Some(text) = Bounds::around(inside.map(|it| it.source.shrunk(sides.shrink))) else {
+        return true;
+    };
+    let is_nearer_end = |between: Bounds| {
+        sides.theirs.edges_in(between).any(|it| {
+            let Track { upright, at, from, to } = it.track;
+            !upright
+                && (between.top..between.bottom).contains(&at)
+                && from <= text.left
+                && to >= text.right
+                && 4 * (it.track.length() - render.width()).abs() <= render.width()
+        })
+    };
+    let margin = sides.theirs.sheet.px(HEIGHT.0);
+    let gaps = [
+        Bounds { top: source.top + margin, bottom: text.top - 1, ..text },
+        Bounds { top: text.bottom + 2, bottom: source.bottom - margin, ..text },
+    ];
+    source.top < text.top
+        && source.bottom >= text.bottom
+        && source.height() > text.height() + 2
+        && (source.height() < render.height() || !gaps.into_iter().any(is_nearer_end))
 }
 
 /// Whether the screenshot has an edge from one end of a box to the other, where the page's box has one.

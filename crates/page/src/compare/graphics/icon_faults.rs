@@ -78,6 +78,11 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
                     css(wanted),
                     css(seen)
                 ),
+                Difference::Round(is_round) => {
+                    let [round, square] = ["a round radio button", "a square check box"];
+                    let (wanted, seen) = if is_round { (round, square) } else { (square, round) };
+                    format!("The reference has {wanted} at {place}{beside}; yours has {seen}")
+                }
                 Difference::Mirrored => format!(
                     "The icon at {place}{beside} points the other way in yours than in the reference"
                 ),
@@ -109,7 +114,17 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
         });
         let is_slight = is_slight(sides, difference, &parts);
         let faults = Fault::for_each(kind, placed.collect(), message);
-        let rests_on_place = matches!(difference, Difference::Extra | Difference::Size(..));
+        // A row of buttons that is out of place pairs off by one.
+        let is_in_row = |it: &Part| {
+            let own = it.source.shrunk(sides.shrink);
+            let beside = sides.theirs.marks_in(own.grow(own.width() / 2, 0));
+            beside.filter(|&it| !own.touches(sides.theirs.marks[it].bounds)).count() > 0
+        };
+        let rests_on_place = match difference {
+            Difference::Extra | Difference::Size(..) => true,
+            Difference::Colour(..) => parts.iter().all(is_in_row),
+            _ => false,
+        };
         faults
             .into_iter()
             .map(move |it| it.slight_if(is_slight).resting_on_place_if(rests_on_place))
@@ -161,6 +176,9 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
             is_rare && !parts.iter().any(is_input)
         }
         Difference::Placeholder => parts.len() == 1,
-        Difference::Mirrored | Difference::Shadow(_) | Difference::Border(_) => false,
+        Difference::Round(_)
+        | Difference::Mirrored
+        | Difference::Shadow(_)
+        | Difference::Border(_) => false,
     }
 }

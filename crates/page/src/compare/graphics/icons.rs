@@ -15,6 +15,8 @@ use crate::fault::{Fault, Part};
 const FURTHEST: i32 = 160;
 /// In CSS pixels: the room that a frame's border takes.
 const RIM: i32 = 5;
+/// In CSS pixels: the size from which two copies of an icon have the same drawing, wherever they lie.
+const CLEAR: i32 = 14;
 /// The unlikeness of two drawings of different things, and the most between copies of one drawing.
 const OTHER_THING: f32 = 0.3;
 const SAME_DRAWING: f32 = 0.03;
@@ -39,6 +41,7 @@ pub(super) fn check(
             partners[own][it].is_none()
                 && is_notable(sides, side, &side.marks[it])
                 && !(own == 0 && sides.has_symbol_for(side.marks[it].bounds))
+                && !(own == 1 && is_in_photograph(sides, &side.marks[it]))
                 && !is_in_pixels(sides, side, other, &side.marks[it], &is_taken)
                 && !sides.has_pixels_of(side, &side.marks[it])
         };
@@ -106,16 +109,27 @@ pub(super) fn check(
     for (source, render, (wanted, seen), is_glyph) in &icons {
         let unlikeness = wanted.unlikeness(seen);
         // One drawing that stands for several different icons is a placeholder.
-        let is_reused = || {
-            let mut others =
+        let stood_for = || {
+            let copies =
                 icons.iter().map(|it| &it.2).filter(|it| it.1.unlikeness(seen) <= SAME_DRAWING);
-            others.any(|it| it.0.unlikeness(wanted) > 4.0 * SAME_DRAWING)
+            copies.map(|it| &it.0)
+        };
+        let is_reused = || stood_for().any(|it| it.unlikeness(wanted) > 4.0 * SAME_DRAWING);
+        // Round icons are all much like a ring, but three of them differ from each other all the same.
+        let is_reused_widely = || {
+            let differ = |a: &Drawing, b: &Drawing| a.unlikeness(b) > 2.0 * SAME_DRAWING;
+            let others: Vec<&Drawing> =
+                stood_for().filter(|it| differ(it, wanted)).take(16).collect();
+            source.width().min(source.height()) >= theirs.sheet.px(CLEAR)
+                && others.iter().any(|a| others.iter().any(|b| differ(a, b)))
         };
         let limit =
             if sides.renderings.mode == Match::Exact { OTHER_THING / 2.0 } else { OTHER_THING };
         if wanted.points_against(seen) {
             found.push((Difference::Mirrored, *source, *render));
-        } else if unlikeness > limit / 2.0 && is_reused() {
+        } else if unlikeness > limit / 2.0 && is_reused()
+            || unlikeness > SAME_DRAWING && is_reused_widely()
+        {
             found.push((Difference::Placeholder, *source, *render));
         } else if unlikeness > limit && !is_glyph {
             found.push((Difference::Drawing, *source, *render));
@@ -133,7 +147,7 @@ pub(super) fn check(
 fn stand_in(sides: &Sides, wanted: &Mark, is_free: &[bool]) -> Option<(usize, Difference)> {
     let Sides { theirs, ours, tolerance, .. } = sides;
     let there = wanted.bounds.shift(theirs.drift.leeway(wanted.bounds).likeliest);
-    let row = ours.marks_in(there.grow(ours.sheet.px(FURTHEST), tolerance / 4));
+    let row = ours.marks_in(there.grow(ours.sheet.px(FURTHEST), tolerance / 2));
     let offer = |index: usize| {
         let seen = &ours.marks[index];
         let difference = if is_dwarfed(seen, wanted) {
@@ -148,6 +162,13 @@ fn stand_in(sides: &Sides, wanted: &Mark, is_free: &[bool]) -> Option<(usize, Di
     };
     let offers = row.filter(|&it| is_free[it]).filter_map(offer);
     offers.min_by_key(|it| ours.marks[it.0].bounds.distance(there))
+}
+
+/// Whether a mark of the page is a detail of a large `<img>`, which is compared as a whole.
+fn is_in_photograph(sides: &Sides, mark: &Mark) -> bool {
+    let (renderings, bounds) = (sides.renderings, sides.enlarged(mark.bounds));
+    renderings.page.element_at(bounds).is_some_and(|it| it.tag == "img")
+        && !renderings.is_in_logo(bounds)
 }
 
 /// Whether a mark is too small to be another drawing of a larger one, as a check box is for a switch.

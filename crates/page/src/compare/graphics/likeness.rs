@@ -7,6 +7,8 @@ use super::{Side, Sides};
 use crate::Match;
 use crate::bounds::{Bounds, Shift};
 use crate::colour::Colour;
+use crate::compare::Renderings;
+use crate::ink::Ink;
 use crate::spelling::is_pictogram;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,6 +21,8 @@ pub(super) enum Difference {
     Drawing,
     /// The page has one drawing for several different ones.
     Placeholder,
+    /// A radio button for a check box or the reverse. Whether the screenshot's is the round one.
+    Round(bool),
     /// It is the mirror image.
     Mirrored,
     Shadow(Shadow),
@@ -79,17 +83,57 @@ pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Diffe
     if is_alike_in_size && let Some(colour) = lost_border(sides, wanted, seen) {
         return Some(Difference::Border(colour));
     }
+    if let Some(is_round) = other_control(sides, wanted, seen) {
+        return Some(Difference::Round(is_round));
+    }
     // Strokes that are joined in one sheet and apart in the other change one side only.
     let ratios = [Bounds::width, Bounds::height]
         .map(|side| (side(seen.bounds) as f32 / side(wanted.bounds) as f32).ln());
     let is_resized = ratios.iter().all(|it| it.abs() > 0.5) && ratios[0] * ratios[1] > 0.0;
     let is_whole = |side: &Side, mark: &Mark| side.marks_in(mark.bounds.grow(8, 8)).count() == 1;
+    // Each font has its own size for a symbol, but a bullet is no icon.
+    let is_dot = wanted.size() >= sides.theirs.sheet.px(14).max(2 * seen.size());
     (is_resized
-        && !is_glyph
+        && (!is_glyph || is_dot)
         && (wanted.size() - seen.size()).abs() > sides.theirs.sheet.px(7)
         && is_whole(&sides.theirs, wanted)
         && is_whole(&sides.ours, seen))
     .then(|| Difference::Size(wanted.size(), seen.size()))
+}
+
+/// If the page has a check box for a radio button or the reverse, whether the screenshot's is the round one.
+fn other_control(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<bool> {
+    /// The ink in the corners of its box, as a share of that at the middles of its sides: the most in a round
+    /// one, and the least in a square one. Rounded corners put a check box between the two.
+    const FILLED: [f32; 2] = [0.3, 0.65];
+    const EMPTY: [f32; 2] = [0.58, 1.0];
+    /// In CSS pixels.
+    const WIDEST: i32 = 32;
+    let Renderings { source, page, .. } = sides.renderings;
+    let is_round = |image, mark: &Mark| {
+        let ink = Ink::of(image, sides.enlarged(mark.bounds.grow(1, 1)), mark.paper);
+        let own = ink.tight().filter(|it| (it.width() - it.height()).abs() <= sides.shrink)?;
+        let side = Some((own.width() + 2) / 5).filter(|&it| it >= 3)?;
+        let cell = |(column, row): (i32, i32)| {
+            let left = own.left + column * (own.width() - side) / 2;
+            let top = own.top + row * (own.height() - side) / 2;
+            Bounds::new(left, top, left + side, top + side)
+                .points()
+                .map(|(x, y)| ink.at(x, y))
+                .sum::<f32>()
+        };
+        let corners: f32 = [(0, 0), (0, 2), (2, 0), (2, 2)].into_iter().map(cell).sum();
+        let middles: f32 = [(0, 1), (1, 0), (2, 1), (1, 2)].into_iter().map(cell).sum();
+        let is_filled = middles > 0.6 * ink.peak * (4 * side * side) as f32;
+        let [round, square] = if is_filled { FILLED } else { EMPTY };
+        Some(corners / middles).filter(|it| !(round..square).contains(it)).map(|it| it < round)
+    };
+    let element = page.element_at(sides.enlarged(seen.bounds))?;
+    if element.tag != "input" || page.css(element.bounds.width()) > WIDEST {
+        return None;
+    }
+    let (theirs, ours) = (is_round(&source.pixels, wanted)?, is_round(&page.render, seen)?);
+    (theirs != ours).then_some(theirs)
 }
 
 /// The colour of a border around a switch or a round button of the screenshot, if the page's has none.

@@ -366,6 +366,8 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
         let piece = renderings.page.css(piece * sides.shrink);
         let (ink, thickness) =
             sides.line_of(if *is_ours { &sides.ours } else { &sides.theirs }, edge);
+        // Another curve may run close beside it.
+        let ink = if ink.has_other_name(edge.profile.ink) { edge.profile.ink } else { ink };
         let message = |first: usize| {
             let own = if *is_ours { parts[first].render } else { parts[first].source };
             let place = renderings.place(own);
@@ -418,6 +420,7 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
             Difference::Colour(seen) => parts.iter().all(|it| {
                 let [source, render] = [it.source, it.render].map(|it| it.grow(reach, reach));
                 sides.has_both(&Part::new(source, render, ""), [edge.profile.ink, seen])
+                    || parts.len() < REPEATED && renderings.is_stretch_of_chart(it.render)
             }),
             Difference::Line if is_scrap && parts.len() == 1 => true,
             _ => parts.len() < REPEATED && parts.iter().all(is_detail),
@@ -425,7 +428,7 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
         let faults = Fault::for_each(Kind::Region, parts.clone(), message);
         let curve = Some(ink).filter(|it| it.chroma() > 60 && !is_box);
         let colours = match *difference {
-            Difference::Colour(seen) => [curve, Some(seen)],
+            Difference::Colour(seen) => [Some(ink), Some(seen)],
             _ if *is_ours => [None, curve],
             _ => [curve, None],
         };

@@ -200,6 +200,15 @@ fn drawing_fault(sides: &Sides, part: Part, is_ours: bool) -> Fault {
     Fault::new(Kind::Region, message).at(part)
 }
 
+fn plain_fault(sides: &Sides, part: Part, colour: Colour) -> Fault {
+    let message = format!(
+        "Yours has a plain area of {colour}, {} at {}, where the reference has several shapes or colours",
+        sides.renderings.size(part.render),
+        sides.renderings.place(part.render)
+    );
+    Fault::new(Kind::Region, message).at(part).resting_on_place_if(true)
+}
+
 /// Confirms each suspect over its whole area, and joins those of the same two colours.
 fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
     /// In CSS pixels. A thinner area is a line or a gap between boxes.
@@ -305,8 +314,11 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
             shifts.iter().any(|it| other.sheet.at(x + it.x, y + it.y).distance(there) <= 12)
         };
         if is_ours && 4 * sample().filter(is_there).count() < sample().count() {
-            let is_slight = sides.renderings.is_in_logo(part.render);
-            drawings.push(drawing_fault(sides, part, false).slight_if(is_slight));
+            // A button that is a little too large or out of place lies over several things.
+            if 2 * sample().filter(has_like_near).count() <= sample().count() {
+                let is_slight = sides.renderings.is_in_logo(part.render);
+                drawings.push(plain_fault(sides, part, colour).slight_if(is_slight));
+            }
             continue;
         }
         let mut part =

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use super::rowmates;
 use super::search::{Hit, Stream};
 use crate::bounds::{Bounds, BoxIndex, Shift};
 use crate::compare::Renderings;
@@ -54,8 +55,9 @@ pub(super) fn bind(renderings: &Renderings) -> (Vec<Stretch>, Drift) {
     binder.by_halves();
     binder.by_flow();
     binder.complete();
-    binder.by_place();
     binder.uncross();
+    binder.by_row();
+    binder.by_place();
     let drift = binder.drift();
     binder.stretches.sort_by_key(|stretch| (stretch.line, stretch.said.start));
     (binder.stretches, drift)
@@ -356,6 +358,19 @@ impl Binder<'_> {
             }
             changes.into_iter().for_each(|(index, words)| self.stretches[index].words = words);
         }
+    }
+
+    /// Gives each short number the word in its own row, whichever it had.
+    fn by_row(&mut self) {
+        let mut found = rowmates::find(self.renderings, &self.stretches);
+        found.retain(|(own, word)| !self.stretches[*own].words.contains(word));
+        let (owners, words): (BTreeSet<usize>, BTreeSet<usize>) = found.iter().copied().unzip();
+        for (index, stretch) in self.stretches.iter_mut().enumerate() {
+            if owners.contains(&index) || stretch.words.iter().any(|it| words.contains(it)) {
+                stretch.words.drain(..).for_each(|word| self.taken[word] = false);
+            }
+        }
+        found.into_iter().for_each(|(own, word)| self.take(own, [word]));
     }
 
     /// Binds what is left to the free words that lie where it should be.

@@ -17,6 +17,8 @@ use crate::selectors::without_places;
 const EXACT_TEXT_COLOUR: u8 = 24;
 const LAYOUT_TEXT_COLOUR: u8 = 40;
 const NOISE: u8 = 14;
+/// Of 255, in brightness.
+const NEARLY_WHITE: f32 = 220.0;
 /// The distance between two tints that no rendering explains.
 const OTHER_HUE: f32 = 30.0;
 /// The thinnest strokes of another font reach only this share of their colour.
@@ -119,6 +121,10 @@ fn difference(
     let theirs = TextColour::of(&source.pixels, run.source, wanted);
     let ours = TextColour::of(&page.render, run.render, seen);
     let (expected, observed) = (theirs.colour(), ours.colour());
+    // Compression and sharpening give thin white letters the hue of a coloured ground, or its opposite.
+    if wanted.chroma() >= 60 && expected.luma().min(observed.luma()) >= NEARLY_WHITE {
+        return None;
+    }
     let smear = if source.lossy { 2 } else { 1 };
     let same_strokes = run.is_identical();
     // The share of their colour that the strokes of one picture may have.

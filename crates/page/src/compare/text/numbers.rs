@@ -1,10 +1,11 @@
-//! The parts of a number that are too little ink for OCR or a trial to tell: its sign, and a thin
-//! digit at either end.
+//! The parts of a number that are too little ink for OCR or a trial to tell: its sign, a comma's
+//! tail, and a thin digit at either end.
 
 use image::RgbImage;
 
 use super::Pair;
 use super::letters::{Letters, has_rule_through};
+use super::slips::SMALL_TYPE;
 use crate::bounds::Bounds;
 use crate::colour::Colour;
 use crate::compare::Renderings;
@@ -92,6 +93,37 @@ fn is_cross(letters: &Letters, it: Bounds) -> bool {
         && 2 * width.max(height) <= 3 * width.min(height)
         && letters.fullest_row(it.grow(0, -down)) >= 0.99
         && corners.concat().into_iter().all(|at| letters.cover(corner(at)) <= 0.1)
+}
+
+/// The screenshot's number, if it has a comma where the page's has a point, or the reverse.
+pub(super) fn with_other_separator(renderings: &Renderings, pair: &Pair) -> Option<String> {
+    let Renderings { source, page, .. } = renderings;
+    let live: Vec<char> = page.text(&pair.words).chars().collect();
+    let is_separator =
+        |it: &[char]| it[0].is_ascii_digit() && ".,".contains(it[1]) && it[2].is_ascii_digit();
+    if pair.source.height() <= SMALL_TYPE || !live.windows(3).any(is_separator) {
+        return None;
+    }
+    let [theirs, ours] = [(&source.pixels, pair.source), (&page.render, pair.render)]
+        .map(|(image, word)| Letters::exactly(live.len(), image, word.grow(0, word.height() / 4)));
+    let (theirs, ours) = (theirs?, ours?);
+    // A point stands on the baseline, and a comma hangs below it.
+    let told = |boxes: &[Bounds]| {
+        let (digit, own) = (boxes[0], boxes[1]);
+        let is_plain = (digit.bottom - boxes[2].bottom).abs() <= 1 && own.top > digit.middle();
+        match 100 * (own.bottom - digit.bottom) / digit.height() {
+            ..=4 if is_plain => Some('.'),
+            12.. if is_plain => Some(','),
+            _ => None,
+        }
+    };
+    let mut text = live.clone();
+    for at in (1..live.len() - 1).filter(|&at| is_separator(&live[at - 1..=at + 1])) {
+        if told(&ours[at - 1..]) == Some(live[at]) {
+            text[at] = told(&theirs[at - 1..]).unwrap_or(live[at]);
+        }
+    }
+    (text != live).then(|| String::from_iter(text))
 }
 
 /// The screenshot's whole number, if it goes on with a digit where the page's ends.

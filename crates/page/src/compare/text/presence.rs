@@ -6,6 +6,7 @@ use super::search::Stream;
 use super::trial::Trial;
 use super::{Agreement, Binding, MARKED};
 use crate::bounds::{Bounds, BoxIndex, Shift, clusters};
+use crate::capture::Element;
 use crate::colour::Colour;
 use crate::compare::Renderings;
 use crate::compare::layout::LAYOUT_PX;
@@ -152,7 +153,10 @@ fn is_painted(
     let contrast =
         Colour::behind(&source.pixels, longest.bounds).contrast(&source.pixels, longest.bounds);
     let is_short = group.words.iter().map(ReadWord::length).sum::<usize>() < SHORTEST_TEXT;
-    let reach = Shift { x: source.px(LAYOUT_PX), y: source.px(LAYOUT_PX / 2) };
+    // The lettering in a picture goes where the picture goes, which no live text may show.
+    let is_picture = |it: &Element| it.tag == "img" && it.bounds.contains(group.bounds);
+    let times = if !is_short && page.elements.iter().any(is_picture) { 6 } else { 1 };
+    let reach = Shift { x: source.px(times * LAYOUT_PX), y: source.px(times * LAYOUT_PX / 2) };
     binding.drift.near(group.bounds).into_iter().any(|shift| {
         let expected = longest.bounds.shift(shift);
         let wanted = Wanted { glyphs: &glyphs, expected, contrast: contrast.into(), reach };
@@ -236,7 +240,8 @@ fn extra(renderings: &Renderings, binding: &Binding, explained: Vec<Bounds>) -> 
         let own = &page.words[word];
         let shifts = back.near(own.bounds);
         let is_copy = |other: usize| paired[other] && page.words[other].text == own.text;
-        own.bounds.shift(shifts[0]).bottom < source.bounds().bottom - own.bounds.height() / 2
+        let lowest = own.bounds.shift(back.leeway(own.bounds).most).bottom;
+        lowest < source.bounds().bottom - own.bounds.height() / 2
             && own.bounds.right.max(own.bounds.shift(shifts[0]).right) < source.bounds().right
             && !word_index.touching(own.bounds).any(is_copy)
             && !shifts

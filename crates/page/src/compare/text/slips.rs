@@ -12,6 +12,9 @@ use crate::ink::Ink;
 use crate::reading::text_of;
 use crate::spelling::{counts, folded, shared_share};
 
+/// In the screenshot's pixels: the height of type in which the tail of a comma is a pixel or two.
+pub(super) const SMALL_TYPE: i32 = 16;
+
 /// Whether an edge, an ellipsis or the end of a line cuts the word off in either picture.
 pub(super) fn is_cut_off(renderings: &Renderings, pair: &Pair) -> bool {
     let page = &renderings.page;
@@ -147,10 +150,8 @@ pub(super) fn has_unread_end(renderings: &Renderings, pair: &Pair, said: &str) -
 /// Whether `said` differs from the page's number only in a point for a comma, in type so small and so
 /// compressed that the comma has lost its tail.
 pub(super) fn blurs_a_comma(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
-    /// In the screenshot's pixels.
-    const SMALL: i32 = 16;
     renderings.source.lossy
-        && pair.source.height() <= SMALL
+        && pair.source.height() <= SMALL_TYPE
         && renderings.page.text(&pair.words).replace(',', ".") == said.replace(',', ".")
 }
 
@@ -177,7 +178,23 @@ pub(super) fn spans_badges(renderings: &Renderings, pair: &Pair, said: &str) -> 
         && Colour::behind(&page.textless, first.bounds).contrast(&page.textless, pair.render)
             >= 2 * MARKED
         && digits(&live) == digits(said)
-        && shared_share(&live, said) >= 0.8
+        && shared_share(&live, &said.replace('|', "")) >= 0.75
+}
+
+/// Whether `said` has a word that comes next in the page, where the first reading had nothing. The pair was
+/// then made by place alone, and with the wrong ink.
+pub(super) fn reads_a_neighbour(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
+    const NEAR_WORDS: usize = 2;
+    let words = &renderings.page.words;
+    let (first, last) = (pair.words[0], pair.words[pair.words.len() - 1]);
+    let mut near = (words[..first].iter().rev().take(NEAR_WORDS))
+        .chain(words[last + 1..].iter().take(NEAR_WORDS));
+    pair.line.is_none()
+        && near.any(|it| {
+            it.bounds.same_row(pair.render)
+                && it.text.matches(char::is_alphabetic).count() >= 4
+                && said.contains(&it.text)
+        })
 }
 
 /// Whether `said` is the page's words with a character or two apart from them, where the page has an icon.

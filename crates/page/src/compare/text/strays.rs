@@ -30,12 +30,21 @@ pub(super) fn take(renderings: &Renderings, pairs: &mut Vec<Pair>) -> Vec<Pair> 
         };
         let (off, length) =
             (shift.x.abs().max(shift.y.abs()), folded(&renderings.page.text(&pair.words)).len());
-        let is_common = length <= COMMON && renderings.page.is_whole_block(&pair.words);
-        (off > tolerance && length <= SHORT || off > FAR * tolerance && is_common)
+        let is_common = || {
+            renderings.page.is_whole_block(&pair.words)
+                && (length <= COMMON || is_repeated(renderings, pair))
+        };
+        (off > tolerance && length <= SHORT || off > FAR * tolerance && is_common())
             && !index.touching(pair.source.grow(reach, reach)).any(moved_alike)
     };
     let mut strays = pairs.iter().enumerate().map(is_stray).collect::<Vec<_>>().into_iter();
     pairs.extract_if(.., |_| strays.next() == Some(true)).collect()
+}
+
+/// Whether the page has a word three times or more, as the cells of a column have.
+fn is_repeated(renderings: &Renderings, pair: &Pair) -> bool {
+    let words = &renderings.page.words;
+    words.iter().filter(|it| it.text == words[pair.words[0]].text).nth(2).is_some()
 }
 
 /// Whether a word lies right beside one that is its neighbour in the markup, if only in the screenshot.
@@ -49,9 +58,12 @@ pub(super) fn put_back(renderings: &Renderings, pairs: &mut Vec<Pair>, mut stray
     let paired: BTreeSet<usize> = pairs.iter().flat_map(|pair| &pair.words).copied().collect();
     let taken = BoxIndex::new(pairs.iter().map(|pair| pair.source.grow(-1, -1)));
     strays.retain(|it| {
-        // A lone digit at the other end of the page is another one.
-        let is_another = folded(&renderings.page.text(&it.words)).len() == 1
-            && it.source.distance(it.render) > renderings.source.px(3 * NEIGHBOURHOOD)
+        // A lone digit at the other end of the page is another one, and so is a cell's text in a legend.
+        let apart = renderings.source.css(it.source.distance(it.render));
+        let is_digit = folded(&renderings.page.text(&it.words)).len() == 1;
+        let is_another = (is_digit && apart > 3 * NEIGHBOURHOOD
+            || it.source.gap_down(it.render) > renderings.source.px(NEIGHBOURHOOD)
+                && is_repeated(renderings, it))
             && !pairs.iter().any(|next| has_wrapped_beside(it, next));
         it.agreement == Agreement::Same
             && !(is_another && renderings.page.is_whole_block(&it.words))

@@ -25,9 +25,11 @@ const MOST_MISSES: usize = 400;
 pub(super) fn add(renderings: &Renderings, pairs: &mut Vec<Pair>) {
     let Renderings { source, page, .. } = renderings;
     let back = pairs::drift(pairs).reversed();
-    let mut free = vec![true; page.words.len()];
-    pairs.iter().flat_map(|pair| &pair.words).for_each(|&word| free[word] = false);
-    let free: Vec<usize> = (0..free.len()).filter(|&word| free[word]).collect();
+    let mut pair_of = vec![None; page.words.len()];
+    for (index, pair) in pairs.iter().enumerate() {
+        pair.words.iter().for_each(|&word| pair_of[word] = Some(index));
+    }
+    let free: Vec<usize> = (0..pair_of.len()).filter(|&word| pair_of[word].is_none()).collect();
     let mut taken = BoxIndex::new(pairs.iter().map(|pair| pair.source.grow(-1, -1)));
     let lines = BoxIndex::new(renderings.reading.lines.iter().map(|line| line.bounds));
     let (mut last, mut misses): (Option<Pair>, usize) = (None, 0);
@@ -40,7 +42,16 @@ pub(super) fn add(renderings: &Renderings, pairs: &mut Vec<Pair>) {
             x: it.source.right - it.render.right,
             ..it.render.shift_to(it.source)
         });
-        let shifts: Vec<Shift> = after.into_iter().chain(back.near(pair.render)).collect();
+        let mut near = back.near(pair.render);
+        // A word goes up or down with the word before it on its row, however far along the row that is.
+        let before = token[0].checked_sub(1).and_then(|it| pair_of[it]).map(|it| &pairs[it]);
+        if let Some(it) = before.filter(|it| it.on_one_row && it.render.same_row(pair.render)) {
+            let y = it.render.shift_to(it.source).y;
+            if (near[0].y - y).abs() > pair.render.height() {
+                near = vec![Shift { y, ..near[0] }];
+            }
+        }
+        let shifts: Vec<Shift> = after.into_iter().chain(near).collect();
         let is_on_canvas = pair.render.shift(shifts[0]).touches(source.bounds());
         if !pair.on_one_row || !is_on_canvas || misses > MOST_MISSES {
             continue;

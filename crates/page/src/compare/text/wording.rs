@@ -63,6 +63,10 @@ pub(in crate::compare) fn disputes(renderings: &Renderings, pairs: &mut [Pair]) 
                 }
                 None => {}
             }
+            if let Some(text) = numbers::with_other_separator(renderings, pair) {
+                pair.agreement = Agreement::Changed(text);
+                continue;
+            }
             let is_free = |digit: Bounds| claimed.touching(digit).all(|it| it == index);
             if let Some(whole) = numbers::with_further_digit(renderings, pair, is_free) {
                 (pair.longer, pair.agreement) = (Some(whole), Agreement::Unsure);
@@ -182,6 +186,7 @@ fn verdict(
             || slips::has_unread_end(renderings, pair, text)
             || slips::blurs_a_comma(renderings, pair, text)
             || slips::spans_badges(renderings, pair, text)
+            || slips::reads_a_neighbour(renderings, pair, text)
             || renderings.mode == Match::Layout
                 && slips::has_last_letter_cut(renderings, pair, text)
     };
