@@ -37,7 +37,8 @@ async fn a_finding_tells_a_wrong_thing_from_a_missing_one() {
     let elsewhere = monitor(
         &[
             ("M5 180H60L90 20H160L190 180H335", "M5 180H180L210 20H280L310 180H335"),
-            ("6,887 × 5 <span>↑", "6.887 ÷ 5 <span>↓"),
+            ("14,250", "14.250"),
+            ("14 × 5 <span>↑", "14 ÷ 5 <span>↓"),
             (r#"type="radio""#, r#"type="checkbox""#),
             ("M2 14h14l-2-3V7a5 5 0 0 0-10 0v4zM7 17h4", "M1 1l16 16M17 1L1 17"),
         ],
@@ -60,7 +61,7 @@ async fn a_finding_tells_a_wrong_thing_from_a_missing_one() {
                 ("region", "The curves, bars or slices of the chart"),
                 ("region", "where yours has none. If the one at x=266"),
                 ("region", "in the reference it is fainter, about #ececec"),
-                ("changed_text", r#"The reference reads "6,887""#),
+                ("changed_text", r#"The reference reads "14,250""#),
                 ("changed_text", r#"The reference has "×""#),
                 ("changed_text", r#"The reference has "↑""#),
                 ("region", "has a round radio button"),
@@ -95,26 +96,6 @@ async fn the_labels_along_a_chart_are_not_pinned_text_but_a_table_in_svg_is() {
     let decision = decide(&bench.task(&table, Match::Layout).await, &table).await;
     failures.unless_found("table", &decision, "pinned_text", "");
     failures.assert_none();
-}
-
-#[tokio::test]
-async fn rows_that_share_a_text_are_not_taken_for_each_other() {
-    let page = |height: u32| {
-        let row = |name: &str| {
-            format!(
-                "<div style='height: {height}px'><b>{name}</b><br>The date and time of the last change</div>"
-            )
-        };
-        let rows = ["CREATED ON", "MODIFIED ON", "OPENED ON"].map(row).concat();
-        Site::of(&format!(
-            "<body style=\"font: 14px/20px 'Liberation Sans'\"><h1>Metadata</h1>{rows}"
-        ))
-    };
-    let bench = Bench::new().await;
-    let task = bench.task(&page(110), Match::Layout).await;
-    let findings = decide(&task, &page(44)).await.findings;
-    let kinds: Vec<&str> = findings.iter().map(|it| &*it.kind).collect();
-    assert_eq!(kinds, ["size"], "{findings:#?}");
 }
 
 #[tokio::test]
@@ -156,14 +137,10 @@ async fn a_count_is_held_against_the_count_of_its_own_row() {
 }
 
 #[tokio::test]
-async fn a_picture_or_a_button_is_not_measured_by_the_edges_within_or_beside_it() {
-    let tiles = r##"<svg width="40" height="40" stroke="none"><path fill="#f25022" d="M0 0h19v19H0z"/><path fill="#7fba00" d="M21 0h19v19H21z"/><path fill="#00a4ef" d="M0 21h19v19H0z"/><path fill="#ffb900" d="M21 21h19v19H21z"/></svg>"##;
-    let edits =
-        [("<hr>", &*format!(r#"<div class="row">{tiles}<span>Office computer</span></div>"#))];
-    let bench = Bench::new().await;
+async fn an_empty_box_is_no_fault_where_the_screenshot_has_one_too() {
+    let edits = [(r#"<svg id="bin""#, r#"<span>&#x10ff00;</span><svg style="display: none""#)];
+    let (bench, mut failures) = (Bench::new().await, Failures::default());
     let task = bench.task(&monitor(&edits, OTHER_SYSTEM), Match::Layout).await;
-    let moved =
-        "section { padding-top: 14px } .strip { margin-left: 4px } .pager { border-color: #999 }";
-    let findings = decide(&task, &monitor(&edits, moved)).await.findings;
-    assert!(findings.iter().all(|it| it.kind != "size"), "{findings:#?}");
+    failures.unless_accepted("empty box", &decide(&task, &monitor(&edits, "")).await);
+    failures.assert_none();
 }

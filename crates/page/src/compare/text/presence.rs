@@ -4,7 +4,7 @@ use super::locate::{self, SAME_WORD, Wanted};
 use super::pictured::{self, SHORTEST_TEXT};
 use super::search::Stream;
 use super::trial::Trial;
-use super::{Agreement, Binding, MARKED};
+use super::{Agreement, Binding, MARKED, Pair};
 use crate::bounds::{Bounds, BoxIndex, Shift, clusters};
 use crate::capture::Element;
 use crate::colour::Colour;
@@ -98,7 +98,13 @@ pub(in crate::compare) fn check(renderings: &Renderings, binding: &Binding) -> P
         missing.retain(|group| !goes_on(group));
     }
     let missing_boxes: Vec<Bounds> = missing.iter().map(|it| it.bounds).collect();
-    let extra = extra(renderings, binding, boxes.iter().chain(&missing_boxes).copied().collect());
+    // A reading that is far wider than its words has taken in the words beside them.
+    let is_own_ink = |(own, pair): &(&Bounds, &Pair)| {
+        !pair.on_one_row
+            || 2 * own.width() * pair.render.height() <= 3 * pair.render.width() * own.height()
+    };
+    let explained = boxes.iter().zip(pairs).filter(is_own_ink).map(|it| it.0).chain(&missing_boxes);
+    let extra = extra(renderings, binding, explained.copied().collect());
     let mut faults = missing_faults(renderings, binding, &missing);
     faults.extend(baked);
     faults.extend(extra.iter().filter_map(|words| extra_fault(renderings, binding, words)));
@@ -265,13 +271,10 @@ fn extra(renderings: &Renderings, binding: &Binding, explained: Vec<Bounds>) -> 
         let own = page.words[words[0]].bounds;
         let covers = |it: usize| paired[it] && page.words[it].bounds.grow(2, 2).contains(own);
         let is_covered = !has_its_fonts && words.len() == 1 && word_index.touching(own).any(covers);
-        // Of a word that a box cuts through, the screenshot may show too little to be found.
-        let is_sliver = words.iter().all(|&it| page.words[it].cut);
         2 * count > sample().map(|it| it.1).sum()
             && (count > 1 || has_digit())
             && !is_excerpt
             && !is_covered
-            && !is_sliver
     };
     let free: Vec<usize> = (0..paired.len()).filter(|&word| !paired[word]).collect();
     let runs = free.chunk_by(|&a, &b| a + 1 == b && page.holder(a).block == page.holder(b).block);

@@ -197,27 +197,6 @@ pub(super) fn reads_a_neighbour(renderings: &Renderings, pair: &Pair, said: &str
         })
 }
 
-/// Whether `said` is the page's words with a character or two apart from them, where the page has an icon.
-pub(super) fn takes_in_icon(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
-    let (page, word) = (&renderings.page, pair.render);
-    let (live, reach) = (page.text(&pair.words), 3 * word.height() / 2);
-    let sides = [
-        (
-            said.strip_suffix(&live).filter(|it| it.ends_with(' ')),
-            Bounds { left: word.left - reach, right: word.left - 1, ..word },
-        ),
-        (
-            said.strip_prefix(&live).filter(|it| it.starts_with(' ')),
-            Bounds { left: word.right + 1, right: word.right + reach, ..word },
-        ),
-    ];
-    let paper = Colour::behind(&page.textless, word);
-    sides.into_iter().any(|(rest, room)| {
-        rest.is_some_and(|it| it.trim().chars().count() <= 2)
-            && paper.contrast(&page.textless, room) >= 2 * MARKED
-    })
-}
-
 /// Whether `said` is the page's word with one more character, and its ink is as wide as the page's word
 /// with the symbol beside it. The © before a year has the size of a digit.
 pub(super) fn takes_in_symbol(renderings: &Renderings, pair: &Pair, said: &str) -> bool {

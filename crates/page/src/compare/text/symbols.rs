@@ -11,7 +11,7 @@ use crate::capture::specimens::{FACES, Typeface};
 use crate::compare::Renderings;
 use crate::compare::drift::Drift;
 use crate::fault::{Fault, Kind, Part};
-use crate::glyphs::{Glyphs, Square};
+use crate::glyphs::Glyphs;
 use crate::spelling::RIVALS;
 
 /// In the screenshot's pixels: the smallest symbol whose shape can be told.
@@ -71,7 +71,9 @@ pub(in crate::compare) fn check(
 
 /// The one of some symbols that the ink in a box is plainly most like.
 fn told(renderings: &Renderings, image: &RgbImage, bounds: Bounds, symbols: &str) -> Option<char> {
-    let ink: Square = Glyphs::of(image, bounds).square();
+    // In a flat box, the lower bar of an equals sign would be dropped as an underline.
+    let ink =
+        Glyphs::of(image, bounds.grow(0, (bounds.width() - bounds.height()).max(0) / 2)).square();
     let cost = |symbol: char| {
         let faces = (0..FACES.len()).filter(|&face| FACES[face].0 != Typeface::Serif);
         let set = faces.filter_map(|face| renderings.page.specimens.set(&symbol.to_string(), face));

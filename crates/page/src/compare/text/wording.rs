@@ -181,7 +181,6 @@ fn verdict(
             || slips::takes_in_neighbour(renderings, pair, text)
             || slips::is_partly_read(renderings, pair, text)
             || slips::takes_in_axis(renderings, pair, text)
-            || slips::takes_in_icon(renderings, pair, text)
             || slips::takes_in_symbol(renderings, pair, text)
             || slips::has_unread_end(renderings, pair, text)
             || slips::blurs_a_comma(renderings, pair, text)
