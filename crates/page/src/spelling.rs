@@ -19,6 +19,11 @@ pub(crate) fn starts_amount(letter: char) -> bool {
     letter.is_ascii_digit() || CURRENCIES.contains(letter)
 }
 
+/// Whether a word has no letter of another script.
+pub(crate) fn is_latin(word: &str) -> bool {
+    word.chars().all(|it| it < '\u{250}' || !it.is_alphabetic())
+}
+
 /// Sets of symbols of which one in place of another changes the meaning.
 pub(crate) const RIVALS: [&str; 3] = ["+−×÷=", "↑↓←→", "▲▼"];
 

@@ -30,6 +30,7 @@ use crate::capture::Capture;
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind};
 use crate::reading::{Cutting, Line, ReadWord, Reading};
+use crate::spelling::is_latin;
 use crate::{Match, Source};
 
 /// The two things compared: the screenshot, and the rendered page.
@@ -185,7 +186,8 @@ impl Comparison {
         // Unread words are paired by shape alone, which in another font or size gives false findings.
         let lacks_language = renderings.reading.missing_language.is_some()
             && !renderings.page.words.is_empty()
-            && !renderings.has_its_fonts(pairs);
+            && !renderings.has_its_fonts(pairs)
+            && !(presence.is_all_read && renderings.page.words.iter().all(|it| is_latin(&it.text)));
         if lacks_language {
             faults.retain(|fault| fault.kind < Kind::HiddenText);
         }

@@ -144,3 +144,23 @@ async fn an_empty_box_is_no_fault_where_the_screenshot_has_one_too() {
     failures.unless_accepted("empty box", &decide(&task, &monitor(&edits, "")).await);
     failures.assert_none();
 }
+
+#[tokio::test]
+async fn strips_of_bars_are_no_unread_text() {
+    let page = |css: &str| {
+        let bar =
+            |it: usize| format!("<i style='background: {}'></i>", ["#22c55e", "#bbb"][it % 7 / 5]);
+        let row =
+            |name: &str| format!("<p>{name}<b>{}</b></p>", (0..60).map(bar).collect::<String>());
+        let rows =
+            ["Website", "Gateway", "Storage", "Reports", "Billing", "Search"].map(row).concat();
+        Site::of(&format!(
+            "<style>body {{ font: 14px 'Liberation Sans' }} p, b {{ display: flex; gap: 3px; justify-content: space-between; width: 700px }}
+            b {{ width: 480px }} i {{ width: 5px; height: 14px; border-radius: 3px }} {css}</style><h3>Uptime of all services</h3>{rows}"
+        ))
+    };
+    let (bench, mut failures) = (Bench::new().await, Failures::default());
+    let task = bench.task(&page(OTHER_SYSTEM), Match::Layout).await;
+    failures.unless_accepted("strips", &decide(&task, &page("")).await);
+    failures.assert_none();
+}

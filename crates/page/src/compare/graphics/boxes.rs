@@ -241,7 +241,11 @@ fn other_size(sides: &Sides, element: &Element, moved: [i32; 2], is_width: bool)
         ends.iter().all(|&end| is_in_both(sides, end))
             || [0, moved[0], moved[1]].into_iter().any(fits_after)
     };
-    (is_other && !is_mark && !is_refuted()).then_some(source)
+    // The screenshot's last row, or a frame along it, is no end of a box that it cuts off.
+    let is_cut = !is_width
+        && render.height() < sheet.px(2 * SMALLEST)
+        && source.bottom.max(bottom) >= sides.theirs.sheet.bounds().bottom - sheet.px(2);
+    (is_other && !is_mark && !is_cut && !is_refuted()).then_some(source)
 }
 
 /// Whether a box of the screenshot holds the text of an element, and no neighbour's. Among like boxes,

@@ -12,6 +12,8 @@ use crate::spelling::{counts, has_shape_of_icon, is_pictogram};
 /// In CSS pixels: the smallest mark that is reported, and the shortest upright rule.
 const SMALLEST: i32 = 5;
 const DIVIDER: i32 = 20;
+/// In CSS pixels: the lengths of a level stroke that is reported. A longer one is a stretch of a dashed rule.
+const DASHES: std::ops::RangeInclusive<i32> = 8..=56;
 /// The contrast, of 255, that a reported mark has: in a clean picture, and in a compressed one.
 const CLEAN_CONTRAST: u8 = 12;
 const NOISY_CONTRAST: u8 = 36;
@@ -62,7 +64,7 @@ pub(super) fn is_notable(sides: &Sides, side: &Side, mark: &Mark) -> bool {
         && !is_corner
         && mark.size() >= sheet.px(SMALLEST)
         && (bounds.width() > sheet.px(2) || is_divider(sides, side, mark))
-        && (bounds.height() > sheet.px(2) || bounds.width() >= sheet.px(8))
+        && (bounds.height() > sheet.px(2) || DASHES.contains(&sheet.css(bounds.width())))
         && mark.contrast >= if sheet.lossy { NOISY_CONTRAST } else { CLEAN_CONTRAST }
         && seen_whole(side, mark)
         && (!is_punctuation || has_own_colour(sides, side, mark))

@@ -1,6 +1,7 @@
 //! The colour of text, and the colour behind it.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use super::runs::Run;
 use super::style::Difference;
@@ -18,7 +19,8 @@ const EXACT_TEXT_COLOUR: u8 = 24;
 const LAYOUT_TEXT_COLOUR: u8 = 40;
 const NOISE: u8 = 14;
 /// Of 255, in brightness.
-const NEARLY_WHITE: f32 = 220.0;
+const NEARLY_WHITE: RangeInclusive<f32> = 220.0..=256.0;
+const NEARLY_BLACK: RangeInclusive<f32> = 0.0..=56.0;
 /// The distance between two tints that no rendering explains.
 const OTHER_HUE: f32 = 30.0;
 /// The thinnest strokes of another font reach only this share of their colour.
@@ -121,8 +123,11 @@ fn difference(
     let theirs = TextColour::of(&source.pixels, run.source, wanted);
     let ours = TextColour::of(&page.render, run.render, seen);
     let (expected, observed) = (theirs.colour(), ours.colour());
-    // Compression and sharpening give thin white letters the hue of a coloured ground, or its opposite.
-    if wanted.chroma() >= 60 && expected.luma().min(observed.luma()) >= NEARLY_WHITE {
+    // Compression and sharpening give thin white or black letters the hue of a coloured ground, or its opposite.
+    let are_both = |lumas: RangeInclusive<f32>| {
+        [expected, observed].iter().all(|it| lumas.contains(&it.luma()))
+    };
+    if wanted.chroma() >= 60 && (are_both(NEARLY_WHITE) || are_both(NEARLY_BLACK)) {
         return None;
     }
     let smear = if source.lossy { 2 } else { 1 };

@@ -17,10 +17,13 @@ use crate::spelling::{counts, folded, has_shape_of_icon, quoted};
 
 /// If less than this share of what looks like text, in percent, can be checked, nothing is accepted.
 const LEAST_CHECKED_PERCENT: i64 = 50;
+const ALL_CHECKED_PERCENT: i64 = 70;
 /// The confidence, of 100, that a word of one or two characters needs.
 const SURE_OF_A_SHORT_WORD: u8 = 90;
 /// In CSS pixels.
 const SMALL_PRINT: f32 = 12.0;
+/// In CSS pixels: the width of an icon, which OCR may read as three letters.
+const ICON: i32 = 18;
 /// After this many lines that the page lacks, the rest are not searched for in its pixels.
 const MOST_SEARCHES: usize = 120;
 
@@ -31,6 +34,8 @@ pub(in crate::compare) struct Presence {
     pub(in crate::compare) extra: Vec<Bounds>,
     /// Whether too little of the text could be checked.
     pub(in crate::compare) is_unread: bool,
+    /// Whether nearly all of it could, so that no language is lacking.
+    pub(in crate::compare) is_all_read: bool,
     /// The share of the legible characters that the page has as live text.
     pub(in crate::compare) live_share: f64,
 }
@@ -78,7 +83,24 @@ pub(in crate::compare) fn check(renderings: &Renderings, binding: &Binding) -> P
                 missing.push(group);
             }
         }
-        if line.looks_like_text() && !line.cut {
+        // A strip of bars looks like a line of text, and the page draws it as shapes too.
+        let is_drawn = || {
+            let there = line.bounds.shift(binding.drift.near(line.bounds)[0]);
+            let textless = &renderings.page.textless;
+            let is_picture =
+                |it: &Element| (it.picture || it.tag == "svg") && it.bounds.touches(there);
+            let is_side = |&x: &i32| {
+                Colour::at(textless, x, there.middle()).distance(Colour::at(
+                    textless,
+                    x - 2,
+                    there.middle(),
+                )) >= MARKED
+            };
+            width == 0
+                && 5 * (there.left..there.right).filter(is_side).count() as i32 >= there.width()
+                && !renderings.page.elements.iter().any(is_picture)
+        };
+        if line.looks_like_text() && !line.cut && !is_drawn() {
             wordy += i64::from(line.bounds.width());
             checked +=
                 i64::from(if is_pictured(line.bounds) { line.bounds.width() } else { width });
@@ -113,6 +135,7 @@ pub(in crate::compare) fn check(renderings: &Renderings, binding: &Binding) -> P
         missing: missing_boxes,
         extra: extra.iter().flatten().map(|&word| renderings.page.words[word].bounds).collect(),
         is_unread: checked * 100 < wordy * LEAST_CHECKED_PERCENT,
+        is_all_read: checked * 100 >= wordy * ALL_CHECKED_PERCENT,
         live_share: if all == 0 { 1.0 } else { live as f64 / all as f64 },
     }
 }
@@ -158,7 +181,8 @@ fn is_painted(
     let glyphs = Glyphs::of(&source.pixels, longest.bounds);
     let contrast =
         Colour::behind(&source.pixels, longest.bounds).contrast(&source.pixels, longest.bounds);
-    let is_short = group.words.iter().map(ReadWord::length).sum::<usize>() < SHORTEST_TEXT;
+    let is_short = group.words.iter().map(ReadWord::length).sum::<usize>() < SHORTEST_TEXT
+        || source.css(group.bounds.width()) <= ICON && !longest.text.contains(char::is_numeric);
     // The lettering in a picture goes where the picture goes, which no live text may show.
     let is_picture = |it: &Element| it.tag == "img" && it.bounds.contains(group.bounds);
     let times = if !is_short && page.elements.iter().any(is_picture) { 6 } else { 1 };

@@ -56,7 +56,10 @@ pub(super) fn difference(renderings: &Renderings, pairs: &[&Pair]) -> Option<[Ty
     let margins = [costs[0][seen] / costs[0][wanted], costs[1][wanted] / costs[1][seen]];
     // How many times worse each picture's class must fit the other picture.
     let needed = 1.15 + 2.0 / letters as f32;
-    (wanted != seen && margins.iter().all(|&margin| margin >= needed))
+    // Without an I, capitals have the same shapes in a monospace as in a sans-serif. Only their pitch tells.
+    let is_told = [wanted, seen].iter().any(|&it| CLASSES[it] == Typeface::Serif)
+        || words.iter().take(MOST_WORDS).any(|it| it.0.contains(char::is_lowercase));
+    (wanted != seen && is_told && margins.iter().all(|&margin| margin >= needed))
         .then(|| [CLASSES[wanted], CLASSES[seen]])
 }
 
