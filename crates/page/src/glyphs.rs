@@ -43,7 +43,7 @@ const SQUARE: usize = 12;
 impl Square {
     /// From 0 for the same shape to 1.
     pub(crate) fn unlikeness(&self, other: &Self) -> f32 {
-        1.0 - crate::ink::lanes(&self.0, &other.0, |a, b| a * b)
+        1.0 - crate::ink::dot(&self.0, &other.0)
     }
 }
 

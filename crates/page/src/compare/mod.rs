@@ -184,7 +184,7 @@ impl Comparison {
         let has_text = renderings.reading.lines.iter().any(Line::is_legible)
             || pairs.iter().any(|it| it.agreement == Agreement::Same);
         let has_other_script =
-            !presence.is_all_read || renderings.page.words.iter().any(|it| !is_latin(&it.text));
+            !presence.is_mostly_read || renderings.page.words.iter().any(|it| !is_latin(&it.text));
         // Unread words are paired by shape alone, which in another font or size gives false findings.
         let lacks_language = renderings.reading.missing_language.is_some()
             && !renderings.page.words.is_empty()

@@ -283,8 +283,9 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
                 (-sides.tolerance..=sides.tolerance).flat_map(|by| [(x + by, y), (x, y + by)]);
             cross.into_iter().any(|(x, y)| sides.apart(other.sheet.at(x, y), colour) <= least)
         };
+        let is_partial = 3 * (area.len() as i64) < whole.area();
         let is_frame = area.len() as i32 <= side.sheet.px(FRAME) * (whole.width() + whole.height())
-            && 3 * (area.len() as i64) < whole.area();
+            && is_partial;
         if is_frame && 2 * sample().filter(has_like_near).count() > sample().count() {
             continue;
         }
@@ -324,7 +325,6 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
         let mut part =
             Part { label: format!("at {}", sides.renderings.place(part.source)), ..part };
         // A rim has about the box of the element that covers the rest of it.
-        let is_partial = 3 * (area.len() as i64) < whole.area();
         if is_partial {
             let (x, y) = area[area.len() / 2];
             let point = Bounds::pixel(x, y).shift(if is_ours { Shift::default() } else { shift });

@@ -17,7 +17,8 @@ use crate::spelling::{counts, folded, has_shape_of_icon, quoted};
 
 /// If less than this share of what looks like text, in percent, can be checked, nothing is accepted.
 const LEAST_CHECKED_PERCENT: i64 = 50;
-const ALL_CHECKED_PERCENT: i64 = 70;
+/// From this share, the rest is icons and shapes, and no text in another script.
+const MOSTLY_CHECKED_PERCENT: i64 = 70;
 /// The confidence, of 100, that a word of one or two characters needs.
 const SURE_OF_A_SHORT_WORD: u8 = 90;
 /// In CSS pixels.
@@ -34,8 +35,8 @@ pub(in crate::compare) struct Presence {
     pub(in crate::compare) extra: Vec<Bounds>,
     /// Whether too little of the text could be checked.
     pub(in crate::compare) is_unread: bool,
-    /// Whether nearly all of it could, so that no language is lacking.
-    pub(in crate::compare) is_all_read: bool,
+    /// Whether most of it could, so that no language is lacking.
+    pub(in crate::compare) is_mostly_read: bool,
     /// The share of the legible characters that the page has as live text.
     pub(in crate::compare) live_share: f64,
 }
@@ -83,24 +84,10 @@ pub(in crate::compare) fn check(renderings: &Renderings, binding: &Binding) -> P
                 missing.push(group);
             }
         }
-        // A strip of bars looks like a line of text, and the page draws it as shapes too.
-        let is_drawn = || {
-            let there = line.bounds.shift(binding.drift.near(line.bounds)[0]);
-            let textless = &renderings.page.textless;
-            let is_picture =
-                |it: &Element| (it.picture || it.tag == "svg") && it.bounds.touches(there);
-            let is_side = |&x: &i32| {
-                Colour::at(textless, x, there.middle()).distance(Colour::at(
-                    textless,
-                    x - 2,
-                    there.middle(),
-                )) >= MARKED
-            };
-            width == 0
-                && 5 * (there.left..there.right).filter(is_side).count() as i32 >= there.width()
-                && !renderings.page.elements.iter().any(is_picture)
-        };
-        if line.looks_like_text() && !line.cut && !is_drawn() {
+        if line.looks_like_text()
+            && !line.cut
+            && (width != 0 || !is_strip_of_bars(renderings, binding, line.bounds))
+        {
             wordy += i64::from(line.bounds.width());
             checked +=
                 i64::from(if is_pictured(line.bounds) { line.bounds.width() } else { width });
@@ -135,9 +122,19 @@ pub(in crate::compare) fn check(renderings: &Renderings, binding: &Binding) -> P
         missing: missing_boxes,
         extra: extra.iter().flatten().map(|&word| renderings.page.words[word].bounds).collect(),
         is_unread: checked * 100 < wordy * LEAST_CHECKED_PERCENT,
-        is_all_read: checked * 100 >= wordy * ALL_CHECKED_PERCENT,
+        is_mostly_read: checked * 100 >= wordy * MOSTLY_CHECKED_PERCENT,
         live_share: if all == 0 { 1.0 } else { live as f64 / all as f64 },
     }
+}
+
+/// Whether the page has a row of painted boxes where the screenshot seems to have a line of text. A picture
+/// does not count, since it could show text that nobody can read.
+fn is_strip_of_bars(renderings: &Renderings, binding: &Binding, line: Bounds) -> bool {
+    let (page, there) = (&renderings.page, line.shift(binding.drift.near(line)[0]));
+    let at = |x: i32| Colour::at(&page.textless, x, there.middle());
+    let sides = (there.left..there.right).filter(|&x| at(x).distance(at(x - 2)) >= MARKED);
+    let is_picture = |it: &Element| (it.picture || it.tag == "svg") && it.bounds.touches(there);
+    5 * sides.count() as i32 >= there.width() && !page.elements.iter().any(is_picture)
 }
 
 /// The words without the icons at their ends, if they are text: read with confidence, and shaped

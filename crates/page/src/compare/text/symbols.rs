@@ -36,7 +36,7 @@ pub(in crate::compare) fn check(
     });
     let difference = |(word, own, rivals): (usize, char, &str)| {
         let render = page.words[word].bounds;
-        let size = render.width().max(render.height());
+        let size = Some(render.width().max(render.height())).filter(|&it| it >= SMALLEST)?;
         let expected = render.shift(back.near(render)[0]);
         let band = Bounds::pixel(expected.centre(), expected.middle()).grow(size, size);
         let is_its_size =
@@ -49,12 +49,11 @@ pub(in crate::compare) fn check(
                 && index.touching(*it).next().is_none()
         });
         let [there] = found.collect::<Vec<_>>()[..] else { return None };
-        // The page's own symbol shows whether symbols can be told at this size.
         let wanted = told(renderings, &source.pixels, there, rivals).filter(|&it| it != own)?;
         let label = format!("at {}", renderings.place(there));
         let part = Part { label, ..Part::new(there, render, &page.holder(word).selector) };
-        (size >= SMALLEST && told(renderings, &page.render, render, rivals)? == own)
-            .then_some(((wanted, own), part))
+        // The page's own symbol shows whether symbols can be told at this size.
+        (told(renderings, &page.render, render, rivals)? == own).then_some(((wanted, own), part))
     };
     let mut groups: BTreeMap<(char, char), Vec<Part>> = BTreeMap::new();
     for (symbols, part) in symbols.take(MOST_SYMBOLS).filter_map(difference) {
