@@ -1,6 +1,7 @@
 use std::fmt;
 
 use image::RgbImage;
+use moxcms::{Oklab, Rgb, TransferCharacteristics};
 
 use crate::bounds::Bounds;
 
@@ -79,6 +80,17 @@ impl Colour {
         /// Of 255.
         const OTHER_BRIGHTNESS: f32 = 100.0;
         self.has_other_name(other) || (self.luma() - other.luma()).abs() >= OTHER_BRIGHTNESS
+    }
+
+    /// How far apart the two look, in Oklab. At about 0.02 the eye can just tell them apart side by side.
+    pub(crate) fn perceived_distance(self, other: Self) -> f32 {
+        let oklab = |it: Self| {
+            let linear =
+                |it: u8| TransferCharacteristics::Srgb.linearize(f64::from(it) / 255.0) as f32;
+            let [red, green, blue] = it.0.map(linear);
+            Oklab::from_linear_rgb(Rgb::new(red, green, blue))
+        };
+        oklab(self).euclidean_distance(oklab(other))
     }
 
     /// Its direction from grey on the colour wheel.

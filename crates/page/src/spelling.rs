@@ -134,6 +134,13 @@ pub(crate) fn reads_bars_as_letters(written: &str, read: &str) -> bool {
         && written.chars().zip(read.chars()).all(|both| both.0 == both.1 || is_bar(both))
 }
 
+/// Whether `written` is a letter and a digit, and `read` has a small letter for the digit. Such a digit is
+/// often a subscript, as in the buttons for headings.
+pub(crate) fn reads_an_index_as_a_letter(written: &str, read: &str) -> bool {
+    matches!((written.as_bytes(), read.as_bytes()), ([own, b'0'..=b'9'], [its, b'a'..=b'z'])
+        if own == its && own.is_ascii_alphabetic())
+}
+
 /// A reading without the slips that the page's text shows up. Where that has digits, an "O" is a zero
 /// and an "l" a one, and where it has letters, the reverse. A sign that was read as a letter is the
 /// sign. There are two results if two thin letters may be one digit.

@@ -118,6 +118,14 @@ impl Drift {
             .count()
     }
 
+    /// Whether a box has texts on its row, within `reach`, and a shift is further than `slack` from those of all of them.
+    pub(super) fn leaves_row(&self, bounds: Bounds, shift: Shift, reach: i32, slack: i32) -> bool {
+        let from = self.anchors.partition_point(|it| it.0.middle() < bounds.top);
+        let level = self.anchors[from..].iter().take_while(|it| it.0.middle() < bounds.bottom);
+        let mut beside = level.filter(|it| it.0.gap_across(bounds) <= reach).peekable();
+        beside.peek().is_some() && beside.all(|it| (it.0.shift_to(it.1).y - shift.y).abs() > slack)
+    }
+
     fn by_distance(&self, bounds: Bounds) -> Vec<(Bounds, Bounds)> {
         let level = self.anchors.partition_point(|(anchor, _)| anchor.middle() < bounds.middle());
         let window = self.anchors.iter().skip(level.saturating_sub(LOOKED_AT / 2)).take(LOOKED_AT);

@@ -27,6 +27,14 @@ pub(super) fn is_other_shade(a: Colour, b: Colour) -> bool {
     is_vivid && (a.distance(b) <= OTHER_SHADE || is_as_bright) && !a.has_other_name(b)
 }
 
+/// Whether two vivid colours look the same unless they lie side by side. A page whose colours were picked
+/// from a Display P3 screenshot without its profile is off by this much.
+pub(super) fn looks_alike(a: Colour, b: Colour) -> bool {
+    /// In Oklab. Neighbouring steps of Tailwind's palette are 0.06 or more apart.
+    const ALIKE: f32 = 0.05;
+    a.chroma().min(b.chroma()) >= VIVID && a.perceived_distance(b) <= ALIKE
+}
+
 /// Whether a fill is only another shade on small shapes or in a chart, or differs only in the details of logos.
 /// `colours` has the screenshot's and the page's.
 pub(super) fn is_slight(renderings: &Renderings, colours: [Colour; 2], parts: &[Part]) -> bool {
@@ -39,14 +47,15 @@ pub(super) fn is_slight(renderings: &Renderings, colours: [Colour; 2], parts: &[
     let is_paler = wanted.chroma().min(seen.chroma()) >= TINTED
         && wanted.has_hue_of(seen)
         && wanted.distance(seen) <= OTHER_SHADE / 2;
-    parts.iter().all(|it| {
-        let is_in_drawing = renderings.drawing_around(it.render).is_some();
-        let is_drawn = renderings.is_detail_of_logo(it.render)
-            || renderings.is_in_logo(it.render) && !wanted.is_plainly_other(seen);
-        is_shade && (is_small(it.source) || is_in_drawing)
-            || !is_recoloured && is_drawn
-            || is_paler && is_in_drawing
-    })
+    looks_alike(wanted, seen)
+        || parts.iter().all(|it| {
+            let is_in_drawing = renderings.drawing_around(it.render).is_some();
+            let is_drawn = renderings.is_detail_of_logo(it.render)
+                || renderings.is_in_logo(it.render) && !wanted.is_plainly_other(seen);
+            is_shade && (is_small(it.source) || is_in_drawing)
+                || !is_recoloured && is_drawn
+                || is_paler && is_in_drawing
+        })
 }
 
 /// Drops a fault about a background if earlier ones name each of its elements at the same place. Two

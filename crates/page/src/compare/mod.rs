@@ -207,6 +207,9 @@ impl Comparison {
         charts::explain(&renderings, &mut faults);
         let slight = slight::set_aside(&renderings, &mut faults);
         displaced::postpone(&renderings, drift, &mut faults);
+        if renderings.mode == Match::Layout && faults.iter().any(|it| it.kind >= Kind::HiddenText) {
+            faults.extend(layout::gaps::advice(&renderings, &runs, &faults));
+        }
         Examined {
             faults,
             notes: slight.iter().map(Fault::note).collect(),

@@ -9,7 +9,7 @@ use crate::spelling::{counts, quoted};
 /// The characters of a text that name it.
 const NAME: usize = 40;
 /// In CSS pixels. Text this near to an icon is its label.
-const LABEL: i32 = 40;
+pub(super) const LABEL: i32 = 40;
 
 impl Renderings {
     pub(super) fn place(&self, bounds: Bounds) -> String {

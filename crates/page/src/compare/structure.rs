@@ -77,12 +77,14 @@ fn pinned(renderings: &Renderings) -> Option<Fault> {
     )))
 }
 
-/// The holders of the short texts along the bottom and the two sides of each SVG chart. Their places are
-/// data, so they belong at coordinates, and on a page of charts they are most of the text.
+/// The holders of the short texts along the bottom and the two sides of each SVG chart, and around each
+/// dial. Their places are data, so they belong at coordinates, and on a page of charts they are most of the text.
 fn axis_labels(page: &Capture) -> BTreeSet<usize> {
     /// In characters.
     const LONGEST_LABEL: usize = 20;
+    const LONGEST_ON_DIAL: usize = 4;
     const FEWEST_LABELS: usize = 3;
+    const FEWEST_ON_DIAL: usize = 4;
     /// How many times as tall as a label a chart is at least.
     const LOWEST_CHART: i32 = 6;
     let mut charts: BTreeMap<usize, Vec<(usize, Bounds, usize)>> = BTreeMap::new();
@@ -101,6 +103,21 @@ fn axis_labels(page: &Capture) -> BTreeSet<usize> {
             it.2 <= LONGEST_LABEL
                 && LOWEST_CHART * it.1.height() <= page.elements[svg].bounds.height()
         };
+        let frame = page.elements[svg].bounds;
+        let radius = |it: Bounds| {
+            (it.centre() - frame.centre()).pow(2) + (it.middle() - frame.middle()).pow(2)
+        };
+        let mut rim: Vec<_> =
+            texts.iter().filter(is_label).filter(|it| it.2 <= LONGEST_ON_DIAL).collect();
+        rim.sort_by_key(|it| radius(it.1));
+        let is_on_circle = |a: &&(usize, Bounds, usize), b: &&(usize, Bounds, usize)| {
+            radius(b.1).isqrt() - radius(a.1).isqrt() <= a.1.height() / 2
+        };
+        let is_dial = |it: &&[&(usize, Bounds, usize)]| {
+            let [inner, outer] = [it[0], it[it.len() - 1]].map(|it| radius(it.1).isqrt());
+            it.len() >= FEWEST_ON_DIAL && 8 * (outer - inner) <= outer
+        };
+        labels.extend(rim.chunk_by(is_on_circle).filter(is_dial).flatten().map(|it| it.0));
         let outermost = [
             (boxes().max_by_key(|it| it.bottom), Bounds::gap_down as fn(_, _) -> _),
             (boxes().min_by_key(|it| it.centre()), Bounds::gap_across),

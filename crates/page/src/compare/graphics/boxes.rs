@@ -6,6 +6,7 @@ use super::{Side, Sides, fill_width};
 use crate::Match;
 use crate::bounds::{Bounds, Shift, clusters};
 use crate::capture::{Capture, Element};
+use crate::compare::text::MARKED;
 use crate::compare::text::runs::Run;
 use crate::fault::{Fault, Kind, Part};
 
@@ -292,10 +293,18 @@ fn is_borne_out_by_text(sides: &Sides, render: Bounds, source: Bounds) -> bool {
         Bounds { top: source.top + margin, bottom: text.top - 1, ..text },
         Bounds { top: text.bottom + 2, bottom: source.bottom - margin, ..text },
     ];
+    // A pill has no straight edge, but its colour ends.
+    let leaves_fill = |gap: Bounds| {
+        let (sheet, paper) =
+            (&sides.theirs.sheet, sides.theirs.sheet.at(text.centre(), text.middle()));
+        let other = gap.points().filter(|&(x, y)| sheet.at(x, y).distance(paper) >= MARKED);
+        2 * other.count() as i64 > gap.area().max(2 * i64::from(gap.width()))
+    };
     source.top < text.top
         && source.bottom >= text.bottom
         && source.height() > text.height() + 2
-        && (source.height() < render.height() || !gaps.into_iter().any(is_nearer_end))
+        && (source.height() < render.height()
+            || !gaps.into_iter().any(|it| is_nearer_end(it) || leaves_fill(it)))
 }
 
 /// Whether the screenshot has an edge from one end of a box to the other, where the page's box has one.

@@ -1,7 +1,9 @@
 //! Words the differences between marks, and tells which are too slight to reject a page.
 
-use super::Sides;
+use super::drawing::Drawing;
+use super::icons::OTHER_THING;
 use super::likeness::Difference;
+use super::{Side, Sides};
 use crate::bounds::{Bounds, BoxIndex};
 use crate::colour::Colour;
 use crate::compare::slight::REPEATED;
@@ -57,8 +59,9 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
                 (renderings.place(source), around.unwrap_or_else(|| renderings.beside(render)));
             match difference {
                 Difference::Missing => format!(
-                    "The reference has an icon or a small shape of {} at {place}{beside}; yours lacks it",
-                    renderings.size(source)
+                    "The reference has an icon or a small shape of {} at {place}{}; yours lacks it",
+                    renderings.size(source),
+                    sides.by_text_beside(source)
                 ),
                 Difference::Elsewhere(_) => format!(
                     "The reference has an icon or a small shape of {} at {place}, where yours has none. If the one at {}{beside} stands for it, move that",
@@ -69,6 +72,16 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
                     "Yours has an icon or a small shape of {} at {}{beside}, which is not in the reference",
                     renderings.size(render),
                     renderings.place(render)
+                ),
+                Difference::Colour(wanted, seen) if is_other_thing(sides, &parts[first]) => {
+                    format!(
+                        "The icon at {place}{beside} shows something else in yours, and is {seen} where the reference has about {wanted}"
+                    )
+                }
+                Difference::Size(..) if is_other_thing(sides, &parts[first]) => format!(
+                    "The icon at {place}{beside} shows something else in yours, and is {} where the reference has {}",
+                    renderings.size(render),
+                    renderings.size(source)
                 ),
                 Difference::Colour(wanted, seen) => format!(
                     "The icon or shape at {place}{beside} is about {wanted} in the reference, and {seen} in yours"
@@ -109,7 +122,11 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
             _ => Kind::Region,
         };
         let placed = parts.iter().map(|part| Part {
-            label: format!("at {}", renderings.place(part.source)),
+            label: format!(
+                "at {}{}",
+                renderings.place(part.source),
+                sides.by_text_beside(part.source)
+            ),
             ..part.clone()
         });
         let is_slight = is_slight(sides, difference, &parts);
@@ -130,6 +147,19 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
             .map(move |it| it.slight_if(is_slight).resting_on_place_if(rests_on_place))
     };
     groups.into_iter().flat_map(faults).collect()
+}
+
+/// Whether the two marks of a part have other proportions or outlines, whatever their size and colour.
+fn is_other_thing(sides: &Sides, part: &Part) -> bool {
+    let drawing = |side: &Side, bounds: Bounds| {
+        let own = bounds.shrunk(sides.shrink);
+        let mark = side.marks_in(own).map(|it| &side.marks[it]).find(|it| it.bounds == own)?;
+        Some(Drawing::of(&side.sheet, mark))
+    };
+    let aspect = |it: Bounds| it.width() as f32 / it.height() as f32;
+    let drawings = drawing(&sides.theirs, part.source).zip(drawing(&sides.ours, part.render));
+    (aspect(part.source) / aspect(part.render)).ln().abs() > 0.45
+        || drawings.is_some_and(|(wanted, seen)| wanted.unlikeness(&seen) > OTHER_THING / 2.0)
 }
 
 /// Whether a difference of one cause is no more than two drawings of one thing may have.
@@ -153,7 +183,19 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
                 is_within(own, SPECK)
                     && Colour::at(image, own.centre(), own.middle()).chroma() <= 60
             };
-            is_rare && all(&is_speck)
+            // The strokes of one icon may stand apart in one set, and be joined in another.
+            let is_stroke = |it: &Part| {
+                let icon = renderings.logo_around(it.render).filter(|&it| is_within(it, 2 * ICON));
+                icon.is_some_and(|icon| {
+                    let own = icon.shift(it.render.shift_to(it.source)).shrunk(sides.shrink);
+                    let is_other = |mark: usize| {
+                        let mark = sides.theirs.marks[mark];
+                        !mark.is_frame && sides.enlarged(mark.bounds) != it.source
+                    };
+                    2 * it.render.area() <= icon.area() && sides.theirs.marks_in(own).any(is_other)
+                })
+            };
+            is_rare && all(&|it| is_speck(it) || is_stroke(it))
         }
         Difference::Colour(wanted, seen) => {
             // A logo or an avatar has several colours, and either picture may have more of one.

@@ -9,6 +9,8 @@ use super::notable::{is_notable, seen_whole};
 use super::{Side, Sides, Tally, icon_faults, pointer};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
+use crate::compare::layout::LAYOUT_PX;
+use crate::compare::naming::LABEL;
 use crate::fault::{Fault, Part};
 
 /// In CSS pixels: how far a stray mark is looked for.
@@ -18,7 +20,7 @@ const RIM: i32 = 5;
 /// In CSS pixels: the size from which two copies of an icon have the same drawing, wherever they lie.
 const CLEAR: i32 = 14;
 /// The unlikeness of two drawings of different things, and the most between copies of one drawing.
-const OTHER_THING: f32 = 0.3;
+pub(super) const OTHER_THING: f32 = 0.3;
 const SAME_DRAWING: f32 = 0.03;
 
 pub(super) fn check(
@@ -137,7 +139,9 @@ pub(super) fn check(
     }
     found.retain(|&(_, source, render)| {
         let part = sides.part(source, render);
-        !is_told(&part) && !sides.is_refuted(&part)
+        let mut words =
+            sides.words.touching(part.render).map(|it| &sides.renderings.page.words[it]);
+        !words.any(|it| it.lacks_glyph) && !is_told(&part) && !sides.is_refuted(&part)
     });
     icon_faults::describe(sides, found)
 }
@@ -242,7 +246,19 @@ fn pair_up(sides: &Sides, partners: &mut [Vec<Option<usize>>; 2], strays: bool) 
             let is_comparable = sizes < 0.85
                 && wanted.contrast / 8 <= seen.contrast
                 && seen.contrast / 8 <= wanted.contrast;
-            if miss.x.abs().max(miss.y.abs()) <= reach && is_comparable && (!strays || is_alike()) {
+            // An icon goes with its label. A stray one is not the like icon of another row.
+            let changes_row = || {
+                let beside = if strays { i32::MAX } else { theirs.sheet.px(LABEL) };
+                let slack = theirs.sheet.px(LAYOUT_PX);
+                let left = [(theirs, wanted, shift), (ours, seen, -shift)]
+                    .map(|(side, mark, by)| side.drift.leaves_row(mark.bounds, by, beside, slack));
+                if strays { left == [true; 2] } else { left.contains(&true) }
+            };
+            if miss.x.abs().max(miss.y.abs()) <= reach
+                && is_comparable
+                && !changes_row()
+                && (!strays || is_alike())
+            {
                 let off = ((shift.x - leeway.likeliest.x).abs()
                     + (shift.y - leeway.likeliest.y).abs())
                 .min(shift.x.abs() + shift.y.abs() + 4);

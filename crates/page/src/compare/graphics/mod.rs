@@ -8,6 +8,7 @@ mod edges;
 mod fill_width;
 mod icon_faults;
 mod icons;
+mod landmarks;
 mod likeness;
 mod marks;
 mod notable;
@@ -84,7 +85,8 @@ struct Sides<'a> {
     /// The page's words and the runs, by their boxes in the render.
     words: BoxIndex,
     runs: BoxIndex,
-    /// The screenshot's lines.
+    /// The runs by their boxes in the screenshot, and the lines that were read there.
+    source_runs: BoxIndex,
     lines: BoxIndex,
     /// Where small boxes have wrapped to other rows, in the screenshot and in the render.
     rewrapped: Vec<[Bounds; 2]>,
@@ -102,8 +104,20 @@ pub(super) fn check(renderings: &Renderings, text: &Text) -> Graphics {
     let (words, runs) = (page.word_index(), BoxIndex::new(text.runs.iter().map(|run| run.render)));
     let lines = BoxIndex::new(renderings.reading.lines.iter().map(|line| line.bounds));
     let rewrapped = rewrapped_lists(renderings, text.runs, text.passages);
-    let sides =
-        Sides { rewrapped, lines, renderings, theirs, ours, shrink, tolerance, text, words, runs };
+    let source_runs = BoxIndex::new(text.runs.iter().map(|run| run.source));
+    let sides = Sides {
+        source_runs,
+        rewrapped,
+        lines,
+        renderings,
+        theirs,
+        ours,
+        shrink,
+        tolerance,
+        text,
+        words,
+        runs,
+    };
 
     let (mut shapes, mut colours) = (Tally::default(), Tally::default());
     let pairing = Pairing::new(&sides);

@@ -100,7 +100,7 @@ pub(super) fn check(
 fn is_notable(sides: &Sides, side: &Side, edge: &Edge) -> bool {
     let (sheet, track, bounds) = (&side.sheet, edge.track, edge.track.bounds());
     let along_text: i32 = (sheet.erased_in(bounds.grow(2, sheet.px(6))))
-        .map(|text| Bounds { bottom: text.bottom + sheet.px(5), ..text.grow(2, 0) }.clip(bounds))
+        .map(|text| Bounds { bottom: text.bottom + sheet.px(5), ..text.grow(2, 1) }.clip(bounds))
         .map(|it| if it.is_empty() { 0 } else { it.width().max(it.height()) })
         .sum();
     let is_in_mark =
@@ -286,6 +286,31 @@ fn panel(sides: &Sides, seen: &Counterpart) -> Option<Suspect> {
     })
 }
 
+/// The words that say which side of a box a line is, if edges turn off one way at both of its ends.
+fn side_of_box(side: &Side, line: Bounds) -> &'static str {
+    let (upright, corner) = (line.height() > line.width(), side.sheet.px(CORNER));
+    let (at, ends) = match upright {
+        true => (line.centre(), [line.top, line.bottom]),
+        false => (line.middle(), [line.left, line.right]),
+    };
+    let turns = |start: fn(Track) -> i32| {
+        ends.iter().all(|end| {
+            side.edges_in(line.grow(corner, corner)).map(|it| it.track).any(|it| {
+                it.upright != upright
+                    && (it.at - end).abs() <= corner
+                    && (start(it) - at).abs() <= corner.min(it.length() / 2)
+            })
+        })
+    };
+    match (turns(|it| it.from), turns(|it| it.to), upright) {
+        (true, false, false) => ", as the top of a box",
+        (false, true, false) => ", as the bottom of a box",
+        (true, false, true) => ", as the left side of a box",
+        (false, true, true) => ", as the right side of a box",
+        _ => "",
+    }
+}
+
 /// Joins edges that meet at their ends into boxes, and boxes that look alike into one fault.
 fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
     let (renderings, sheet) = (sides.renderings, &sides.theirs.sheet);
@@ -352,7 +377,8 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
         if sides.is_rewrapped(&part) || !(is_long_line && sheet.lossy) && sides.is_refuted(&part) {
             continue;
         }
-        let part = Part { label: format!("at {}", renderings.place(part.source)), ..part };
+        let (place, text) = (renderings.place(part.source), sides.by_text_along(part.source));
+        let part = Part { label: format!("at {place}{text}"), ..part };
         match groups.iter_mut().rev().take(64).find(|it| {
             it.1 == is_box && found[it.0].0 == found[longest].0 && is_alike(it.0, longest)
         }) {
@@ -364,13 +390,13 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
     let faults = |(longest, is_box, parts): (usize, bool, Vec<Part>)| {
         let (difference, Counterpart { is_ours, edge, piece, there, .. }) = &found[longest];
         let piece = renderings.page.css(piece * sides.shrink);
-        let (ink, thickness) =
-            sides.line_of(if *is_ours { &sides.ours } else { &sides.theirs }, edge);
+        let side = if *is_ours { &sides.ours } else { &sides.theirs };
+        let (ink, thickness) = sides.line_of(side, edge);
         // Another curve may run close beside it.
         let ink = if ink.has_other_name(edge.profile.ink) { edge.profile.ink } else { ink };
         let message = |first: usize| {
             let own = if *is_ours { parts[first].render } else { parts[first].source };
-            let place = renderings.place(own);
+            let place = renderings.place(own) + &sides.by_text_along(parts[first].source);
             let length = renderings.page.css(own.width().max(own.height()));
             let way = if own.height() > own.width() { "down" } else { "across" };
             let what = match (difference, is_box) {
@@ -385,7 +411,8 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
                     renderings.size(own)
                 ),
                 (_, false) => format!(
-                    "a {thickness} px line of {ink} that runs {length} px {way} from {place}"
+                    "a {thickness} px line of {ink} that runs {length} px {way} from {place}{}",
+                    side_of_box(side, own.shrunk(sides.shrink))
                 ),
             };
             match (difference, is_ours) {
@@ -412,10 +439,11 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
         let is_detail = |it: &Part| {
             renderings.is_detail_of_logo(it.render) || renderings.is_stretch_of_chart(it.render)
         };
-        let is_scrap = *is_ours
-            && !is_box
+        // The edge of a panel shows without a hairline along it.
+        let is_hairline = thickness == 1 && edge.profile.step().min(there.step()) >= LINE;
+        let is_scrap = !is_box
             && edge.track.length() < sheet.px(2 * SHORTEST)
-            && edge.profile.line < STRONG_LINE / 2;
+            && (*is_ours && edge.profile.line < STRONG_LINE / 2 || is_hairline);
         let is_slight = match *difference {
             Difference::Colour(seen) => parts.iter().all(|it| {
                 let [source, render] = [it.source, it.render].map(|it| it.grow(reach, reach));

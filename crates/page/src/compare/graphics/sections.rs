@@ -6,6 +6,7 @@ use super::edges::{Edge, Profile, Track};
 use super::{Side, Sides};
 use crate::bounds::Shift;
 use crate::colour::Colour;
+use crate::compare::Renderings;
 
 /// In CSS pixels: how far a section reaches to either side, and how far its like may be from its place.
 const REACH: i32 = 4;
@@ -92,11 +93,10 @@ impl Sides<'_> {
         shifts.iter().any(is_there)
     }
 
-    /// `None` if text covers most of the track.
+    /// `None` if text covers most of the track in the screenshot.
     fn section(&self, side: &Side, track: Track, reach: i32) -> Option<Section> {
-        let is_ours = std::ptr::eq(side, &self.ours);
-        let picture =
-            if is_ours { &self.renderings.page.render } else { &self.renderings.source.pixels };
+        let (Renderings { source, page, .. }, is_ours) =
+            (self.renderings, std::ptr::eq(side, &self.ours));
         let by = self.shrink;
         let is_clear = |&along: &i32| {
             let out = track.shift_of(0, reach);
@@ -106,13 +106,18 @@ impl Sides<'_> {
         let whole = Track { at: track.at * by, from: track.from * by, to: track.to * by, ..track };
         let count = whole.length().min(SAMPLES);
         let samples = (0..count).map(|it| whole.from + it * whole.length() / count);
-        let clear: Vec<i32> = samples.filter(is_clear).collect();
+        let clear: Vec<i32> = samples.clone().filter(is_clear).collect();
+        let (picture, clear) = match (is_ours, 3 * clear.len() as i32 >= count.max(1)) {
+            (true, true) => (&page.render, clear),
+            (true, false) => (&page.textless, samples.collect()),
+            (false, true) => (&source.pixels, clear),
+            (false, false) => return None,
+        };
         let mean = |across: i32| {
             let points = clear.iter().map(|&along| whole.point(along, across));
             Colour::mean(points.map(|(x, y)| Colour::at(picture, x, y))).0.map(f32::from)
         };
-        (3 * clear.len() as i32 >= count.max(1))
-            .then(|| (-reach * by..reach * by).map(mean).collect())
+        Some((-reach * by..reach * by).map(mean).collect())
     }
 }
 

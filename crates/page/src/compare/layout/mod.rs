@@ -1,6 +1,7 @@
 //! Whether text is where it should be.
 
 mod columns;
+pub(super) mod gaps;
 mod placement;
 mod rows;
 

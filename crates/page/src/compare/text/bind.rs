@@ -1,17 +1,17 @@
 //! Binds the screenshot's lines to the page's live words.
 //!
-//! Text that occurs once is bound first, wherever it is. Repeated text then goes to the copy nearest
-//! to where its neighbours say it should be, and what is left is bound by place alone.
+//! Text that occurs once is bound first, wherever it is. Repeated text then goes to the copy that has
+//! the same neighbour, or else to the nearest one. What is left is bound by place alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::rowmates;
 use super::search::{Hit, Stream};
+use super::{neighbours, rowmates};
 use crate::bounds::{Bounds, BoxIndex, Shift};
 use crate::compare::Renderings;
 use crate::compare::drift::Drift;
-use crate::reading::confident_length;
+use crate::reading::{Line, ReadWord, confident_length};
 use crate::spelling::folded;
 
 /// The fewest characters with which a text is unlikely to occur by chance.
@@ -20,6 +20,8 @@ const DISTINCTIVE: usize = 8;
 const RADII: [i32; 4] = [10, 30, 90, i32::MAX / 8];
 /// Text that was not read with confidence may be an icon, and is looked for no further than this.
 const UNSURE_RADIUS: i32 = 30;
+/// An icon is never read as this many characters that the page has too.
+const NO_ICON: usize = 4;
 
 /// Words of one line of the screenshot, and the page's words that stand for them.
 #[derive(Clone, Debug)]
@@ -39,16 +41,10 @@ struct Binder<'a> {
 }
 
 pub(super) fn bind(renderings: &Renderings) -> (Vec<Stretch>, Drift) {
-    let whole = |(line, read): (usize, &crate::reading::Line)| Stretch {
-        line,
-        said: 0..read.words.len(),
-        bounds: read.bounds,
-        words: Vec::new(),
-    };
     let mut binder = Binder {
         renderings,
         stream: Stream::new(&renderings.page.words),
-        stretches: renderings.reading.lines.iter().enumerate().map(whole).collect(),
+        stretches: renderings.reading.lines.iter().enumerate().flat_map(cells).collect(),
         taken: vec![false; renderings.page.words.len()],
     };
     binder.by_text();
@@ -61,6 +57,20 @@ pub(super) fn bind(renderings: &Renderings) -> (Vec<Stretch>, Drift) {
     let drift = binder.drift();
     binder.stretches.sort_by_key(|stretch| (stretch.line, stretch.said.start));
     (binder.stretches, drift)
+}
+
+/// A line, cut where its words are far apart. The texts of two cards or cells may have been read as one.
+fn cells((line, read): (usize, &Line)) -> Vec<Stretch> {
+    let is_near =
+        |a: &ReadWord, b: &ReadWord| a.bounds.gap_across(b.bounds) <= 4 * read.bounds.height();
+    let mut cells: Vec<Stretch> = Vec::new();
+    for words in read.words.chunk_by(is_near).filter(|it| it.len() < read.words.len()) {
+        let from = cells.last().map_or(0, |it| it.said.end);
+        let bounds = Bounds::around(words.iter().map(|it| it.bounds)).unwrap_or(read.bounds);
+        cells.push(Stretch { line, said: from..from + words.len(), bounds, words: Vec::new() });
+    }
+    let whole = Stretch { line, said: 0..read.words.len(), bounds: read.bounds, words: Vec::new() };
+    if cells.is_empty() { vec![whole] } else { cells }
 }
 
 impl Binder<'_> {
@@ -131,6 +141,9 @@ impl Binder<'_> {
             .into_iter()
             .map(|index| (index, self.hits(&self.stretches[index], &drift)))
             .collect();
+        for (index, hit) in neighbours::find(self.renderings, &self.stretches, &open) {
+            self.take(index, hit.words);
+        }
         // Text that is just where it should be is better evidence than a guess at how lines wrapped.
         self.round(&open, RADII[0], true);
         self.by_flow();
@@ -152,8 +165,9 @@ impl Binder<'_> {
             let stretch = &self.stretches[*index];
             let (sure, length) =
                 (confident_length(self.renderings.said(stretch)), self.letters(stretch).len());
-            let radius =
-                if sure >= 3 || length >= DISTINCTIVE { radius } else { radius.min(UNSURE_RADIUS) };
+            let is_spelt_out = length >= NO_ICON && hits.first().is_some_and(|it| it.cost == 0);
+            let is_text = sure >= 3 || length >= DISTINCTIVE || is_spelt_out;
+            let radius = if is_text { radius } else { radius.min(UNSURE_RADIUS) };
             let expected = drift.near(stretch.bounds);
             for hit in hits.iter().filter(|hit| !best_only || hit.cost == hits[0].cost) {
                 let shift = self.shift(stretch, hit.words.start);
@@ -390,7 +404,10 @@ impl Binder<'_> {
                 let mut found: Vec<usize> = box_index.touching(zone).filter(fits).collect();
                 found.sort_by_key(|&word| words[word].bounds.left);
                 let width = self.renderings.page.around(&found)?.width();
-                (2 * width >= bounds.width()).then_some(found)
+                let is_icon = self.letters(&self.stretches[index]).len() == 1
+                    && !self.renderings.text(&self.stretches[index]).contains(char::is_numeric)
+                    && 2 * width > 3 * bounds.width().max(bounds.height());
+                (2 * width >= bounds.width() && !is_icon).then_some(found)
             };
             let found = drift.near(bounds).into_iter().find_map(there);
             self.take(index, found.unwrap_or_default());

@@ -5,6 +5,7 @@ mod colours;
 pub(super) mod empty_boxes;
 mod letters;
 mod locate;
+mod neighbours;
 mod numbers;
 mod pairs;
 mod pictured;

@@ -430,7 +430,9 @@ fn is_slight(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> 
         Difference::Text(wanted, seen) => {
             is_little && !wanted.is_plainly_other(seen) || fills::is_other_shade(wanted, seen)
         }
-        Difference::Background(wanted, seen) => is_little && fills::is_other_shade(wanted, seen),
+        Difference::Background(wanted, seen) => {
+            is_little && fills::is_other_shade(wanted, seen) || fills::looks_alike(wanted, seen)
+        }
         _ => is_little,
     }
 }

@@ -14,8 +14,9 @@ use crate::fault::{Fault, Kind, Part};
 use crate::glyphs::Glyphs;
 use crate::reading::{Cutting, Magnification, ReadWord, text_of};
 use crate::spelling::{
-    accents, corrected, flips_a_sign, folded, merges_thin_letters, quoted, reads_bars_as_letters,
-    reverses_a_relation, shared_share, skeleton, swaps_digits,
+    accents, corrected, flips_a_sign, folded, merges_thin_letters, quoted,
+    reads_an_index_as_a_letter, reads_bars_as_letters, reverses_a_relation, shared_share, skeleton,
+    swaps_digits,
 };
 
 /// The gain that a change needs: if both readings are sure of it, if both have it, and otherwise.
@@ -139,8 +140,15 @@ pub(in crate::compare) fn settle(
     disputes: &[Dispute],
     readings: &[Vec<ReadWord>],
 ) {
+    let fits = |it: &&Pair| it.agreement == Agreement::Same && it.cost <= SAME_WORD;
+    let agreed: Vec<Bounds> = pairs.iter().filter(fits).map(|it| it.source).collect();
+    let index = BoxIndex::new(agreed.iter().copied());
     for (dispute, [theirs, ours]) in disputes.iter().zip(readings.as_chunks().0) {
         let pair = &mut pairs[dispute.pair];
+        // Ink that spells another of the page's words says nothing about this one.
+        if index.touching(pair.source).any(|it| agreed[it].grow(1, 1).contains(pair.source)) {
+            continue;
+        }
         pair.agreement = verdict(renderings, pair, dispute, theirs, ours);
         if matches!(pair.agreement, Agreement::Changed(_)) {
             pair.source = pair.longer.unwrap_or(pair.source);
@@ -178,6 +186,7 @@ fn verdict(
         !pixels_differ && merges_thin_letters(&live, text)
             || corrected(text, &live).contains(&live)
             || reads_bars_as_letters(&live, text)
+            || !pixels_differ && reads_an_index_as_a_letter(&live, text)
             || slips::takes_in_neighbour(renderings, pair, text)
             || slips::is_partly_read(renderings, pair, text)
             || slips::takes_in_axis(renderings, pair, text)
