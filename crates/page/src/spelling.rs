@@ -134,6 +134,31 @@ pub(crate) fn reads_bars_as_letters(written: &str, read: &str) -> bool {
         && written.chars().zip(read.chars()).all(|both| both.0 == both.1 || is_bar(both))
 }
 
+/// Whether `read` is a word of some length in `written`, with letters that have lost what they have above or
+/// below the others. The side of a panel cuts that off, and so does a box that was found too low.
+pub(crate) fn loses_a_tail(written: &str, read: &str) -> bool {
+    const SHORTEST: usize = 5;
+    const WITHOUT_TAILS: [(char, char); 7] =
+        [('h', 'n'), ('y', 'v'), ('g', 'a'), ('q', 'a'), ('p', 'o'), ('b', 'o'), ('j', 'l')];
+    let (own, read) = (folded(written), folded(read));
+    own != read
+        && own.len() >= SHORTEST
+        && own.len() == read.len()
+        && !written.contains(char::is_numeric)
+        && own.into_iter().zip(read).all(|it| it.0 == it.1 || WITHOUT_TAILS.contains(&it))
+}
+
+/// Whether `read` is one end of `written`, and the page's own word reads as that end with something else.
+/// A tooltip or a menu then covers the rest in both pictures.
+pub(crate) fn is_covered_alike(written: &str, read: &str, read_in_page: &str) -> bool {
+    let [own, read, in_page] = [written, read, read_in_page].map(folded);
+    let has_end = |has: fn(&[char], &[char]) -> bool| has(&own, &read) && has(&in_page, &read);
+    (4..own.len()).contains(&read.len())
+        && shared_share(written, read_in_page) < 0.9
+        && !written.contains(char::is_numeric)
+        && (has_end(<[char]>::starts_with) || has_end(<[char]>::ends_with))
+}
+
 /// Whether `written` is a letter and a digit, and `read` has a small letter for the digit. Such a digit is
 /// often a subscript, as in the buttons for headings.
 pub(crate) fn reads_an_index_as_a_letter(written: &str, read: &str) -> bool {
@@ -277,6 +302,24 @@ mod tests {
         assert_eq!(corrected("118n", "I58n"), ["I18n"]);
         assert_eq!(corrected("Sold", "Said"), ["Sold"]);
         assert_eq!(corrected("$12", "$99"), ["$12"]);
+    }
+
+    #[test]
+    fn a_long_word_may_lose_a_tail_but_not_gain_one() {
+        assert!(loses_a_tail("Paragraph", "Paragrapn") && loses_a_tail("hash_key", "hash kev"));
+        assert!(!loses_a_tail("Paragrapn", "Paragraph") && !loses_a_tail("hot", "not"));
+    }
+
+    #[test]
+    fn a_word_is_covered_only_if_the_page_does_not_show_it_whole() {
+        assert!(is_covered_alike("Organizations", "nizations", "hte fanizations"));
+        assert!(!is_covered_alike("Unsubscribe", "subscribe", "Unsubscribe"));
+    }
+
+    #[test]
+    fn only_a_digit_after_a_letter_is_an_index() {
+        assert!(reads_an_index_as_a_letter("H2", "Hz"));
+        assert!(!reads_an_index_as_a_letter("H2", "H3") && !reads_an_index_as_a_letter("12", "1s"));
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use super::Renderings;
 use super::text::MARKED;
 use crate::bounds::{Bounds, BoxIndex};
+use crate::capture::{Capture, Element};
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind, Part};
 
@@ -63,16 +64,18 @@ pub(super) fn check(renderings: &Renderings) -> Vec<Fault> {
             && (page.elements[**element].outlined || asks() && !is_like_neighbour())
             && looks_like_a_field(renderings, &index, **element, own)
     };
-    let fields: Vec<(&usize, &Vec<usize>)> = words.iter().filter(is_field).collect();
-    let part = |(element, _): &(&usize, &Vec<usize>)| {
-        Part::new(
-            page.elements[**element].bounds,
-            page.elements[**element].bounds,
-            &page.elements[**element].selector,
-        )
+    let mut fields: Vec<usize> = words.iter().filter(is_field).map(|it| *it.0).collect();
+    for element in bare_placeholders(page).filter(|&it| !in_control[it]) {
+        if !page.ancestors(Some(element)).any(|it| fields.contains(&it)) {
+            fields.push(element);
+        }
+    }
+    let part = |&element: &usize| {
+        let Element { bounds, selector, .. } = &page.elements[element];
+        Part::new(*bounds, *bounds, selector)
     };
     let message = |first: usize| {
-        let element = &page.elements[*fields[first].0];
+        let element = &page.elements[fields[first]];
         let (place, around) = (renderings.place(element.bounds), renderings.around(element.bounds));
         format!(
             "The box at {place}{around} looks like a text field, but nobody can type into this <{}>. Use an <input>, a <select> or a <button>",
@@ -80,6 +83,28 @@ pub(super) fn check(renderings: &Renderings) -> Vec<Fault> {
         )
     };
     Fault::for_each(Kind::FakeControl, fields.iter().map(part).collect(), message)
+}
+
+/// The elements that say only "Search…" or the like, and have no control under that text. Whatever box
+/// they lie in, that is a placeholder.
+fn bare_placeholders(page: &Capture) -> impl Iterator<Item = usize> {
+    const MOST_WORDS: usize = 6;
+    let all: Vec<usize> = (0..page.words.len()).collect();
+    let is_placeholder = |words: &&[usize]| {
+        let said = page.text(words).to_lowercase();
+        let Some(said) = said.strip_suffix("...").or(said.strip_suffix('…')) else {
+            return false;
+        };
+        let is_over =
+            |it: &Element| it.control && it.bounds.holds_centre_of(page.words[words[0]].bounds);
+        said.split(' ').next() == Some(PROMPTS[0])
+            && words.len() <= MOST_WORDS
+            && page.is_whole_block(words)
+            && !page.elements.iter().any(is_over)
+    };
+    let texts = all.chunk_by(|&a, &b| page.words[a].holder == page.words[b].holder);
+    let found = texts.filter(is_placeholder).filter_map(|it| page.holder(it[0]).element);
+    found.collect::<Vec<_>>().into_iter()
 }
 
 /// A field has one short text at its left, or none. That text is a prompt, or there is a label:

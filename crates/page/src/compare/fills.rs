@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Renderings;
+use super::slight::REPEATED;
 use crate::bounds::Bounds;
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind, Part};
@@ -17,6 +18,9 @@ const TINTED: u8 = 10;
 /// Of 255. At the same brightness, a duller colour is a shade of a vivid one too.
 const SAME_BRIGHTNESS: f32 = 24.0;
 
+/// The most by which a small fill differs and is hardly seen: of 255, and that times its area in CSS pixels.
+const FAINT: (u8, i32) = (14, 15_000);
+
 /// Whether two vivid colours are near enough to be one colour that was picked by eye.
 pub(super) fn is_other_shade(a: Colour, b: Colour) -> bool {
     let is_vivid = a.chroma().min(b.chroma()) >= VIVID
@@ -27,12 +31,16 @@ pub(super) fn is_other_shade(a: Colour, b: Colour) -> bool {
     is_vivid && (a.distance(b) <= OTHER_SHADE || is_as_bright) && !a.has_other_name(b)
 }
 
-/// Whether two vivid colours look the same unless they lie side by side. A page whose colours were picked
+/// Whether two colours look the same unless they lie side by side. A page whose colours were picked
 /// from a Display P3 screenshot without its profile is off by this much.
 pub(super) fn looks_alike(a: Colour, b: Colour) -> bool {
     /// In Oklab. Neighbouring steps of Tailwind's palette are 0.06 or more apart.
     const ALIKE: f32 = 0.05;
-    a.chroma().min(b.chroma()) >= VIVID && a.perceived_distance(b) <= ALIKE
+    /// Of 255. Duller colours are told apart by less, as a pale panel is from white.
+    const COLOURED: u8 = 48;
+    let chroma = a.chroma().min(b.chroma());
+    chroma >= COLOURED
+        && a.perceived_distance(b) <= ALIKE * f32::from(chroma.min(VIVID)) / f32::from(VIVID)
 }
 
 /// Whether a fill is only another shade on small shapes or in a chart, or differs only in the details of logos.
@@ -47,7 +55,15 @@ pub(super) fn is_slight(renderings: &Renderings, colours: [Colour; 2], parts: &[
     let is_paler = wanted.chroma().min(seen.chroma()) >= TINTED
         && wanted.has_hue_of(seen)
         && wanted.distance(seen) <= OTHER_SHADE / 2;
+    let is_faint = |it: &Part| {
+        let (apart, side) = (wanted.distance(seen), |it: i32| renderings.page.css(it));
+        apart <= FAINT.0
+            && side(it.source.width()) * side(it.source.height()) * i32::from(apart) <= FAINT.1
+    };
     looks_alike(wanted, seen)
+        || parts.len() < REPEATED
+            && !renderings.is_other_tint(wanted, seen)
+            && parts.iter().all(is_faint)
         || parts.iter().all(|it| {
             let is_in_drawing = renderings.drawing_around(it.render).is_some();
             let is_drawn = renderings.is_detail_of_logo(it.render)

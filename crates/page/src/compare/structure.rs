@@ -77,47 +77,50 @@ fn pinned(renderings: &Renderings) -> Option<Fault> {
     )))
 }
 
-/// The holders of the short texts along the bottom and the two sides of each SVG chart, and around each
-/// dial. Their places are data, so they belong at coordinates, and on a page of charts they are most of the text.
+/// A text in an SVG: its holder, its box, its number of characters, and whether one is a digit.
+type Label = (usize, Bounds, usize, bool);
+
+/// Whether the texts of an SVG are the ticks, titles and legend of a chart or a dial: short, mostly
+/// numbers, and around a middle that is nearly free of them.
+fn is_labelled_at_rim(page: &Capture, frame: Bounds, texts: &[Label]) -> bool {
+    /// In characters.
+    const LONGEST_TITLE: usize = 40;
+    let middle = frame.grow(-frame.width() / 3, -frame.height() / 3);
+    let count = |test: &dyn Fn(&&Label) -> bool| texts.iter().filter(test).count();
+    2 * count(&|it| it.3) >= texts.len()
+        && 6 * count(&|it| middle.holds_centre_of(it.1)) <= texts.len()
+        && texts.iter().all(|it| it.2 <= LONGEST_TITLE)
+        && 10 * frame.area() <= 9 * Bounds::of(&page.render).area()
+}
+
+/// The holders of the short texts along the bottom and the two sides of each SVG chart, and of all
+/// texts of one that has its middle free. Their places are data, so they belong at coordinates, and on a page of charts they are most of the text.
 fn axis_labels(page: &Capture) -> BTreeSet<usize> {
     /// In characters.
     const LONGEST_LABEL: usize = 20;
-    const LONGEST_ON_DIAL: usize = 4;
     const FEWEST_LABELS: usize = 3;
-    const FEWEST_ON_DIAL: usize = 4;
     /// How many times as tall as a label a chart is at least.
     const LOWEST_CHART: i32 = 6;
-    let mut charts: BTreeMap<usize, Vec<(usize, Bounds, usize)>> = BTreeMap::new();
+    let mut charts: BTreeMap<usize, Vec<Label>> = BTreeMap::new();
     for words in page.words.chunk_by(|a, b| a.holder == b.holder) {
         let holder = words[0].holder;
         let svg = page.holders[holder].element.filter(|&it| page.elements[it].tag == "svg");
         if let Some((svg, bounds)) = svg.zip(Bounds::around(words.iter().map(|it| it.bounds))) {
             let length = words.iter().map(|it| it.text.chars().count()).sum();
-            charts.entry(svg).or_default().push((holder, bounds, length));
+            let has_digit = words.iter().any(|it| it.text.contains(char::is_numeric));
+            charts.entry(svg).or_default().push((holder, bounds, length, has_digit));
         }
     }
     let mut labels = BTreeSet::new();
     for (svg, texts) in charts {
         let boxes = || texts.iter().map(|it| it.1);
-        let is_label = |it: &&(usize, Bounds, usize)| {
+        let is_label = |it: &&Label| {
             it.2 <= LONGEST_LABEL
                 && LOWEST_CHART * it.1.height() <= page.elements[svg].bounds.height()
         };
-        let frame = page.elements[svg].bounds;
-        let radius = |it: Bounds| {
-            (it.centre() - frame.centre()).pow(2) + (it.middle() - frame.middle()).pow(2)
-        };
-        let mut rim: Vec<_> =
-            texts.iter().filter(is_label).filter(|it| it.2 <= LONGEST_ON_DIAL).collect();
-        rim.sort_by_key(|it| radius(it.1));
-        let is_on_circle = |a: &&(usize, Bounds, usize), b: &&(usize, Bounds, usize)| {
-            radius(b.1).isqrt() - radius(a.1).isqrt() <= a.1.height() / 2
-        };
-        let is_dial = |it: &&[&(usize, Bounds, usize)]| {
-            let [inner, outer] = [it[0], it[it.len() - 1]].map(|it| radius(it.1).isqrt());
-            it.len() >= FEWEST_ON_DIAL && 8 * (outer - inner) <= outer
-        };
-        labels.extend(rim.chunk_by(is_on_circle).filter(is_dial).flatten().map(|it| it.0));
+        if is_labelled_at_rim(page, page.elements[svg].bounds, &texts) {
+            labels.extend(texts.iter().map(|it| it.0));
+        }
         let outermost = [
             (boxes().max_by_key(|it| it.bottom), Bounds::gap_down as fn(_, _) -> _),
             (boxes().min_by_key(|it| it.centre()), Bounds::gap_across),
@@ -125,9 +128,7 @@ fn axis_labels(page: &Capture) -> BTreeSet<usize> {
         ];
         for (last, gap) in outermost {
             // The first label along the bottom may lie further out than those along the side.
-            let is_in_line = |it: &&(usize, Bounds, usize)| {
-                last.is_some_and(|last| gap(last, it.1) < it.1.height())
-            };
+            let is_in_line = |it: &&Label| last.is_some_and(|last| gap(last, it.1) < it.1.height());
             let axis: Vec<usize> =
                 texts.iter().filter(is_label).filter(is_in_line).map(|it| it.0).collect();
             if axis.len() >= FEWEST_LABELS {

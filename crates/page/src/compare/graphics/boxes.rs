@@ -223,9 +223,11 @@ fn other_size(sides: &Sides, element: &Element, moved: [i32; 2], is_width: bool)
             sheet.px(GAUGE.0).max(track.unwrap_or_default().width() / sides.shrink * GAUGE.1 / 100)
         }
         Match::Layout => {
+            let by_font = sides.text_slack(render, is_width)?;
+            let is_one_of_grid = is_width && has_sibling_as_wide(sides, element, source.width());
             sheet.px(fixed)
                 + extent(source, is_width) * percent / 100
-                + sides.text_slack(render, is_width)?
+                + if is_one_of_grid { 0 } else { by_font }
         }
     };
     let is_other = (moved[1] - moved[0]).abs() > allowed && !source.is_empty();
@@ -247,6 +249,15 @@ fn other_size(sides: &Sides, element: &Element, moved: [i32; 2], is_width: bool)
         && render.height() < sheet.px(2 * SMALLEST)
         && source.bottom.max(bottom) >= sides.theirs.sheet.bounds().bottom - sheet.px(2);
     (is_other && !is_mark && !is_cut && !is_refuted()).then_some(source)
+}
+
+/// Whether a like element beside one has the width that it should have itself. No font sets that width.
+fn has_sibling_as_wide(sides: &Sides, element: &Element, width: i32) -> bool {
+    sides.renderings.page.elements.iter().any(|it| {
+        (it.parent, &it.tag) == (element.parent, &element.tag)
+            && it.bounds.same_row(element.bounds)
+            && (it.bounds.width() / sides.shrink - width).abs() <= 2
+    })
 }
 
 /// Whether a box of the screenshot holds the text of an element, and no neighbour's. Among like boxes,
@@ -368,6 +379,7 @@ fn strays(sides: &Sides, pairing: &Pairing, resized: &[Resized]) -> Vec<Fault> {
         sides.is_far(seen.track.shift_of(0, link.miss), seen.track.bounds())
             && wanted.track.length() >= sheet.px(SHORTEST_STRAY)
             && wanted.profile.strength() >= 12
+            && wanted.track.bounds().top < sheet.bounds().bottom - sheet.px(4)
             && !sides.has_like_of(&sides.theirs, wanted)
             && !sides.has_like_of(&sides.ours, seen)
             && !resized.iter().any(|it| {

@@ -217,7 +217,7 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
             };
             is_rare && !parts.iter().any(is_input)
         }
-        Difference::Placeholder => parts.len() == 1,
+        Difference::Placeholder => is_rare,
         Difference::Round(_)
         | Difference::Mirrored
         | Difference::Shadow(_)

@@ -112,9 +112,11 @@ pub(super) fn check(
         let unlikeness = wanted.unlikeness(seen);
         // One drawing that stands for several different icons is a placeholder.
         let stood_for = || {
-            let copies =
-                icons.iter().map(|it| &it.2).filter(|it| it.1.unlikeness(seen) <= SAME_DRAWING);
-            copies.map(|it| &it.0)
+            let copies = icons.iter().filter(|it| {
+                let sizes = [Bounds::width, Bounds::height].map(|side| side(it.1) - side(*render));
+                it.2.1.unlikeness(seen) <= SAME_DRAWING && sizes.iter().all(|by| by.abs() <= 1)
+            });
+            copies.map(|it| &it.2.0)
         };
         let is_reused = || stood_for().any(|it| it.unlikeness(wanted) > 4.0 * SAME_DRAWING);
         // Round icons are all much like a ring, but three of them differ from each other all the same.

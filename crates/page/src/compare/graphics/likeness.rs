@@ -64,8 +64,11 @@ pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Diffe
             && share(&sides.theirs.sheet, wanted, ink).min(share(&sides.ours.sheet, seen, ink))
                 >= 0.35
     };
+    // The thin strokes of an asterisk or a bracket take the colours of the screen's subpixels.
+    let is_punctuation = is_glyph && sides.words_at(seen).all(|it| it.text.is_ascii());
     if is_plain
         && is_alike_in_size
+        && !is_punctuation
         && (apart > TINT * limit
             || !is_glyph
                 && !is_thinner

@@ -17,6 +17,7 @@ mod overlay;
 mod pairing;
 mod patches;
 mod pointer;
+mod salience;
 mod sections;
 mod shadow;
 mod sheet;
@@ -156,6 +157,7 @@ pub(super) fn check(renderings: &Renderings, text: &Text) -> Graphics {
         parts.any(|it| it.source.grow(4, 4).touches(part.source) || it.render.touches(part.render))
     };
     faults.extend(tints::check(&sides, &is_told));
+    faults.iter_mut().for_each(|it| it.is_slight = it.is_slight || sides.has_little_ink(it));
     let is_long = |edge: &Edge| {
         edge.track.length() >= sides.theirs.sheet.px(40) && edge.profile.calm == [true; 2]
     };

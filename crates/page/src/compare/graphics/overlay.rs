@@ -1,8 +1,9 @@
 //! Confirms a finding about a mark by laying the two pictures over each other. A mark can be joined to
 //! its neighbour or taken for text in one sheet only, and still be there in both.
 
+use image::RgbImage;
+
 use super::marks::Mark;
-use super::sheet::Sheet;
 use super::{Side, Sides};
 use crate::bounds::{Bounds, Shift};
 use crate::colour::Colour;
@@ -43,12 +44,13 @@ impl Sides<'_> {
                 text.iter().any(|it| it.contains(at))
                     && its_text.iter().any(|it| it.touches(at.grow(1, 1)))
             };
-            let strays = area.points().filter(|&(x, y)| {
-                let there = (x + shift.x, y + shift.y);
-                let misfit =
-                    misfit(own, (x, y), theirs, there).max(misfit(theirs, there, own, (x, y)));
-                misfit > tolerance && !is_text(Bounds::pixel(x, y))
-            });
+            let strays =
+                area.points().filter(|&(x, y)| {
+                    let there = (x + shift.x, y + shift.y);
+                    let misfit = misfit(&own.with_text, (x, y), &theirs.with_text, there)
+                        .max(misfit(&theirs.with_text, there, &own.with_text, (x, y)));
+                    misfit > tolerance && !is_text(Bounds::pixel(x, y))
+                });
             strays.take(allowed + 1).count() <= allowed
         };
         let around = |shift: Shift| {
@@ -71,8 +73,9 @@ impl Sides<'_> {
         let allowed = (area.area() / STRAYS.1) as usize / 4;
         let fits = |(across, down): (i32, i32)| {
             let sample = area.points().filter(|(x, y)| x % 2 == 0 && y % 2 == 0);
-            let strays = sample
-                .filter(|&(x, y)| misfit(own, (x, y), theirs, (x + across, y + down)) > ALIKE);
+            let strays = sample.filter(|&(x, y)| {
+                misfit(&own.with_text, (x, y), &theirs.with_text, (x + across, y + down)) > ALIKE
+            });
             strays.take(allowed + 1).count() <= allowed
         };
         let Shift { x, y } = self.ours.drift.leeway(picture).likeliest;
@@ -98,11 +101,16 @@ impl Sides<'_> {
 }
 
 /// Of 255: how far a pixel of one picture is from all the colours around a point of the other.
-fn misfit(own: &Sheet, (x, y): (i32, i32), other: &Sheet, there: (i32, i32)) -> u8 {
-    let colour = Colour::at(&own.with_text, x, y);
+pub(super) fn misfit(
+    own: &RgbImage,
+    (x, y): (i32, i32),
+    other: &RgbImage,
+    there: (i32, i32),
+) -> u8 {
+    let colour = Colour::at(own, x, y);
     let (mut least, mut most) = ([u8::MAX; 3], [0; 3]);
     for (x, y) in Bounds::pixel(there.0, there.1).grow(1, 1).points() {
-        let near = Colour::at(&other.with_text, x, y).0;
+        let near = Colour::at(other, x, y).0;
         least = [0, 1, 2].map(|c| least[c].min(near[c]));
         most = [0, 1, 2].map(|c| most[c].max(near[c]));
     }

@@ -345,7 +345,12 @@ fn panels(sides: &Sides, suspects: &[Suspect], known: &[Fault]) -> Vec<Fault> {
                 sides.renderings.around(render)
             )
         };
-        let is_slight = fills::is_slight(sides.renderings, [wanted, seen], &parts);
+        let is_slight = fills::is_slight(sides.renderings, [wanted, seen], &parts)
+            || is_partial
+                && fills::is_other_shade(wanted, seen)
+                && parts.iter().all(|it| {
+                    sides.renderings.page.element_at(it.render).is_some_and(|it| it.picture)
+                });
         let faults = Fault::for_each(Kind::Background, parts.clone(), message);
         faults
             .into_iter()

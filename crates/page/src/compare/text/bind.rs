@@ -61,8 +61,12 @@ pub(super) fn bind(renderings: &Renderings) -> (Vec<Stretch>, Drift) {
 
 /// A line, cut where its words are far apart. The texts of two cards or cells may have been read as one.
 fn cells((line, read): (usize, &Line)) -> Vec<Stretch> {
-    let is_near =
-        |a: &ReadWord, b: &ReadWord| a.bounds.gap_across(b.bounds) <= 4 * read.bounds.height();
+    // Tesseract now and then gives a word the box of another, so the gap is that to all before it.
+    let mut right = i32::MIN;
+    let is_near = |a: &ReadWord, b: &ReadWord| {
+        right = right.max(a.bounds.right);
+        b.bounds.left - right <= 4 * read.bounds.height()
+    };
     let mut cells: Vec<Stretch> = Vec::new();
     for words in read.words.chunk_by(is_near).filter(|it| it.len() < read.words.len()) {
         let from = cells.last().map_or(0, |it| it.said.end);

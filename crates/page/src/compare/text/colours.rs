@@ -123,6 +123,14 @@ fn difference(
     let theirs = TextColour::of(&source.pixels, run.source, wanted);
     let ours = TextColour::of(&page.render, run.render, seen);
     let (expected, observed) = (theirs.colour(), ours.colour());
+    // Ink that is stronger than the page's own colour is that of something which lies over the text.
+    let is_covered = page.holders[run.holder].colour.map(Colour).is_some_and(|declared| {
+        observed.distance(seen) > declared.distance(seen).saturating_add(text_limit)
+            && declared.distance(expected) <= text_limit
+    });
+    if is_covered && !run.is_mixed {
+        return None;
+    }
     // Compression and sharpening give thin white or black letters the hue of a coloured ground, or its opposite.
     let are_both = |lumas: RangeInclusive<f32>| {
         [expected, observed].iter().all(|it| lumas.contains(&it.luma()))

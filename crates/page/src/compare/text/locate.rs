@@ -18,6 +18,8 @@ pub(super) const SAME_WORD: f32 = 0.16;
 const LETTER_INK: f32 = 0.38;
 /// The boxes nearest to the expected place that are compared.
 const MOST_CANDIDATES: usize = 14;
+/// In the picture's pixels.
+const LARGE_TYPE: i32 = 24;
 
 /// Words to look for.
 pub(super) struct Wanted<'a> {
@@ -141,7 +143,17 @@ fn candidates(letters: &[Bounds], expected: Bounds) -> Vec<Bounds> {
         let band = row.grow(0, 1 + height / 4);
         let mut words: Vec<Bounds> = Vec::new();
         for &letter in letters.iter().filter(|it| (band.top..band.bottom).contains(&it.middle())) {
-            match words.last_mut().filter(|word| word.gap_across(letter) < (height / 4).max(2)) {
+            // Small print may follow large type at once. It is taller than a comma, and lower than a small letter.
+            let is_small_print = |word: Bounds| {
+                word.height() >= LARGE_TYPE
+                    && (28 * word.height()..45 * word.height()).contains(&(100 * letter.height()))
+                    && 4 * (word.bottom - letter.top) > word.height()
+                    && 4 * (word.bottom - letter.bottom) < word.height()
+            };
+            let goes_on = |word: &&mut Bounds| {
+                word.gap_across(letter) < (height / 4).max(2) && !is_small_print(**word)
+            };
+            match words.last_mut().filter(goes_on) {
                 Some(word) => *word = word.union(letter),
                 None => words.push(letter),
             }

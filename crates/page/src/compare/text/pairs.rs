@@ -155,7 +155,13 @@ pub(super) fn pair(renderings: &Renderings, stretches: &[Stretch], drift: &Drift
             let is_text = confident_length(pair.read(renderings)) > 0
                 || pair.cost <= 2.0 * SAME_WORD
                 || is_other_number;
-            all.extend((is_text || pair.agreement == Agreement::Same).then_some(pair));
+            // OCR cannot read type of two sizes as one line. Each part is then looked for by its shape.
+            let is_garbled =
+                pair.words.windows(2).any(|it| changes_size(&renderings.page, it[0], it[1]))
+                    && pair.read(renderings).iter().any(|it| it.confidence < SURE);
+            all.extend(
+                (is_text && !is_garbled || pair.agreement == Agreement::Same).then_some(pair),
+            );
         }
     }
     all
@@ -343,12 +349,21 @@ fn without_unread(
     sides.find(says_it).filter(|_| !says_it(&written)).unwrap_or(written.clone())
 }
 
-/// Groups words that have no space between them, but for the characters of scripts that use none.
+/// Whether one of two words is a number in far larger type, as a price is before "/month".
+fn changes_size(page: &Capture, a: usize, b: usize) -> bool {
+    [(a, b), (b, a)].into_iter().any(|(large, small)| {
+        page.holder(large).size >= 1.5 * page.holder(small).size
+            && page.words[large].text.contains(char::is_numeric)
+    })
+}
+
+/// Groups words of one size that have no space between them, but for the characters of scripts that use none.
 pub(super) fn tokens<'a>(page: &Capture, words: &'a [usize]) -> impl Iterator<Item = &'a [usize]> {
     words.chunk_by(|&a, &b| {
         let is_unspaced = page.words[b].text.starts_with(crate::spelling::is_unspaced);
         a + 1 == b
             && page.words[b].attached
+            && !changes_size(page, a, b)
             && !(is_unspaced && page.words[b].text.starts_with(counts))
     })
 }

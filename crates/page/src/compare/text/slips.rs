@@ -155,6 +155,20 @@ pub(super) fn blurs_a_comma(renderings: &Renderings, pair: &Pair, said: &str) ->
         && renderings.page.text(&pair.words).replace(',', ".") == said.replace(',', ".")
 }
 
+/// Whether `said` has a point for the page's comma, and the comma's tail hangs out of the box that was read.
+pub(super) fn leaves_out_a_comma(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
+    let (pixels, word) = (&renderings.source.pixels, pair.source);
+    let below = Bounds { top: word.bottom + 1, bottom: word.bottom + 2, ..word };
+    let (paper, live) = (Colour::behind(pixels, word), renderings.page.text(&pair.words));
+    let least = paper.contrast(pixels, word) / 2;
+    let is_inked = |&(x, y): &(i32, i32)| Colour::at(pixels, x, y).distance(paper) >= least;
+    let commas = live.matches(',').count();
+    live.replace(',', ".") == said.replace(',', ".")
+        && said.matches(',').count() < commas
+        && (1..=commas * word.height() as usize / 4)
+            .contains(&below.points().filter(is_inked).count())
+}
+
 /// Whether `said` is the page's word with a character or two more, where an upright line runs past the
 /// word. The axis of a chart and its tick read as a 1 or a 4.
 pub(super) fn takes_in_axis(renderings: &Renderings, pair: &Pair, said: &str) -> bool {

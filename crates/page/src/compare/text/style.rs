@@ -19,6 +19,11 @@ const EXACT_SIZE: f32 = 0.06;
 const LAYOUT_SIZE: f32 = 0.15;
 /// How far the weight of strokes may differ, as a logarithm. Medium is within it of both regular and bold.
 const WEIGHT: f32 = 0.3;
+/// How much heavier medium may measure than regular. That holds in small labels, and where the page asks for
+/// a medium that its font lacks.
+const MEDIUM: f32 = 0.37;
+/// In CSS pixels.
+const SMALL_LABEL: f32 = 12.5;
 /// As a logarithm: the step from regular to bold in a family such as DejaVu. Arial's is 0.45.
 const HEAVY_BOLD: f32 = 0.55;
 /// The difference in slant between upright and italic letters is 0.07 or more.
@@ -292,6 +297,9 @@ fn letter_differences(
         |it: Ratios| excused(it.weight, usual.weight, 0.15 * (14.0 / holder.size).min(1.0));
     // The other weight must be the closer one. Some families have a heavy bold and nothing between.
     let limit = WEIGHT.max(holder.bold_step.min(0.7) * 0.62);
+    let may_be_medium =
+        holder.weight == 500.0 || holder.weight < 500.0 && holder.size < SMALL_LABEL;
+    let limit = if may_be_medium && !is_exact { limit.max(MEDIUM) } else { limit };
     let with_kind =
         Some(weight(kind)).filter(|by| by.abs() > limit * kind.noise() && weight(own) / by > 0.6);
     let weight = off(&weight, limit).or(with_kind).map(|by| by > 0.0).filter(can_be_so);
@@ -355,7 +363,7 @@ fn describe(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> V
                 holder.weight
             ),
             Difference::Weight(false) => format!(
-                "is too light: yours has the weight {}, and the reference looks bold",
+                "is too light: yours has the weight {}, and the reference looks bold or semibold",
                 holder.weight
             ),
             Difference::Slant(true) => "is italic in yours, and upright in the reference".into(),

@@ -14,9 +14,9 @@ use crate::fault::{Fault, Kind, Part};
 use crate::glyphs::Glyphs;
 use crate::reading::{Cutting, Magnification, ReadWord, text_of};
 use crate::spelling::{
-    accents, corrected, flips_a_sign, folded, merges_thin_letters, quoted,
-    reads_an_index_as_a_letter, reads_bars_as_letters, reverses_a_relation, shared_share, skeleton,
-    swaps_digits,
+    accents, corrected, flips_a_sign, folded, is_covered_alike, loses_a_tail, merges_thin_letters,
+    quoted, reads_an_index_as_a_letter, reads_bars_as_letters, reverses_a_relation, shared_share,
+    skeleton, swaps_digits,
 };
 
 /// The gain that a change needs: if both readings are sure of it, if both have it, and otherwise.
@@ -193,6 +193,9 @@ fn verdict(
             || slips::takes_in_symbol(renderings, pair, text)
             || slips::has_unread_end(renderings, pair, text)
             || slips::blurs_a_comma(renderings, pair, text)
+            || slips::leaves_out_a_comma(renderings, pair, text)
+            || !pixels_differ && loses_a_tail(&live, text)
+            || is_covered_alike(&live, text, &text_of(ours))
             || slips::spans_badges(renderings, pair, text)
             || slips::reads_a_neighbour(renderings, pair, text)
             || renderings.mode == Match::Layout
