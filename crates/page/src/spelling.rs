@@ -88,6 +88,13 @@ pub(crate) fn reverses_a_relation(a: &str, b: &str) -> bool {
     matches!((ways(a), ways(b)), ((true, false), (false, true)) | ((false, true), (true, false)))
 }
 
+/// Whether `read` is an address, and `written` has the same letters without its "@".
+pub(crate) fn lacks_the_at_sign(read: &str, written: &str) -> bool {
+    let parts = read.split_once('@');
+    parts.is_some_and(|(name, host)| folded(name).len() >= 2 && host.contains('.'))
+        && !written.contains('@')
+}
+
 /// Whether the texts differ only in a plus for a minus before a digit, as "GMT+1" and "GMT-1" do.
 pub(crate) fn flips_a_sign(a: &str, b: &str) -> bool {
     let signs = |text: &str| -> Vec<bool> {

@@ -104,9 +104,18 @@ impl Drift {
 
     /// Whether the centre of any anchor lies in a box.
     pub(super) fn has_text_in(&self, bounds: Bounds) -> bool {
-        let from = self.anchors.partition_point(|(anchor, _)| anchor.middle() < bounds.top);
-        let level = self.anchors[from..].iter().take_while(|it| it.0.middle() < bounds.bottom);
-        level.into_iter().any(|it| bounds.holds_centre_of(it.0))
+        self.level_with(bounds).any(|it| bounds.holds_centre_of(it.0))
+    }
+
+    /// Whether any anchor on the rows of a box reaches into it.
+    pub(super) fn has_end_of_text_in(&self, bounds: Bounds) -> bool {
+        self.level_with(bounds).any(|it| it.0.gap_across(bounds) < 0)
+    }
+
+    /// The anchors whose middles are on the rows of a box.
+    fn level_with(&self, bounds: Bounds) -> impl Iterator<Item = &(Bounds, Bounds)> {
+        let from = self.anchors.partition_point(|it| it.0.middle() < bounds.top);
+        self.anchors[from..].iter().take_while(move |it| it.0.middle() < bounds.bottom)
     }
 
     /// How many texts are above a level line in one picture and below its counterpart in the other.
@@ -120,9 +129,8 @@ impl Drift {
 
     /// Whether a box has texts on its row, within `reach`, and a shift is further than `slack` from those of all of them.
     pub(super) fn leaves_row(&self, bounds: Bounds, shift: Shift, reach: i32, slack: i32) -> bool {
-        let from = self.anchors.partition_point(|it| it.0.middle() < bounds.top);
-        let level = self.anchors[from..].iter().take_while(|it| it.0.middle() < bounds.bottom);
-        let mut beside = level.filter(|it| it.0.gap_across(bounds) <= reach).peekable();
+        let mut beside =
+            self.level_with(bounds).filter(|it| it.0.gap_across(bounds) <= reach).peekable();
         beside.peek().is_some() && beside.all(|it| (it.0.shift_to(it.1).y - shift.y).abs() > slack)
     }
 

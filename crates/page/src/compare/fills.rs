@@ -19,7 +19,7 @@ const TINTED: u8 = 10;
 const SAME_BRIGHTNESS: f32 = 24.0;
 
 /// The most by which a small fill differs and is hardly seen: of 255, and that times its area in CSS pixels.
-const FAINT: (u8, i32) = (14, 15_000);
+const FAINT: (u8, i32) = (14, 18_000);
 
 /// Whether two vivid colours are near enough to be one colour that was picked by eye.
 pub(super) fn is_other_shade(a: Colour, b: Colour) -> bool {

@@ -25,7 +25,9 @@ use std::sync::Arc;
 
 use self::text::style::Ratios;
 use self::text::wording::{self, Dispute};
-use self::text::{Agreement, Binding, Likeness, Pair, empty_boxes, presence, runs, style, symbols};
+use self::text::{
+    Agreement, Binding, Likeness, Pair, badges, empty_boxes, presence, runs, style, symbols,
+};
 use crate::capture::Capture;
 use crate::colour::Colour;
 use crate::fault::{Fault, Kind};
@@ -160,6 +162,7 @@ impl Comparison {
         faults.extend(empty_boxes::check(&renderings, drift));
         faults.extend(wording::faults(&renderings, pairs));
         faults.extend(symbols::check(&renderings, pairs, drift));
+        faults.extend(badges::check(&renderings, pairs));
         faults.append(&mut presence.faults);
         faults.extend(layout::check(&renderings, &runs, &passages));
         let mut styles = style::check(&renderings, pairs, &runs, &ratios);

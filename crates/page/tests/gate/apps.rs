@@ -35,7 +35,7 @@ async fn what_a_designer_would_refuse_is_named_and_lowers_the_similarity() {
             "background",
             "#dbeafe",
         ),
-        (restyled("#second svg { visibility: hidden }"), "region", r#"beside "Timetable""#),
+        (restyled("#second svg { visibility: hidden }"), "region", r#"before "Timetable""#),
         (restyled(".field { border-color: transparent }"), "region", "border"),
         (restyled(".card { box-shadow: none }"), "region", "shadow"),
         (restyled("nav { background: none }"), "background", "#f4f4f5"),

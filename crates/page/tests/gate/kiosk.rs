@@ -54,7 +54,7 @@ async fn lone_digits_and_small_accents_are_checked() {
                 ("changed_text", r#"The reference reads "7 4 1""#),
                 ("changed_text", r#"The reference reads "0""#),
                 ("fake_control", "div.field"),
-                ("region", r#"beside "Departures"; yours lacks it"#),
+                ("region", r#"after "Departures"; yours lacks it"#),
                 ("region", "line of #f97316"),
                 ("size", "is 160 px wide, and 200 px"),
                 ("region", "has a border of #52525b"),
@@ -63,7 +63,7 @@ async fn lone_digits_and_small_accents_are_checked() {
         (
             second,
             &[
-                ("region", r#"beside "Add a passenger"; yours lacks it"#),
+                ("region", r#"before "Add a passenger"; yours lacks it"#),
                 ("region", "i.divider"),
                 ("colour", "#ef4444"),
                 ("size", r#"The rows from "Adults" to "School pass" take 266 px, and 212 px"#),

@@ -3,10 +3,12 @@
 mod apps;
 mod cheats;
 mod defects;
+mod drafts;
 mod examples;
 mod kiosk;
 mod ledger;
 mod monitor;
+mod plans;
 #[cfg(feature = "shared-data")]
 mod real_apps;
 mod roster;

@@ -3,6 +3,7 @@
 use super::drawing::Drawing;
 use super::icons::OTHER_THING;
 use super::likeness::Difference;
+use super::marks::Mark;
 use super::{Side, Sides};
 use crate::bounds::{Bounds, BoxIndex};
 use crate::colour::Colour;
@@ -12,6 +13,8 @@ use crate::fault::{Fault, Kind, Part};
 /// In CSS pixels: the largest speck, and the largest icon.
 const SPECK: i32 = 6;
 const ICON: i32 = 24;
+/// Of 255: the most by which a small tile stands out, and is hardly missed.
+const FAINT_TILE: u8 = 12;
 
 /// `found` has each difference with its boxes in the screenshot's sheet and in the page's.
 pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds)>) -> Vec<Fault> {
@@ -26,7 +29,9 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
     let index = BoxIndex::new(frames.iter().map(|it| it.1));
     found.retain(|own| {
         !index.touching(own.1).any(|it| {
-            frames[it].0 == own.0 && frames[it].1 != own.1 && frames[it].1.contains(own.1)
+            let is_alike = frames[it].0 == own.0
+                || matches!((frames[it].0, own.0), (Difference::Missing, Difference::Elsewhere(_)));
+            is_alike && frames[it].1 != own.1 && frames[it].1.contains(own.1)
         })
     });
     let same_cause = |a: Difference, b: Difference| match (a, b) {
@@ -58,10 +63,20 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
             let (place, beside) =
                 (renderings.place(source), around.unwrap_or_else(|| renderings.beside(render)));
             match difference {
-                Difference::Missing => format!(
-                    "The reference has an icon or a small shape of {} at {place}{}; yours lacks it",
+                Difference::Missing if is_bare_frame(sides, &parts[first]) => format!(
+                    "The reference has a border or a fill of {} at {place}{}; yours has only what is inside it",
                     renderings.size(source),
-                    sides.by_text_beside(source)
+                    sides.by_text_beside(&parts[first])
+                ),
+                Difference::Missing => format!(
+                    "The reference has {} of {} at {place}{}; yours lacks it",
+                    if may_be_text(sides, source) {
+                        "a short text or an icon"
+                    } else {
+                        "an icon or a small shape"
+                    },
+                    renderings.size(source),
+                    sides.by_text_beside(&parts[first])
                 ),
                 Difference::Elsewhere(_) => format!(
                     "The reference has an icon or a small shape of {} at {place}, where yours has none. If the one at {}{beside} stands for it, move that",
@@ -96,6 +111,10 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
                     let (wanted, seen) = if is_round { (round, square) } else { (square, round) };
                     format!("The reference has {wanted} at {place}{beside}; yours has {seen}")
                 }
+                Difference::Blank => format!(
+                    "The shape of {} at {place}{beside} has a symbol on it in the reference; yours is blank",
+                    renderings.size(source)
+                ),
                 Difference::Mirrored => format!(
                     "The icon at {place}{beside} points the other way in yours than in the reference"
                 ),
@@ -122,11 +141,7 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
             _ => Kind::Region,
         };
         let placed = parts.iter().map(|part| Part {
-            label: format!(
-                "at {}{}",
-                renderings.place(part.source),
-                sides.by_text_beside(part.source)
-            ),
+            label: format!("at {}{}", renderings.place(part.source), sides.by_text_beside(part)),
             ..part.clone()
         });
         let is_slight = is_slight(sides, difference, &parts);
@@ -149,13 +164,34 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
     groups.into_iter().flat_map(faults).collect()
 }
 
+/// The mark that has a box of its picture.
+fn mark_at<'a>(sides: &Sides, side: &'a Side, bounds: Bounds) -> Option<&'a Mark> {
+    let own = bounds.shrunk(sides.shrink);
+    side.marks_in(own).map(|it| &side.marks[it]).find(|it| it.bounds == own)
+}
+
+/// Whether a mark of the screenshot is low and wide, and was read as two characters or more.
+fn may_be_text(sides: &Sides, source: Bounds) -> bool {
+    let lines = sides.lines.touching(source).map(|it| &sides.renderings.reading.lines[it]);
+    let mut words = lines.flat_map(|it| &it.words).filter(|it| it.bounds.holds_centre_of(source));
+    5 * source.width() >= 6 * source.height()
+        && sides.renderings.page.css(source.height()) <= ICON * 2 / 3
+        && words.any(|it| it.length() >= 2 && it.confidence >= 50)
+}
+
+/// Whether a part of the screenshot is a frame, and the page has the text or the icon that it holds.
+fn is_bare_frame(sides: &Sides, part: &Part) -> bool {
+    let inside = part.render.shrunk(sides.shrink);
+    let mut marks = sides.ours.marks_in(inside).map(|it| sides.ours.marks[it].bounds);
+    mark_at(sides, &sides.theirs, part.source).is_some_and(|it| it.is_frame)
+        && (marks.any(|it| inside.grow(-2, -2).contains(it))
+            || sides.text.runs.iter().any(|it| part.source.contains(it.source)))
+}
+
 /// Whether the two marks of a part have other proportions or outlines, whatever their size and colour.
 fn is_other_thing(sides: &Sides, part: &Part) -> bool {
-    let drawing = |side: &Side, bounds: Bounds| {
-        let own = bounds.shrunk(sides.shrink);
-        let mark = side.marks_in(own).map(|it| &side.marks[it]).find(|it| it.bounds == own)?;
-        Some(Drawing::of(&side.sheet, mark))
-    };
+    let drawing =
+        |side: &Side, bounds: Bounds| Some(Drawing::of(&side.sheet, mark_at(sides, side, bounds)?));
     let aspect = |it: Bounds| it.width() as f32 / it.height() as f32;
     let drawings = drawing(&sides.theirs, part.source).zip(drawing(&sides.ours, part.render));
     (aspect(part.source) / aspect(part.render)).ln().abs() > 0.45
@@ -195,7 +231,12 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
                     2 * it.render.area() <= icon.area() && sides.theirs.marks_in(own).any(is_other)
                 })
             };
-            is_rare && all(&|it| is_speck(it) || is_stroke(it))
+            let is_faint_tile = |it: &Part| {
+                let mark = mark_at(sides, &sides.theirs, it.source);
+                mark.is_some_and(|it| it.outline(&sides.theirs.sheet) <= FAINT_TILE)
+                    && is_bare_frame(sides, it)
+            };
+            is_rare && all(&|it| is_speck(it) || is_stroke(it) || is_faint_tile(it))
         }
         Difference::Colour(wanted, seen) => {
             // A logo or an avatar has several colours, and either picture may have more of one.
@@ -205,7 +246,9 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
             };
             !wanted.is_plainly_other(seen)
                 || parts.iter().all(is_arrow)
-                || parts.iter().all(|it| sides.has_both(it, [wanted, seen]))
+                || parts.iter().all(|it| {
+                    sides.has_both(it, [wanted, seen]) || sides.is_one_of_its_colours(it, seen)
+                })
         }
         Difference::Size(wanted, seen) => {
             all(&|it| is_within(it.source, ICON) && wanted.max(seen) < 2 * wanted.min(seen))
@@ -218,6 +261,7 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
             is_rare && !parts.iter().any(is_input)
         }
         Difference::Placeholder => is_rare,
+        Difference::Blank => parts.iter().all(|it| renderings.is_in_logo(it.render)) && is_rare,
         Difference::Round(_)
         | Difference::Mirrored
         | Difference::Shadow(_)

@@ -177,6 +177,14 @@ fn is_in_photograph(sides: &Sides, mark: &Mark) -> bool {
         && !renderings.is_in_logo(bounds)
 }
 
+/// Whether a mark lies in a frame that has the size of the other sheet's mark, which then stands for the frame.
+fn has_frame_like(side: &Side, mark: &Mark, other: &Mark) -> bool {
+    side.marks_in(mark.bounds).map(|it| &side.marks[it]).any(|it| {
+        it.bounds.grow(-2, -2).contains(mark.bounds)
+            && 8 * (it.size() - other.size()).abs() <= it.size()
+    })
+}
+
 /// Whether a mark is too small to be another drawing of a larger one, as a check box is for a switch.
 fn is_dwarfed(small: &Mark, large: &Mark) -> bool {
     7 * small.size() < 3 * large.size()
@@ -259,6 +267,7 @@ fn pair_up(sides: &Sides, partners: &mut [Vec<Option<usize>>; 2], strays: bool) 
             if miss.x.abs().max(miss.y.abs()) <= reach
                 && is_comparable
                 && !changes_row()
+                && !has_frame_like(theirs, wanted, seen)
                 && (!strays || is_alike())
             {
                 let off = ((shift.x - leeway.likeliest.x).abs()

@@ -5,6 +5,7 @@ use super::Sides;
 use crate::bounds::Bounds;
 use crate::compare::naming::LABEL;
 use crate::compare::text::runs::Run;
+use crate::fault::Part;
 
 /// In CSS pixels: how far above or below a line a text still names it.
 const FURTHEST: i32 = 80;
@@ -15,9 +16,20 @@ impl Sides<'_> {
     }
 
     /// Where a small shape lies, after a space. It is empty if no text is on its row.
-    pub(super) fn by_text_beside(&self, source: Bounds) -> String {
+    pub(super) fn by_text_beside(&self, part: &Part) -> String {
+        let (page, source) = (&self.renderings.page, part.source);
         let row = Bounds { left: 0, right: self.renderings.source.bounds().right, ..source };
-        let nearest = self.texts_in(row).min_by_key(|it| it.source.gap_across(source));
+        // The nearest text may be that of the next column. The page's own boxes tell which is in its row.
+        let room = |run: &Run| {
+            let mut around =
+                page.ancestors(page.holders[run.holder].element).map(|it| page.elements[it].bounds);
+            around.find(|it| it.gap_across(part.render) < 0).map_or(i32::MAX, Bounds::width)
+        };
+        let rank = |run: &&Run| {
+            let gap = run.source.gap_across(source);
+            (if gap <= page.px(LABEL / 2) { 0 } else { room(run) }, gap)
+        };
+        let nearest = self.texts_in(row).min_by_key(rank);
         let name = |run: &Run| {
             let way = match run.source.gap_across(source) {
                 _ if source.holds_centre_of(run.source) => "around",

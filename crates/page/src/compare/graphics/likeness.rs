@@ -23,6 +23,8 @@ pub(super) enum Difference {
     Placeholder,
     /// A radio button for a check box or the reverse. Whether the screenshot's is the round one.
     Round(bool),
+    /// The page has the disc or tile, without the symbol on it.
+    Blank,
     /// It is the mirror image.
     Mirrored,
     Shadow(Shadow),
@@ -66,6 +68,9 @@ pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Diffe
     };
     // The thin strokes of an asterisk or a bracket take the colours of the screen's subpixels.
     let is_punctuation = is_glyph && sides.words_at(seen).all(|it| it.text.is_ascii());
+    if is_alike_in_size && !wanted.is_frame && lacks_symbol(sides, wanted, seen) {
+        return Some(Difference::Blank);
+    }
     if is_plain
         && is_alike_in_size
         && !is_punctuation
@@ -102,6 +107,27 @@ pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Diffe
         && is_whole(&sides.theirs, wanted)
         && is_whole(&sides.ours, seen))
     .then(|| Difference::Size(wanted.size(), seen.size()))
+}
+
+/// Whether the middle of the page's shape is one colour, and the screenshot's has a symbol on that colour.
+/// An avatar or a photograph is not mostly of one colour.
+fn lacks_symbol(sides: &Sides, wanted: &Mark, seen: &Mark) -> bool {
+    /// Of 255: how far a symbol stands out from its fill.
+    const PLAIN: u8 = 80;
+    let (theirs, ours) = (&sides.theirs.sheet.with_text, &sides.ours.sheet.with_text);
+    let core = |it: Bounds| it.grow(-it.width() / 4, -it.height() / 4);
+    let (source, render) = (core(wanted.bounds), core(seen.bounds));
+    let fill = Colour::at(ours, render.centre(), render.middle());
+    let share = |test: &dyn Fn(u8) -> bool| {
+        let found = source.points().filter(|&(x, y)| test(Colour::at(theirs, x, y).distance(fill)));
+        100 * found.count() as i64 / source.area().max(1)
+    };
+    let shorter = wanted.bounds.width().min(wanted.bounds.height());
+    shorter >= sides.theirs.sheet.px(16).max(wanted.size() * 4 / 5)
+        && fill.distance(seen.paper) >= PLAIN
+        && fill.contrast(ours, render) <= 8
+        && share(&|it| it <= 32) >= 40
+        && share(&|it| it >= PLAIN) >= 12
 }
 
 /// If the page has a check box for a radio button or the reverse, whether the screenshot's is the round one.

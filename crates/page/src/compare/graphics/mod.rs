@@ -31,6 +31,7 @@ use self::sheet::Sheet;
 use super::Renderings;
 use super::drift::Drift;
 use super::layout::{EXACT_PX, LAYOUT_PX};
+use super::naming::LABEL;
 use super::similarity::{Tally, nearness};
 use super::text::runs::{Passage, Run, rewrapped_lists};
 use crate::Match;
@@ -271,8 +272,11 @@ impl Sides<'_> {
         } else {
             self.tolerance / 4
         };
+        // What stands apart at the right end of a row stays there, however long the row's text is.
+        let before = Bounds { left: bounds.left - side.sheet.px(LABEL), ..bounds };
+        let is_pushed = is_ours || side.drift.has_end_of_text_in(before);
         bounds.middle() + leeway.most.y.max(0) + margin >= other.bottom
-            || bounds.centre() + leeway.likeliest.x >= other.right
+            || bounds.centre() + if is_pushed { leeway.likeliest.x } else { 0 } >= other.right
     }
 
     /// Whether something of the page's sheet is so far from its place that this alone is a fault.

@@ -134,8 +134,9 @@ fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
     }
     // A bracket or a quote is part of the page's word, and may be no part of the word that was read.
     let there = sides.enlarged(mark.bounds.shift(side.drift.leeway(mark.bounds).likeliest));
+    let is_wide = 3 * mark.bounds.width() >= 2 * mark.size() && mark.size() >= side.sheet.px(10);
+    let is_sign = |it: char| !(counts(it) || is_wide && ".,:;!?()[]".contains(it));
     let has_it = |word: &Word| {
-        let is_sign = |it: char| !counts(it);
         let is_before = there.centre() < word.bounds.centre();
         (if is_before { word.text.starts_with(is_sign) } else { word.text.ends_with(is_sign) })
             && !is_pictogram(&word.text)
@@ -145,7 +146,6 @@ fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
     let mut near = sides.words.touching(there.grow(renderings.source.px(3), 0));
     // The same, by the text that the mark goes on from, wherever the page has that text.
     let goes_on_from = |run: &Run| {
-        let is_sign = |it: char| !counts(it);
         let text = || renderings.page.text(&run.words);
         run.source.same_row(bounds)
             && 2 * run.source.gap_across(bounds) <= run.source.height()

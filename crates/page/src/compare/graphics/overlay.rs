@@ -84,6 +84,15 @@ impl Sides<'_> {
             && shifts.points().filter(|(x, y)| x % 2 == 0 && y % 2 == 0).any(fits)
     }
 
+    /// Whether a part of the screenshot has several vivid colours, and the page's colour is one of them.
+    pub(super) fn is_one_of_its_colours(&self, part: &Part, seen: Colour) -> bool {
+        let pixels =
+            part.source.points().map(|(x, y)| Colour::at(&self.renderings.source.pixels, x, y));
+        let (same, other): (Vec<Colour>, Vec<Colour>) =
+            pixels.filter(|it| it.chroma() > 60).partition(|it| !it.has_other_name(seen));
+        !other.is_empty() && 4 * same.len() >= other.len()
+    }
+
     /// Whether each picture has the other's colour too in a part's box, as where lines of two colours
     /// run close together. `colours` has the screenshot's and the page's.
     pub(super) fn has_both(&self, part: &Part, colours: [Colour; 2]) -> bool {

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::search::{Hit, Stream};
+use super::wording::SURE;
 use super::{neighbours, rowmates};
 use crate::bounds::{Bounds, BoxIndex, Shift};
 use crate::compare::Renderings;
@@ -169,9 +170,14 @@ impl Binder<'_> {
             let stretch = &self.stretches[*index];
             let (sure, length) =
                 (confident_length(self.renderings.said(stretch)), self.letters(stretch).len());
-            let is_spelt_out = length >= NO_ICON && hits.first().is_some_and(|it| it.cost == 0);
-            let is_text = sure >= 3 || length >= DISTINCTIVE || is_spelt_out;
-            let radius = if is_text { radius } else { radius.min(UNSURE_RADIUS) };
+            let is_exact = hits.first().is_some_and(|it| it.cost == 0);
+            let is_sure = self.renderings.said(stretch).iter().all(|it| it.confidence >= SURE);
+            let radius = match length {
+                _ if sure >= 3 || length >= DISTINCTIVE => radius,
+                NO_ICON.. if is_exact => radius,
+                2.. if is_exact && is_sure => radius.min(RADII[2]),
+                _ => radius.min(UNSURE_RADIUS),
+            };
             let expected = drift.near(stretch.bounds);
             for hit in hits.iter().filter(|hit| !best_only || hit.cost == hits[0].cost) {
                 let shift = self.shift(stretch, hit.words.start);

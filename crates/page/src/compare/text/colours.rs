@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use super::Pair;
 use super::runs::Run;
 use super::style::Difference;
 use crate::Match;
@@ -21,6 +22,8 @@ const NOISE: u8 = 14;
 /// Of 255, in brightness.
 const NEARLY_WHITE: RangeInclusive<f32> = 220.0..=256.0;
 const NEARLY_BLACK: RangeInclusive<f32> = 0.0..=56.0;
+/// Of 255: the chroma of a word that is plainly coloured.
+const VIVID: u8 = 90;
 /// The distance between two tints that no rendering explains.
 const OTHER_HUE: f32 = 30.0;
 /// The thinnest strokes of another font reach only this share of their colour.
@@ -62,7 +65,37 @@ pub(super) fn differences(renderings: &Renderings, runs: &[Run]) -> Vec<Option<D
     runs.iter().zip(&found).map(|(run, own)| own.filter(|it| stands(run, it))).collect()
 }
 
-/// How much of the contrast of the page's text the screenshot's has at the median, if there is enough.
+/// The words of a run that have a colour of their own in the screenshot, as a green "12%" has before a grey
+/// "since May", with the difference that this makes.
+pub(super) fn of_single_words(
+    renderings: &Renderings,
+    run: &Run,
+    pairs: &[Pair],
+) -> Vec<(Difference, Run)> {
+    let Renderings { source, page, .. } = renderings;
+    let colour = |image, text: Bounds| {
+        let own = TextColour::of(image, text, Colour::behind(image, text.grow(1, 1)));
+        [own.colour(), own.fullest]
+    };
+    let differs = |pair: &Pair| {
+        let ([wanted, fullest], [seen, _]) =
+            (colour(&source.pixels, pair.source), colour(&page.render, pair.render));
+        let is_vivid = |it: Colour| it.chroma() >= VIVID && it.has_other_name(seen);
+        let word = || Run {
+            words: pair.words.clone(),
+            source: pair.source,
+            render: pair.render,
+            ..run.clone()
+        };
+        (is_vivid(wanted) && is_vivid(fullest) && pair.source.width() >= 2 * pair.source.height())
+            .then(|| (Difference::Text(wanted, seen), word()))
+    };
+    let is_open = run.pairs.len() > 1 && !run.is_mixed;
+    pairs[run.pairs.clone()].iter().filter(|_| is_open).filter_map(differs).collect()
+}
+
+/// How much of the contrast of the page's text the screenshot's has, if there is enough. It is the upper
+/// third that counts, since a hasty page has much text too dark.
 fn usual_strength(renderings: &Renderings, runs: &[Run]) -> Option<f32> {
     const SAMPLE: usize = 48;
     const FEWEST: usize = 6;
@@ -76,7 +109,7 @@ fn usual_strength(renderings: &Renderings, runs: &[Run]) -> Option<f32> {
     };
     let mut ratios: Vec<f32> = runs.iter().step_by(1 + runs.len() / SAMPLE).map(ratio).collect();
     ratios.sort_by(f32::total_cmp);
-    (ratios.len() >= FEWEST).then(|| ratios[ratios.len() / 2])
+    (ratios.len() >= FEWEST).then(|| ratios[ratios.len() * 2 / 3])
 }
 
 /// Each run is judged alone, since one element may stand where the screenshot has several colours.
@@ -113,7 +146,10 @@ fn difference(
         !is_flat(image, text, paper) && 4 * ring.iter().filter(is_like).count() >= ring.len()
     };
     if !is_pictorial && (has_other_tint || gradual.all(is_other)) {
-        if straddles(&source.pixels, run.source, wanted, seen)
+        // Text that the side of a panel cuts off has two backgrounds, and their median is neither.
+        let ring = Colour::ring(&source.pixels, run.source.grow(1, 1));
+        if 4 * ring.iter().filter(|it| it.distance(wanted) <= 24).count() < ring.len()
+            || straddles(&source.pixels, run.source, wanted, seen)
             || straddles(&page.render, run.render, seen, wanted)
         {
             return None;

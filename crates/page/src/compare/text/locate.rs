@@ -142,11 +142,17 @@ fn candidates(letters: &[Bounds], expected: Bounds) -> Vec<Bounds> {
     for row in rows {
         let band = row.grow(0, 1 + height / 4);
         let mut words: Vec<Bounds> = Vec::new();
-        for &letter in letters.iter().filter(|it| (band.top..band.bottom).contains(&it.middle())) {
-            // Small print may follow large type at once. It is taller than a comma, and lower than a small letter.
+        let own: Vec<Bounds> = letters
+            .iter()
+            .copied()
+            .filter(|it| (band.top..band.bottom).contains(&it.middle()))
+            .collect();
+        for (at, &letter) in own.iter().enumerate() {
+            // Small print may follow large type at once. Unlike a comma, it has no large letter after it.
             let is_small_print = |word: Bounds| {
+                let is_small = |it: &Bounds| 100 * it.height() < 45 * word.height();
                 word.height() >= LARGE_TYPE
-                    && (28 * word.height()..45 * word.height()).contains(&(100 * letter.height()))
+                    && own.get(at..at + 2).is_some_and(|it| it.iter().all(is_small))
                     && 4 * (word.bottom - letter.top) > word.height()
                     && 4 * (word.bottom - letter.bottom) < word.height()
             };

@@ -1,5 +1,6 @@
 //! Finds each of the page's words in the screenshot, and compares what they say and how they look.
 
+pub(super) mod badges;
 mod bind;
 mod colours;
 pub(super) mod empty_boxes;

@@ -7,6 +7,7 @@ use super::bind::Stretch;
 use super::search::Hit;
 use crate::bounds::{Bounds, BoxIndex};
 use crate::compare::Renderings;
+use crate::compare::layout::LAYOUT_PX;
 use crate::spelling::{counts, folded};
 
 /// The fewest characters of a text that is bound in this way. OCR reads icons as shorter ones.
@@ -79,7 +80,13 @@ pub(super) fn find(
                 && if way.is_level() {
                     source.same_row(wanted) && render.same_row(seen)
                 } else {
-                    5 * theirs.min(ours) >= 3 * theirs.max(ours)
+                    let sides: [fn(Bounds) -> i32; 3] =
+                        [|it| it.left, Bounds::centre, |it| it.right];
+                    let is_in_line = |side: &fn(Bounds) -> i32| {
+                        (side(seen) - side(render) - side(wanted) + side(source)).abs()
+                            <= page.px(LAYOUT_PX)
+                    };
+                    5 * theirs.min(ours) >= 3 * theirs.max(ours) && sides.iter().any(is_in_line)
                 }
         };
         let expected = wanted.shift(source.shift_to(render));

@@ -6,8 +6,7 @@ use super::locate::SAME_WORD;
 use super::{Agreement, Likeness, Pair};
 use crate::bounds::{Bounds, Shift};
 use crate::compare::Renderings;
-use crate::reading::text_of;
-use crate::spelling::{counts, folded};
+use crate::spelling::counts;
 
 /// Words of one element that lie on one row in both pictures.
 #[derive(Clone, Debug)]
@@ -68,17 +67,8 @@ pub(in crate::compare) fn runs(renderings: &Renderings, pairs: &[Pair]) -> Vec<R
         let is_astray = pair.agreement == Agreement::Same
             && pair.cost > 2.0 * SAME_WORD
             && matches!(pair.words[..], [word] if words[word].text.chars().count() == 1);
-        // The box of a word may take in an icon that touches it.
-        let has_icon = pair.agreement == Agreement::Same
-            && pair.cost > SAME_WORD
-            && pair.read(renderings).len() > pair.words.len()
-            && folded(&text_of(pair.read(renderings))).len()
-                > folded(&renderings.page.text(&pair.words)).len();
-        let is_measurable = pair.on_one_row
-            && is_whole
-            && !is_astray
-            && !has_icon
-            && pair.agreement != Agreement::Unsure;
+        let is_measurable =
+            pair.on_one_row && is_whole && !is_astray && pair.agreement != Agreement::Unsure;
         let Some(holder) = spelt.next().filter(|_| is_measurable).map(|word| word.holder) else {
             continue;
         };

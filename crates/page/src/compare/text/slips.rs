@@ -35,6 +35,7 @@ pub(super) fn is_cut_off(renderings: &Renderings, pair: &Pair) -> bool {
     pair.source.right >= canvas.right
         || pair.source.bottom >= canvas.bottom
         || pair.source.top <= 0
+        || pair.source.left <= 0 && pair.render.left <= 0
         || pair.render.right >= canvas.right
         || (has_ellipsis || is_clipped && ends_line) && begins(&live, &read)
         || is_cut && shared + 2 >= read.len() && shared < live.len()

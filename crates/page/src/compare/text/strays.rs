@@ -18,10 +18,13 @@ const FAR: i32 = 4;
 /// In CSS pixels: how far away text is still a neighbour.
 const NEIGHBOURHOOD: i32 = 120;
 
-/// Takes out the short words that are out of place, and that no neighbour has moved with.
+/// Takes out the words that are out of place, and that no neighbour has moved with, if they are short or the
+/// page has a free copy in their place.
 pub(super) fn take(renderings: &Renderings, pairs: &mut Vec<Pair>) -> Vec<Pair> {
     let (tolerance, reach) = (renderings.source.px(LAYOUT_PX), renderings.source.px(NEIGHBOURHOOD));
     let index = BoxIndex::new(pairs.iter().map(|pair| pair.source));
+    let (page, word_index) = (&renderings.page, renderings.page.word_index());
+    let paired: BTreeSet<usize> = pairs.iter().flat_map(|pair| &pair.words).copied().collect();
     let is_stray = |(own, pair): (usize, &Pair)| {
         let shift = pair.source.shift_to(pair.render);
         let moved_alike = |other: usize| {
@@ -34,7 +37,13 @@ pub(super) fn take(renderings: &Renderings, pairs: &mut Vec<Pair>) -> Vec<Pair> 
             renderings.page.is_whole_block(&pair.words)
                 && (length <= COMMON || is_repeated(renderings, pair))
         };
-        (off > tolerance && length <= SHORT || off > FAR * tolerance && is_common())
+        let is_free_copy = |word: usize| {
+            !paired.contains(&word)
+                && folded(&page.words[word].text) == folded(&page.text(&pair.words))
+        };
+        let has_copy_in_place = || word_index.touching(pair.source).any(is_free_copy);
+        (off > tolerance && (length <= SHORT || has_copy_in_place())
+            || off > FAR * tolerance && is_common())
             && !index.touching(pair.source.grow(reach, reach)).any(moved_alike)
     };
     let mut strays = pairs.iter().enumerate().map(is_stray).collect::<Vec<_>>().into_iter();

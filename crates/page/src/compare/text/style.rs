@@ -17,15 +17,10 @@ use crate::spelling::quoted;
 /// How far sizes may differ, as a logarithm: in `exact`, and in `layout`.
 const EXACT_SIZE: f32 = 0.06;
 const LAYOUT_SIZE: f32 = 0.15;
-/// How far the weight of strokes may differ, as a logarithm. Medium is within it of both regular and bold.
-const WEIGHT: f32 = 0.3;
-/// How much heavier medium may measure than regular. That holds in small labels, and where the page asks for
-/// a medium that its font lacks.
-const MEDIUM: f32 = 0.37;
-/// In CSS pixels.
-const SMALL_LABEL: f32 = 12.5;
 /// As a logarithm: the step from regular to bold in a family such as DejaVu. Arial's is 0.45.
 const HEAVY_BOLD: f32 = 0.55;
+/// The heaviness within which a line has the right weight, whatever the rest of its element has.
+const SAME_WEIGHT: f32 = 0.12;
 /// The difference in slant between upright and italic letters is 0.07 or more.
 const SLANT: f32 = 0.05;
 
@@ -82,6 +77,15 @@ impl Ratios {
     /// Heights follow the font size more closely than widths do, but are fewer pixels.
     pub(in crate::compare) fn size(self) -> f32 {
         0.65 * self.height + 0.35 * self.width
+    }
+
+    /// How much heavier the page's text looks, as a logarithm. Half of what is `usual` on the page is put
+    /// down to its font. Bolder letters are larger too, and smaller ones make up for some of their weight.
+    pub(super) fn heaviness(self, usual: Self) -> f32 {
+        let by_size = (self.height + self.width).clamp(-0.12, 0.12);
+        let has_its_size = self.size().abs() < LAYOUT_SIZE;
+        self.weight - usual.weight.clamp(-0.25, 0.25) / 2.0
+            + if has_its_size { by_size } else { 0.0 }
     }
 
     /// The median of each ratio, by letters.
@@ -168,7 +172,7 @@ pub(in crate::compare) fn check(
     let regular =
         median(&mut styles.values().flat_map(BTreeMap::values).flatten().filter(is_regular));
     let usual_for_bold = Ratios { weight: usual.weight.min(regular.weight.max(0.0)), ..usual };
-    let uneven = weight::uneven(renderings, &by_holder, usual.weight);
+    let uneven = weight::uneven(renderings, &by_holder, usual);
     let mut found: Vec<(Difference, Vec<&Run>)> = Vec::new();
     for holders in styles.iter().filter(|it| !it.0.is_empty()).map(|it| it.1) {
         let style = median(&mut holders.values().flatten());
@@ -229,10 +233,26 @@ pub(in crate::compare) fn check(
                 .then_some(Difference::Font);
             // Sizes and weights are not comparable between classes of typeface.
             let differences = class.or(other).map_or(measured, |it| vec![it]);
-            found.extend(differences.into_iter().map(|it| (it, own_runs.clone())));
+            // One element may stand for a bold line and a regular one.
+            let has = |difference: Difference, it: usize| match difference {
+                Difference::Weight(is_heavier) if own.len() > 1 && ratios[it].letters >= 5.0 => {
+                    ratios[it].heaviness(usual) * if is_heavier { 1.0 } else { -1.0 } > SAME_WEIGHT
+                }
+                _ => true,
+            };
+            for difference in differences {
+                let its: Vec<&Run> =
+                    own.iter().filter(|&&it| has(difference, it)).map(|&it| &runs[it]).collect();
+                found.extend((!its.is_empty()).then_some((difference, its)));
+            }
         }
     }
-    for (run, colour) in runs.iter().zip(colours::differences(renderings, runs)) {
+    let colours = colours::differences(renderings, runs);
+    let plain = runs.iter().zip(&colours).filter(|it| it.1.is_none());
+    let words: Vec<_> =
+        plain.flat_map(|it| colours::of_single_words(renderings, it.0, pairs)).collect();
+    found.extend(words.iter().map(|(difference, word)| (*difference, vec![word])));
+    for (run, colour) in runs.iter().zip(colours) {
         let differences = [colour, strike(renderings, run)];
         found.extend(differences.into_iter().flatten().map(|it| (it, vec![run])));
     }
@@ -269,7 +289,7 @@ fn letter_differences(
         let alone = of(own).abs() > limit * own.noise();
         (with_style || alone).then(|| if is_near_style { of(style) } else { of(own) })
     };
-    // Another font makes all text look a little larger or heavier, which excuses that much and no more.
+    // Another font makes all text look a little larger, which excuses that much and no more.
     let excused = |value: f32, common: f32, most: f32| {
         let rest = value - common.clamp(-most, most);
         if rest.abs() < value.abs() { rest } else { value.midpoint(rest) }
@@ -292,17 +312,15 @@ fn letter_differences(
         (is_exact || by.abs() >= 0.75 * LAYOUT_SIZE)
             .then(|| Difference::Size(holder.size, holder.size / by.exp()))
     });
-    let can_be_so = |heavier: &bool| *heavier == (holder.weight > 500.0);
-    let weight =
-        |it: Ratios| excused(it.weight, usual.weight, 0.15 * (14.0 / holder.size).min(1.0));
-    // The other weight must be the closer one. Some families have a heavy bold and nothing between.
-    let limit = WEIGHT.max(holder.bold_step.min(0.7) * 0.62);
-    let may_be_medium =
-        holder.weight == 500.0 || holder.weight < 500.0 && holder.size < SMALL_LABEL;
-    let limit = if may_be_medium && !is_exact { limit.max(MEDIUM) } else { limit };
+    let limit = weight::limit(holder, is_exact);
+    let excess = |it: Ratios| it.heaviness(usual);
     let with_kind =
-        Some(weight(kind)).filter(|by| by.abs() > limit * kind.noise() && weight(own) / by > 0.6);
-    let weight = off(&weight, limit).or(with_kind).map(|by| by > 0.0).filter(can_be_so);
+        Some(excess(kind)).filter(|by| by.abs() > limit * kind.noise() && excess(own) / by > 0.6);
+    // One text among many of its kind is off only if it stands out from them.
+    let is_outvoted =
+        kind.letters >= 3.0 * own.letters && (excess(own) - excess(kind)).abs() < 0.75 * limit;
+    let weight = off(&excess, limit).filter(|_| !is_outvoted).or(with_kind).map(|by| by > 0.0);
+    let weight = weight.filter(|&heavier| heavier == (holder.weight > 500.0));
     let slant =
         off(&|it| it.slant, SLANT).map(|by| by > 0.0).filter(|&italic| italic == holder.italic);
     [size, weight.map(Difference::Weight), slant.map(Difference::Slant)]
@@ -355,7 +373,7 @@ fn describe(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> V
                 )
             }
             Difference::Weight(true) if holder.bold_step > HEAVY_BOLD => format!(
-                "is too bold: the font of yours is very heavy at the weight {}. If the reference is not regular, keep the weight and use Arial",
+                "is too bold: the font of yours is very heavy at the weight {}. Use the weight 400, or Arial if the reference is bold too",
                 holder.weight
             ),
             Difference::Weight(true) => format!(

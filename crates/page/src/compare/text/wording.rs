@@ -14,9 +14,9 @@ use crate::fault::{Fault, Kind, Part};
 use crate::glyphs::Glyphs;
 use crate::reading::{Cutting, Magnification, ReadWord, text_of};
 use crate::spelling::{
-    accents, corrected, flips_a_sign, folded, is_covered_alike, loses_a_tail, merges_thin_letters,
-    quoted, reads_an_index_as_a_letter, reads_bars_as_letters, reverses_a_relation, shared_share,
-    skeleton, swaps_digits,
+    accents, corrected, flips_a_sign, folded, is_covered_alike, lacks_the_at_sign, loses_a_tail,
+    merges_thin_letters, quoted, reads_an_index_as_a_letter, reads_bars_as_letters,
+    reverses_a_relation, shared_share, skeleton, swaps_digits,
 };
 
 /// The gain that a change needs: if both readings are sure of it, if both have it, and otherwise.
@@ -79,9 +79,11 @@ pub(in crate::compare) fn disputes(renderings: &Renderings, pairs: &mut [Pair]) 
         if pair.agreement == Agreement::Same {
             // OCR drops and invents accents freely, so only the pixels can show that one was lost.
             let lost_accent = in_same_font && accents(&read) > accents(&live);
-            let is_reversed = (reverses_a_relation(&read, &live) || flips_a_sign(&read, &live))
+            let has_other_sign = [reverses_a_relation, flips_a_sign, lacks_the_at_sign]
+                .iter()
+                .any(|it| it(&read, &live))
                 && pair.read(renderings).iter().all(|it| it.confidence >= 70);
-            if (lost_accent || is_reversed) && pair.likeness < Likeness::Identical {
+            if (lost_accent || has_other_sign) && pair.likeness < Likeness::Identical {
                 pair.agreement = Agreement::Changed(read);
             }
             continue;
