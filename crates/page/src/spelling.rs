@@ -141,6 +141,13 @@ pub(crate) fn reads_bars_as_letters(written: &str, read: &str) -> bool {
         && written.chars().zip(read.chars()).all(|both| both.0 == both.1 || is_bar(both))
 }
 
+/// Whether `read` is `written` with a dollar sign for a 5, in a place where no amount has one.
+pub(crate) fn reads_a_five_as_a_dollar(written: &str, read: &str) -> bool {
+    let mut letters = read.chars();
+    let first = letters.next().filter(|&it| starts_amount(it));
+    first.is_some_and(|it| format!("{it}{}", letters.as_str().replace('$', "5")) == written)
+}
+
 /// Whether `read` is a word of some length in `written`, with letters that have lost what they have above or
 /// below the others. The side of a panel cuts that off, and so does a box that was found too low.
 pub(crate) fn loses_a_tail(written: &str, read: &str) -> bool {
@@ -321,6 +328,21 @@ mod tests {
     fn a_word_is_covered_only_if_the_page_does_not_show_it_whole() {
         assert!(is_covered_alike("Organizations", "nizations", "hte fanizations"));
         assert!(!is_covered_alike("Unsubscribe", "subscribe", "Unsubscribe"));
+    }
+
+    #[test]
+    fn a_dollar_sign_within_an_amount_is_a_five() {
+        assert!(reads_a_five_as_a_dollar("€581.40", "€$81.40"));
+        assert!(!reads_a_five_as_a_dollar("581.40", "$81.40"));
+    }
+
+    #[test]
+    fn an_address_needs_its_at_sign() {
+        assert!(lacks_the_at_sign("ann@example.org", "ann example.org"));
+        assert!(
+            !lacks_the_at_sign("ann@example.org", "ann@example.org")
+                && !lacks_the_at_sign("@Failed", "Failed")
+        );
     }
 
     #[test]

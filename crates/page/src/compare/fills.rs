@@ -57,8 +57,10 @@ pub(super) fn is_slight(renderings: &Renderings, colours: [Colour; 2], parts: &[
         && wanted.distance(seen) <= OTHER_SHADE / 2;
     let is_faint = |it: &Part| {
         let (apart, side) = (wanted.distance(seen), |it: i32| renderings.page.css(it));
-        apart <= FAINT.0
-            && side(it.source.width()) * side(it.source.height()) * i32::from(apart) <= FAINT.1
+        let is_outlined =
+            || renderings.page.element_at(it.render).is_some_and(|it| it.outlined && it.control);
+        let ink = side(it.source.width()) * side(it.source.height()) * i32::from(apart);
+        apart <= FAINT.0 && ink <= FAINT.1 || apart <= FAINT.0 / 2 && is_outlined()
     };
     looks_alike(wanted, seen)
         || parts.len() < REPEATED

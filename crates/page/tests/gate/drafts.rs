@@ -18,24 +18,24 @@ fn messages(decision: &Decision) -> String {
 }
 
 #[tokio::test]
-async fn like_texts_go_with_their_own_cards() {
-    let cards = [
-        ("Vitamin tablets", 4),
-        ("Magnesium powder", 1),
-        ("Ginseng extract", 1),
-        ("Selenium capsules", 2),
-    ];
-    let card = |(name, count): (&str, u32)| {
-        format!("<section><h4>{name}</h4><p>{count} reminders</p><p>Every morning</p></section>")
-    };
-    let body = cards.map(card).concat();
+async fn the_copies_of_a_text_go_with_their_own_rows() {
+    let rows = |count: usize| "<p>Updated test checklist</p>".repeat(count);
+    let body = format!(
+        "<h4>Recent checklists</h4>{}<p>Updated test checklist...</p>{}<h4>Archived</h4>{}",
+        rows(2),
+        rows(3),
+        rows(2)
+    );
     let bench = Bench::new().await;
-    let task = bench.task(&page(&body, "section { height: 150px }"), Match::Layout).await;
-    let decision = decide(&task, &page(&body, "section { height: 100px }")).await;
+    let task = bench.task(&page(&body, "h4, p { height: 50px }"), Match::Layout).await;
+    let decision = decide(&task, &page(&body, "h4, p { height: 34px }")).await;
+    let sizes: Vec<_> = decision.findings.iter().filter(|it| it.kind != "position").collect();
     let said = messages(&decision);
-    assert!(said.contains("100 px high, and 150 px"), "{said}");
-    assert!(decision.findings.iter().all(|it| ["size", "position"].contains(&&*it.kind)), "{said}");
-    assert!(!said.contains("reminders") && !said.contains("morning"), "{said}");
+    assert!(
+        matches!(sizes[..], [it] if it.message.contains("are 34 px high, and 50 px")),
+        "{said}"
+    );
+    assert!(said.contains(r#"from "Updated test checklist" to"#), "{said}");
 }
 
 #[tokio::test]

@@ -24,7 +24,8 @@ async fn what_lies_close_to_other_text_or_inside_a_button_is_checked() {
         (plans(&[("<span>12.5%</span>", "12.5%")], ""), "colour", r#""12.5%" at"#),
         (plans(&[("sales@", "sales ")], ""), "changed_text", "sales@example.org"),
         (plans(&[], "#help { display: none }"), "region", r#"after "Ask us about"#),
-        (plans(&[("<i>2</i>", "2")], ""), "colour", "lies on a badge of"),
+        (plans(&[("<i>2</i>", "2")], ""), "colour", "#ef4444"),
+        (plans(&[("<i>2</i>", "<big>2</big>")], ""), "colour", "lies on a badge of #ef4444"),
         (plans(&[field], ""), "fake_control", "Search…"),
         (plans(&[], "section a { background: #1d4ed8 }"), "background", "#1d4ed8 in yours"),
     ];

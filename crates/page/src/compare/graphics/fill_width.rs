@@ -72,7 +72,12 @@ fn run(sheet: &Sheet, near: Bounds, y: i32, fill: Colour, tolerance: u8) -> Opti
         let inward = (0..near.width() / 2).map(|step| from - step * outward);
         let start =
             inward.into_iter().find(|&x| (0..3).all(|step| has_fill(x - step * outward)))?;
-        (0..).map(|step| start + step * outward).take_while(|&x| has_fill(x)).last()
+        let last = (0..).map(|step| start + step * outward).take_while(|&x| has_fill(x)).last()?;
+        // A gradient leaves its colour without ending.
+        let (beyond, inside) = (last + 6 * outward, sheet.at(last - 2 * outward, y));
+        let ends = !(0..sheet.bounds().right).contains(&beyond)
+            || (1..=6).any(|step| sheet.at(last + step * outward, y).distance(inside) > tolerance);
+        ends.then_some(last)
     };
     Some([end(near.left + 4, -1)?, end(near.right - 5, 1)? + 1])
 }

@@ -6,12 +6,15 @@ use super::drawing::Drawing;
 use super::likeness::{Difference, compare, is_icon};
 use super::marks::{Mark, outline_step, rim};
 use super::notable::{is_notable, seen_whole};
+use super::sheet::Sheet;
 use super::{Side, Sides, Tally, icon_faults, pointer};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
+use crate::colour::Colour;
 use crate::compare::layout::LAYOUT_PX;
 use crate::compare::naming::LABEL;
 use crate::fault::{Fault, Part};
+use crate::spans::blobs;
 
 /// In CSS pixels: how far a stray mark is looked for.
 const FURTHEST: i32 = 160;
@@ -129,7 +132,7 @@ pub(super) fn check(
         };
         let limit =
             if sides.renderings.mode == Match::Exact { OTHER_THING / 2.0 } else { OTHER_THING };
-        if wanted.points_against(seen) {
+        if wanted.points_against(seen) && is_one_stroke(&theirs.sheet, *source) {
             found.push((Difference::Mirrored, *source, *render));
         } else if unlikeness > limit / 2.0 && is_reused()
             || unlikeness > SAME_DRAWING && is_reused_widely()
@@ -146,6 +149,17 @@ pub(super) fn check(
         !words.any(|it| it.lacks_glyph) && !is_told(&part) && !sides.is_refuted(&part)
     });
     icon_faults::describe(sides, found)
+}
+
+/// Whether an icon is one piece without a hole, as an arrow or a chevron is. Icon sets arrange the parts of
+/// other drawings either way round.
+fn is_one_stroke(sheet: &Sheet, icon: Bounds) -> bool {
+    let (area, paper) = (icon.grow(1, 1), Colour::behind(&sheet.image, icon.grow(1, 1)));
+    let least = paper.contrast(&sheet.image, icon) / 3;
+    [true, false].into_iter().all(|is_ink| {
+        let pieces = blobs(area, |x, y| (sheet.at(x, y).distance(paper) > least) == is_ink);
+        pieces.iter().filter(|it| !is_ink || it.bounds.area() > 4).count() == 1
+    })
 }
 
 /// The nearest free mark of the page on the row of one that it lacks. Told only that an icon is missing, an

@@ -67,7 +67,8 @@ pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Diffe
                 >= 0.35
     };
     // The thin strokes of an asterisk or a bracket take the colours of the screen's subpixels.
-    let is_punctuation = is_glyph && sides.words_at(seen).all(|it| it.text.is_ascii());
+    let is_punctuation = is_glyph
+        && sides.words_at(seen).all(|it| it.text.chars().all(|it| it.is_ascii_punctuation()));
     if is_alike_in_size && !wanted.is_frame && lacks_symbol(sides, wanted, seen) {
         return Some(Difference::Blank);
     }

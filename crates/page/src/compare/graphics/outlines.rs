@@ -441,6 +441,8 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
         };
         // The edge of a panel shows without a hairline along it.
         let is_hairline = thickness == 1 && edge.profile.step().min(there.step()) >= LINE;
+        let is_drowned = is_hairline
+            && edge.profile.line <= (edge.profile.step() / 4).saturating_mul(5).min(2 * LINE);
         let is_scrap = !is_box
             && edge.track.length() < sheet.px(2 * SHORTEST)
             && (*is_ours && edge.profile.line < STRONG_LINE / 2 || is_hairline);
@@ -450,7 +452,7 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
                 sides.has_both(&Part::new(source, render, ""), [edge.profile.ink, seen])
                     || parts.len() < REPEATED && renderings.is_stretch_of_chart(it.render)
             }),
-            Difference::Line if is_scrap && parts.len() == 1 => true,
+            Difference::Line if (is_scrap || is_drowned) && parts.len() == 1 => true,
             _ => parts.len() < REPEATED && parts.iter().all(is_detail),
         };
         let faults = Fault::for_each(Kind::Region, parts.clone(), message);

@@ -366,6 +366,9 @@ impl Binder<'_> {
                 copies.entry(page.text(&stretch.words)).or_default().push((index, render));
             }
         }
+        let single = copies.values().filter(|it| it.len() == 1);
+        let drift =
+            Drift::new(single.map(|it| (self.stretches[it[0].0].bounds, it[0].1)).collect());
         for mut copies in copies.into_values().filter(|it| it.len() > 1) {
             copies.sort_by_key(|it| it.1.left);
             let is_same_column = |a: &(usize, Bounds), b: &(usize, Bounds)| {
@@ -377,6 +380,16 @@ impl Binder<'_> {
                 let (mut theirs, mut ours) = (column.to_vec(), column.to_vec());
                 theirs.sort_by_key(|it| self.stretches[it.0].bounds.top);
                 ours.sort_by_key(|it| it.1.top);
+                // One copy that went far astray must not move each of the others by a row.
+                let miss = |own: usize, render: Bounds| {
+                    let source = self.stretches[own].bounds;
+                    (source.shift_to(render).y - drift.near(source)[0].y).abs().isqrt()
+                };
+                let before: i32 = column.iter().map(|it| miss(it.0, it.1)).sum();
+                let after: i32 = theirs.iter().zip(&ours).map(|(a, b)| miss(a.0, b.1)).sum();
+                if 2 * after > 3 * before {
+                    continue;
+                }
                 let words = ours.iter().map(|it| self.stretches[it.0].words.clone());
                 changes.extend(theirs.iter().map(|it| it.0).zip(words));
             }

@@ -221,8 +221,10 @@ pub(super) fn takes_in_symbol(renderings: &Renderings, pair: &Pair, said: &str) 
     let explains = |(rest, index): (Option<&str>, Option<usize>)| {
         let word = page.words.get(index?).filter(|it| !it.text.contains(counts))?;
         let both = word.bounds.union(pair.render);
-        let fits = 8 * (both.width() * ink.height() - ink.width() * both.height()).abs()
-            <= both.width() * ink.height();
+        let heights = [[ink, both], [pair.source, pair.render]].map(|it| it.map(Bounds::height));
+        let fits = heights.iter().any(|[theirs, ours]| {
+            8 * (both.width() * theirs - ink.width() * ours).abs() <= both.width() * theirs
+        });
         Some(rest?.trim().chars().count() == 1 && word.bounds.same_row(pair.render) && fits)
     };
     [(said.strip_suffix(&live), previous), (said.strip_prefix(&live), next)]

@@ -15,8 +15,8 @@ use crate::glyphs::Glyphs;
 use crate::reading::{Cutting, Magnification, ReadWord, text_of};
 use crate::spelling::{
     accents, corrected, flips_a_sign, folded, is_covered_alike, lacks_the_at_sign, loses_a_tail,
-    merges_thin_letters, quoted, reads_an_index_as_a_letter, reads_bars_as_letters,
-    reverses_a_relation, shared_share, skeleton, swaps_digits,
+    merges_thin_letters, quoted, reads_a_five_as_a_dollar, reads_an_index_as_a_letter,
+    reads_bars_as_letters, reverses_a_relation, shared_share, skeleton, swaps_digits,
 };
 
 /// The gain that a change needs: if both readings are sure of it, if both have it, and otherwise.
@@ -188,6 +188,7 @@ fn verdict(
         !pixels_differ && merges_thin_letters(&live, text)
             || corrected(text, &live).contains(&live)
             || reads_bars_as_letters(&live, text)
+            || reads_a_five_as_a_dollar(&live, text)
             || !pixels_differ && reads_an_index_as_a_letter(&live, text)
             || slips::takes_in_neighbour(renderings, pair, text)
             || slips::is_partly_read(renderings, pair, text)
