@@ -55,6 +55,8 @@ pub(crate) struct Fault {
     pub(crate) is_explained: bool,
     /// Whether it is too slight to reject a page by itself in `layout`.
     pub(crate) is_slight: bool,
+    /// Whether it changes what the page says, however little ink it has.
+    pub(crate) changes_meaning: bool,
     /// Whether it says only that one picture has something where the other seems to have nothing like it.
     pub(crate) rests_on_place: bool,
     /// The colour of the shape that it is about, in the screenshot and in the render, where that has one.
@@ -106,6 +108,7 @@ impl Fault {
             lines: BTreeSet::new(),
             is_explained: false,
             is_slight: false,
+            changes_meaning: false,
             rests_on_place: false,
             colours: [None; 2],
         }
@@ -139,6 +142,10 @@ impl Fault {
 
     pub(crate) fn slight_if(self, is_slight: bool) -> Self {
         Self { is_slight, ..self }
+    }
+
+    pub(crate) fn changing_meaning_if(self, changes_meaning: bool) -> Self {
+        Self { changes_meaning, ..self }
     }
 
     pub(crate) fn resting_on_place_if(self, rests_on_place: bool) -> Self {

@@ -152,6 +152,7 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
             let beside = sides.theirs.marks_in(own.grow(own.width() / 2, 0));
             beside.filter(|&it| !own.touches(sides.theirs.marks[it].bounds)).count() > 0
         };
+        let changes_meaning = matches!(difference, Difference::Mirrored | Difference::Round(_));
         let rests_on_place = match difference {
             Difference::Extra | Difference::Size(..) => true,
             Difference::Colour(..) => parts.iter().all(is_in_row),
@@ -160,6 +161,7 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
         faults
             .into_iter()
             .map(move |it| it.slight_if(is_slight).resting_on_place_if(rests_on_place))
+            .map(move |it| it.changing_meaning_if(changes_meaning))
     };
     groups.into_iter().flat_map(faults).collect()
 }
@@ -261,8 +263,8 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
             is_rare && !parts.iter().any(is_input)
         }
         Difference::Placeholder => is_rare,
-        Difference::Blank => parts.iter().all(|it| renderings.is_in_logo(it.render)) && is_rare,
-        Difference::Round(_)
+        Difference::Blank
+        | Difference::Round(_)
         | Difference::Mirrored
         | Difference::Shadow(_)
         | Difference::Border(_) => false,

@@ -111,7 +111,7 @@ pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Diffe
 }
 
 /// Whether the middle of the page's shape is one colour, and the screenshot's has a symbol on that colour.
-/// An avatar or a photograph is not mostly of one colour.
+/// An avatar is not mostly of one colour, and a solid icon may be drawn with or without its details.
 fn lacks_symbol(sides: &Sides, wanted: &Mark, seen: &Mark) -> bool {
     /// Of 255: how far a symbol stands out from its fill.
     const PLAIN: u8 = 80;
@@ -126,6 +126,7 @@ fn lacks_symbol(sides: &Sides, wanted: &Mark, seen: &Mark) -> bool {
     let shorter = wanted.bounds.width().min(wanted.bounds.height());
     shorter >= sides.theirs.sheet.px(16).max(wanted.size() * 4 / 5)
         && fill.distance(seen.paper) >= PLAIN
+        && !sides.renderings.is_in_logo(sides.enlarged(seen.bounds))
         && fill.contrast(ours, render) <= 8
         && share(&|it| it <= 32) >= 40
         && share(&|it| it >= PLAIN) >= 12

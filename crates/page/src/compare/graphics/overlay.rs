@@ -90,7 +90,7 @@ impl Sides<'_> {
             part.source.points().map(|(x, y)| Colour::at(&self.renderings.source.pixels, x, y));
         let (same, other): (Vec<Colour>, Vec<Colour>) =
             pixels.filter(|it| it.chroma() > 60).partition(|it| !it.has_other_name(seen));
-        !other.is_empty() && 4 * same.len() >= other.len()
+        seen.chroma() > 60 && !other.is_empty() && 4 * same.len() >= other.len()
     }
 
     /// Whether each picture has the other's colour too in a part's box, as where lines of two colours

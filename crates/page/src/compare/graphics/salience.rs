@@ -19,6 +19,7 @@ impl Sides<'_> {
     pub(super) fn has_little_ink(&self, fault: &Fault) -> bool {
         let mut left = PLAIN;
         fault.kind >= Kind::Background
+            && !fault.changes_meaning
             && fault.parts.iter().all(|part| {
                 left -= self.ink_between(part, left);
                 left > 0.0

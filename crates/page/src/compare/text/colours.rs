@@ -24,6 +24,8 @@ const NEARLY_WHITE: RangeInclusive<f32> = 220.0..=256.0;
 const NEARLY_BLACK: RangeInclusive<f32> = 0.0..=56.0;
 /// Of 255: the chroma of a word that is plainly coloured.
 const VIVID: u8 = 90;
+/// In the screenshot's pixels: the height from which one character shows its hue.
+const LARGE_DIGIT: i32 = 12;
 /// The distance between two tints that no rendering explains.
 const OTHER_HUE: f32 = 30.0;
 /// The thinnest strokes of another font reach only this share of their colour.
@@ -222,7 +224,8 @@ fn difference(
     let little = run.source.width() < 2 * run.source.height() && (source.lossy || !same_strokes);
     let limit = (text_limit + noise) * if little || is_pictorial { 2 } else { 1 };
     let is_other_hue = expected.tint_distance(observed) > OTHER_HUE
-        && run.source.width() >= run.source.height()
+        && (run.source.width() >= run.source.height()
+            || run.source.height() >= LARGE_DIGIT && expected.has_other_name(observed))
         && !is_pictorial;
     // The page's style gives its full colour, and a screenshot's strokes are never stronger than theirs.
     let is_too_faint = page.holders[run.holder].colour.is_some_and(|declared| {

@@ -25,11 +25,20 @@ pub(super) fn take(renderings: &Renderings, pairs: &mut Vec<Pair>) -> Vec<Pair> 
     let index = BoxIndex::new(pairs.iter().map(|pair| pair.source));
     let (page, word_index) = (&renderings.page, renderings.page.word_index());
     let paired: BTreeSet<usize> = pairs.iter().flat_map(|pair| &pair.words).copied().collect();
+    let has_copy = |pair: &Pair| {
+        let is_same =
+            |word: usize| folded(&page.words[word].text) == folded(&page.text(&pair.words));
+        word_index.touching(pair.source).any(|it| !paired.contains(&it) && is_same(it))
+    };
     let is_stray = |(own, pair): (usize, &Pair)| {
         let shift = pair.source.shift_to(pair.render);
         let moved_alike = |other: usize| {
             let its = pairs[other].source.shift_to(pairs[other].render);
-            other != own && (its.x - shift.x).abs().max((its.y - shift.y).abs()) <= tolerance / 2
+            let is_same_line =
+                pair.line.is_some() && pairs[other].line == pair.line && has_copy(pair);
+            other != own
+                && !is_same_line
+                && (its.x - shift.x).abs().max((its.y - shift.y).abs()) <= tolerance / 2
         };
         let (off, length) =
             (shift.x.abs().max(shift.y.abs()), folded(&renderings.page.text(&pair.words)).len());
@@ -37,12 +46,7 @@ pub(super) fn take(renderings: &Renderings, pairs: &mut Vec<Pair>) -> Vec<Pair> 
             renderings.page.is_whole_block(&pair.words)
                 && (length <= COMMON || is_repeated(renderings, pair))
         };
-        let is_free_copy = |word: usize| {
-            !paired.contains(&word)
-                && folded(&page.words[word].text) == folded(&page.text(&pair.words))
-        };
-        let has_copy_in_place = || word_index.touching(pair.source).any(is_free_copy);
-        (off > tolerance && (length <= SHORT || has_copy_in_place())
+        (off > tolerance && (length <= SHORT || has_copy(pair))
             || off > FAR * tolerance && is_common())
             && !index.touching(pair.source.grow(reach, reach)).any(moved_alike)
     };

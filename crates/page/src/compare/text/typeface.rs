@@ -13,6 +13,8 @@ use crate::glyphs::Glyphs;
 const MOST_WORDS: usize = 6;
 /// Fewer letters than this tell too little.
 const FEWEST_LETTERS: usize = 5;
+/// In the screenshot's pixels.
+const LARGE_DIGITS: i32 = 22;
 const CLASSES: [Typeface; 3] = [Typeface::Sans, Typeface::Serif, Typeface::Monospace];
 
 /// The screenshot's class of typeface and the page's, if they differ.
@@ -20,9 +22,15 @@ pub(super) fn difference(renderings: &Renderings, pairs: &[&Pair]) -> Option<[Ty
     let Renderings { source, page, .. } = renderings;
     let mut words: Vec<(String, &Pair)> =
         pairs.iter().map(|pair| (page.text(&pair.words), *pair)).collect();
-    let latin = |text: &str| text.chars().filter(char::is_ascii_alphabetic).count();
+    // Large digits show their serifs as letters do.
+    let is_large = pairs.iter().all(|it| it.source.height() >= LARGE_DIGITS);
+    let latin = |text: &str| {
+        text.chars()
+            .filter(|it| it.is_ascii_alphabetic() || is_large && it.is_ascii_digit())
+            .count()
+    };
     // Many sans-serif faces give the capital I serifs, as a monospace does.
-    words.retain(|(text, _)| latin(text) >= 3 && !text.contains('I'));
+    words.retain(|(text, _)| latin(text) >= if is_large { 2 } else { 3 } && !text.contains('I'));
     words.sort_by(|a, b| latin(&b.0).cmp(&latin(&a.0)).then_with(|| a.0.cmp(&b.0)));
     words.dedup_by(|a, b| a.0 == b.0);
     let (mut costs, mut letters) = ([[0.0; 3]; 2], 0);
@@ -55,7 +63,9 @@ pub(super) fn difference(renderings: &Renderings, pairs: &[&Pair]) -> Option<[Ty
     let [wanted, seen] = costs.map(best);
     let margins = [costs[0][seen] / costs[0][wanted], costs[1][wanted] / costs[1][seen]];
     // How many times worse each picture's class must fit the other picture.
-    let needed = 1.15 + 2.0 / letters as f32;
+    // A display face fits no specimen well, and few interfaces have serifs.
+    let is_plainly_serif = CLASSES[seen] == Typeface::Serif && margins[1] >= 4.0;
+    let needed = 1.15 + if is_plainly_serif { 0.5 } else { 2.0 } / letters as f32;
     // Without an I, capitals have the same shapes in a monospace as in a sans-serif. Only their pitch tells.
     let is_told = [wanted, seen].iter().any(|&it| CLASSES[it] == Typeface::Serif)
         || words.iter().take(MOST_WORDS).any(|it| it.0.contains(char::is_lowercase));
