@@ -148,6 +148,15 @@ pub(crate) fn reads_a_five_as_a_dollar(written: &str, read: &str) -> bool {
     first.is_some_and(|it| format!("{it}{}", letters.as_str().replace('$', "5")) == written)
 }
 
+/// Whether `read` is `written` with something else for a currency sign that Tesseract cannot read.
+pub(crate) fn misreads_a_rare_currency(written: &str, read: &str) -> bool {
+    let is_rare = |it: char| ('₠'..='₿').contains(&it) && it != '€';
+    let is_slip = |(own, its): (char, char)| own == its || is_rare(own) && !"$€£".contains(its);
+    written.contains(is_rare)
+        && written.chars().count() == read.chars().count()
+        && written.chars().zip(read.chars()).all(is_slip)
+}
+
 /// Whether `read` is a word of some length in `written`, with letters that have lost what they have above or
 /// below the others. The side of a panel cuts that off, and so does a box that was found too low.
 pub(crate) fn loses_a_tail(written: &str, read: &str) -> bool {
@@ -343,6 +352,14 @@ mod tests {
             !lacks_the_at_sign("ann@example.org", "ann@example.org")
                 && !lacks_the_at_sign("@Failed", "Failed")
         );
+    }
+
+    #[test]
+    fn a_rare_currency_may_be_read_as_a_letter_but_not_as_a_common_one() {
+        assert!(
+            misreads_a_rare_currency("₽20.00", "P20.00") && misreads_a_rare_currency("₹5", "%5")
+        );
+        assert!(!misreads_a_rare_currency("₽20", "$20") && !misreads_a_rare_currency("₽20", "P28"));
     }
 
     #[test]

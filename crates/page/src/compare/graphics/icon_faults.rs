@@ -106,6 +106,9 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
                     css(wanted),
                     css(seen)
                 ),
+                Difference::Round(true) if is_knob(sides, source) => format!(
+                    "The reference has a switch with its knob at {place}{beside}; yours has a check box"
+                ),
                 Difference::Round(is_round) => {
                     let [round, square] = ["a round radio button", "a square check box"];
                     let (wanted, seen) = if is_round { (round, square) } else { (square, round) };
@@ -170,6 +173,18 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
 fn mark_at<'a>(sides: &Sides, side: &'a Side, bounds: Bounds) -> Option<&'a Mark> {
     let own = bounds.shrunk(sides.shrink);
     side.marks_in(own).map(|it| &side.marks[it]).find(|it| it.bounds == own)
+}
+
+/// Whether a disc of the screenshot has a track on one side only, as the knob of a switch has.
+fn is_knob(sides: &Sides, source: Bounds) -> bool {
+    let (pixels, size) = (&sides.renderings.source.pixels, source.width());
+    let at = |across: i32, down: i32| {
+        Colour::at(pixels, source.centre() + across, source.middle() + down)
+    };
+    let (paper, beside) = (at(0, -size), size * 9 / 10);
+    let [left, right] = [-beside, beside]
+        .map(|it| [-1, 0, 1].map(|row| at(it, row * size / 4).distance(paper) >= 12));
+    left == [true; 3] && right == [false; 3] || left == [false; 3] && right == [true; 3]
 }
 
 /// Whether a mark of the screenshot is low and wide, and was read as two characters or more.

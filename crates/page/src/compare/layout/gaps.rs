@@ -3,6 +3,7 @@
 
 use super::LAYOUT_PX;
 use crate::bounds::{Bounds, BoxIndex};
+use crate::capture::Capture;
 use crate::compare::Renderings;
 use crate::compare::text::runs::Run;
 use crate::fault::{Fault, Kind, Part};
@@ -54,7 +55,7 @@ pub(in crate::compare) fn advice(
     let moves_text = |it: &&Fault| (Kind::HiddenText..=Kind::Position).contains(&it.kind);
     let causes = known.iter().filter(moves_text).filter(|it| it.kind != Kind::Font);
     let causes = BoxIndex::new(causes.flat_map(|it| &it.parts).map(|it| it.source));
-    let mut gaps = between_rows(&runs);
+    let mut gaps = between_rows(page, &runs);
     gaps.retain(|it| {
         it.error().abs() >= page.px(SMALLEST)
             && it.lengths().iter().any(|&it| it <= page.px(LONGEST))
@@ -88,14 +89,14 @@ pub(in crate::compare) fn advice(
 
 /// The gap before each row of text. A row follows the text before it in the markup, unless it starts a
 /// column. It then follows whatever is above it.
-fn between_rows<'a>(runs: &[&'a Run]) -> Vec<Gap<'a>> {
+fn between_rows<'a>(page: &Capture, runs: &[&'a Run]) -> Vec<Gap<'a>> {
     let index = BoxIndex::new(runs.iter().map(|it| it.source));
     let is_above =
         |a: &Run, b: &Run| a.source.bottom <= b.source.top && a.render.bottom <= b.render.top;
     let gap = |(at, &run): (usize, &&'a Run)| {
         let before = at.checked_sub(1).map(|it| runs[it]);
         let goes_on = |it: &Run| {
-            it.holder == run.holder
+            page.holders[it.holder].block == page.holders[run.holder].block
                 || it.source.gap_down(run.source) < 0
                 || it.render.gap_down(run.render) < 0
         };

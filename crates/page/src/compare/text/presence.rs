@@ -6,7 +6,7 @@ use super::search::Stream;
 use super::trial::Trial;
 use super::{Agreement, Binding, MARKED, Pair};
 use crate::bounds::{Bounds, BoxIndex, Shift, clusters};
-use crate::capture::Element;
+use crate::capture::{Element, Word};
 use crate::colour::Colour;
 use crate::compare::Renderings;
 use crate::compare::layout::LAYOUT_PX;
@@ -25,6 +25,8 @@ const SURE_OF_A_SHORT_WORD: u8 = 90;
 const SMALL_PRINT: f32 = 12.0;
 /// In CSS pixels: the width of an icon, which OCR may read as three letters.
 const ICON: i32 = 18;
+/// In characters. No drawing is read as a word this long.
+const IDENTIFIER: usize = 16;
 /// After this many lines that the page lacks, the rest are not searched for in its pixels.
 const MOST_SEARCHES: usize = 120;
 
@@ -156,6 +158,8 @@ fn as_text<'a>(
     let is_text = match confident_length(words) {
         8.. => true,
         SHORTEST_TEXT.. => cost.is_none_or(|cost| cost <= 2.0 * SAME_WORD),
+        // OCR is never sure of a hash or a key.
+        _ if longest.length() >= IDENTIFIER => cost.is_some_and(|cost| cost <= 2.0 * SAME_WORD),
         _ => {
             cost.is_some_and(|cost| cost <= SAME_WORD / 2.0)
                 && (longest.length() > 3 || longest.confidence >= 80)
@@ -186,6 +190,13 @@ fn is_painted(
     let reach = Shift { x: source.px(times * LAYOUT_PX), y: source.px(times * LAYOUT_PX / 2) };
     binding.drift.near(group.bounds).into_iter().any(|shift| {
         let expected = longest.bounds.shift(shift);
+        // The lettering of a logo has no common shapes, and faint text is read in pieces.
+        let is_lettering = page.element_at(expected).is_some_and(|it| it.tag == "img")
+            && renderings.is_in_logo(expected);
+        let holds_it = |it: &Word| it.bounds.touches(expected) && it.text.contains(&longest.text);
+        if is_lettering || is_short && contrast < 2 * MARKED && page.words.iter().any(holds_it) {
+            return true;
+        }
         let wanted = Wanted { glyphs: &glyphs, expected, contrast: contrast.into(), reach };
         let is_free = |bounds| paired.touching(bounds).next().is_none();
         let found = locate::find(&page.render, &wanted, is_free);

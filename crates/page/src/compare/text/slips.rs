@@ -156,6 +156,13 @@ pub(super) fn blurs_a_comma(renderings: &Renderings, pair: &Pair, said: &str) ->
         && renderings.page.text(&pair.words).replace(',', ".") == said.replace(',', ".")
 }
 
+/// Whether `said` is a piece of the page's word, in ink so faint that its letters are found only here and there.
+pub(super) fn is_piece_of_faint_word(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
+    let (pixels, live) = (&renderings.source.pixels, renderings.page.text(&pair.words));
+    let contrast = Colour::behind(pixels, pair.source).contrast(pixels, pair.source);
+    contrast < 2 * MARKED && live.contains(said) && !live.contains(char::is_numeric)
+}
+
 /// Whether `said` has a point for the page's comma, and the comma's tail hangs out of the box that was read.
 pub(super) fn leaves_out_a_comma(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
     let (pixels, word) = (&renderings.source.pixels, pair.source);

@@ -15,8 +15,9 @@ use crate::glyphs::Glyphs;
 use crate::reading::{Cutting, Magnification, ReadWord, text_of};
 use crate::spelling::{
     accents, corrected, flips_a_sign, folded, is_covered_alike, lacks_the_at_sign, loses_a_tail,
-    merges_thin_letters, quoted, reads_a_five_as_a_dollar, reads_an_index_as_a_letter,
-    reads_bars_as_letters, reverses_a_relation, shared_share, skeleton, swaps_digits,
+    merges_thin_letters, misreads_a_rare_currency, quoted, reads_a_five_as_a_dollar,
+    reads_an_index_as_a_letter, reads_bars_as_letters, reverses_a_relation, shared_share, skeleton,
+    swaps_digits,
 };
 
 /// The gain that a change needs: if both readings are sure of it, if both have it, and otherwise.
@@ -188,6 +189,8 @@ fn verdict(
         !pixels_differ && merges_thin_letters(&live, text)
             || corrected(text, &live).contains(&live)
             || reads_bars_as_letters(&live, text)
+            || !pixels_differ && misreads_a_rare_currency(&live, text)
+            || slips::is_piece_of_faint_word(renderings, pair, text)
             || reads_a_five_as_a_dollar(&live, text)
             || !pixels_differ && reads_an_index_as_a_letter(&live, text)
             || slips::takes_in_neighbour(renderings, pair, text)
