@@ -34,7 +34,7 @@ pub(super) fn is_other_shade(a: Colour, b: Colour) -> bool {
 /// Whether two colours look the same unless they lie side by side. A page whose colours were picked
 /// from a Display P3 screenshot without its profile is off by this much.
 pub(super) fn looks_alike(a: Colour, b: Colour) -> bool {
-    /// In Oklab. Neighbouring steps of Tailwind's palette are 0.06 or more apart.
+    /// In Oklab.
     const ALIKE: f32 = 0.05;
     /// Of 255. Duller colours are told apart by less, as a pale panel is from white.
     const COLOURED: u8 = 48;

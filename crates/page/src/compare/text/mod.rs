@@ -6,6 +6,7 @@ mod colours;
 pub(super) mod empty_boxes;
 mod letters;
 mod locate;
+mod misreadings;
 mod neighbours;
 mod numbers;
 mod pairs;

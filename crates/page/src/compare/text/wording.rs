@@ -4,6 +4,10 @@
 use std::collections::HashMap;
 
 use super::locate::SAME_WORD;
+use super::misreadings::{
+    is_covered_alike, loses_a_tail, merges_thin_letters, misreads_a_rare_currency,
+    reads_a_five_as_a_dollar, reads_an_index_as_a_letter, reads_bars_as_letters,
+};
 use super::numbers::Sign;
 use super::trial::{Advice, Trial};
 use super::{Agreement, Likeness, Pair, letters, numbers, slips};
@@ -14,10 +18,8 @@ use crate::fault::{Fault, Kind, Part};
 use crate::glyphs::Glyphs;
 use crate::reading::{Cutting, Magnification, ReadWord, text_of};
 use crate::spelling::{
-    accents, corrected, flips_a_sign, folded, is_covered_alike, lacks_the_at_sign, loses_a_tail,
-    merges_thin_letters, misreads_a_rare_currency, quoted, reads_a_five_as_a_dollar,
-    reads_an_index_as_a_letter, reads_bars_as_letters, reverses_a_relation, shared_share, skeleton,
-    swaps_digits,
+    accents, corrected, flips_a_sign, folded, lacks_the_at_sign, quoted, reverses_a_relation,
+    shared_share, skeleton, swaps_digits,
 };
 
 /// The gain that a change needs: if both readings are sure of it, if both have it, and otherwise.
