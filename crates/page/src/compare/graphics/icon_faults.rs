@@ -202,7 +202,7 @@ fn is_bare_frame(sides: &Sides, part: &Part) -> bool {
     let mut marks = sides.ours.marks_in(inside).map(|it| sides.ours.marks[it].bounds);
     mark_at(sides, &sides.theirs, part.source).is_some_and(|it| it.is_frame)
         && (marks.any(|it| inside.grow(-2, -2).contains(it))
-            || sides.text.runs.iter().any(|it| part.source.contains(it.source)))
+            || sides.texts_in(part.source).any(|it| part.source.contains(it.source)))
 }
 
 /// Whether the two marks of a part have other proportions or outlines, whatever their size and colour.

@@ -11,7 +11,7 @@ use crate::fault::Part;
 const FURTHEST: i32 = 80;
 
 impl Sides<'_> {
-    fn texts_in(&self, source: Bounds) -> impl Iterator<Item = &Run> {
+    pub(super) fn texts_in(&self, source: Bounds) -> impl Iterator<Item = &Run> {
         self.source_runs.touching(source).map(|it| &self.text.runs[it])
     }
 

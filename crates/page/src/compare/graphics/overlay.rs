@@ -44,13 +44,11 @@ impl Sides<'_> {
                 text.iter().any(|it| it.contains(at))
                     && its_text.iter().any(|it| it.touches(at.grow(1, 1)))
             };
-            let strays =
-                area.points().filter(|&(x, y)| {
-                    let there = (x + shift.x, y + shift.y);
-                    let misfit = misfit(&own.with_text, (x, y), &theirs.with_text, there)
-                        .max(misfit(&theirs.with_text, there, &own.with_text, (x, y)));
-                    misfit > tolerance && !is_text(Bounds::pixel(x, y))
-                });
+            let strays = area.points().filter(|&(x, y)| {
+                let there = (x + shift.x, y + shift.y);
+                mutual_misfit(&own.with_text, (x, y), &theirs.with_text, there) > tolerance
+                    && !is_text(Bounds::pixel(x, y))
+            });
             strays.take(allowed + 1).count() <= allowed
         };
         let around = |shift: Shift| {
@@ -109,13 +107,18 @@ impl Sides<'_> {
     }
 }
 
-/// Of 255: how far a pixel of one picture is from all the colours around a point of the other.
-pub(super) fn misfit(
+/// The greater [`misfit`] of two points, each in the other's picture.
+pub(super) fn mutual_misfit(
     own: &RgbImage,
-    (x, y): (i32, i32),
+    at: (i32, i32),
     other: &RgbImage,
     there: (i32, i32),
 ) -> u8 {
+    misfit(own, at, other, there).max(misfit(other, there, own, at))
+}
+
+/// Of 255: how far a pixel of one picture is from all the colours around a point of the other.
+fn misfit(own: &RgbImage, (x, y): (i32, i32), other: &RgbImage, there: (i32, i32)) -> u8 {
     let colour = Colour::at(own, x, y);
     let (mut least, mut most) = ([u8::MAX; 3], [0; 3]);
     for (x, y) in Bounds::pixel(there.0, there.1).grow(1, 1).points() {

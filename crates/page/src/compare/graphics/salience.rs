@@ -2,7 +2,7 @@
 //! check found it, a difference of little ink is slight.
 
 use super::Sides;
-use super::overlay::misfit;
+use super::overlay::mutual_misfit;
 use crate::bounds::{Bounds, Shift};
 use crate::fault::{Fault, Kind, Part};
 
@@ -42,12 +42,7 @@ impl Sides<'_> {
             let mut sum = 0.0;
             for (x, y) in area.points() {
                 let there = (x + across, y + down);
-                let apart = misfit(&theirs.image, (x, y), &ours.image, there).max(misfit(
-                    &ours.image,
-                    there,
-                    &theirs.image,
-                    (x, y),
-                ));
+                let apart = mutual_misfit(&theirs.image, (x, y), &ours.image, there);
                 sum += f32::from(apart) * (f32::from(apart) / FAINT).min(1.0);
                 if sum >= least {
                     break;
