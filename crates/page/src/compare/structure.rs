@@ -81,16 +81,25 @@ fn pinned(renderings: &Renderings) -> Option<Fault> {
 type Label = (usize, Bounds, usize, bool);
 
 /// Whether the texts of an SVG are the ticks, titles and legend of a chart or a dial: short, mostly
-/// numbers, and around a middle that is nearly free of them.
+/// numbers, around a middle that is nearly free of them, and not in rows and columns as a table's are.
 fn is_labelled_at_rim(page: &Capture, frame: Bounds, texts: &[Label]) -> bool {
     /// In characters.
     const LONGEST_TITLE: usize = 40;
+    const MOST_LABELS: usize = 200;
     let middle = frame.grow(-frame.width() / 3, -frame.height() / 3);
     let count = |test: &dyn Fn(&&Label) -> bool| texts.iter().filter(test).count();
+    let is_cell = |own: &&Label| {
+        let has_three = |gap: fn(Bounds, Bounds) -> i32| {
+            texts.iter().filter(|it| gap(own.1, it.1) < 0).nth(2).is_some()
+        };
+        has_three(Bounds::gap_down) && has_three(Bounds::gap_across)
+    };
     2 * count(&|it| it.3) >= texts.len()
         && 6 * count(&|it| middle.holds_centre_of(it.1)) <= texts.len()
         && texts.iter().all(|it| it.2 <= LONGEST_TITLE)
         && 10 * frame.area() <= 9 * Bounds::of(&page.render).area()
+        && texts.len() <= MOST_LABELS
+        && 3 * count(&is_cell) <= texts.len()
 }
 
 /// The holders of the short texts along the bottom and the two sides of each SVG chart, and of all

@@ -95,6 +95,11 @@ async fn the_labels_along_a_chart_are_not_pinned_text_but_a_table_in_svg_is() {
     failures.unless_accepted("chart", &decision);
     let decision = decide(&bench.task(&table, Match::Layout).await, &table).await;
     failures.unless_found("table", &decision, "pinned_text", "");
+    let cells =
+        (0..42).map(|it| text(5 + 130 * (it % 6), 20 + 60 * (it / 6), format!("Room {it}")));
+    let even = page(cells.collect());
+    let decision = decide(&bench.task(&even, Match::Layout).await, &even).await;
+    failures.unless_found("table that fills its SVG", &decision, "pinned_text", "");
     failures.assert_none();
 }
 
