@@ -55,6 +55,8 @@ pub(crate) struct Fault {
     pub(crate) is_explained: bool,
     /// Whether it is too slight to reject a page by itself in `layout`.
     pub(crate) is_slight: bool,
+    /// Whether it only goes on with the list of the fault before it.
+    pub(crate) is_continuation: bool,
     /// Whether it changes what the page says, however little ink it has.
     pub(crate) changes_meaning: bool,
     /// Whether it says only that one picture has something where the other seems to have nothing like it.
@@ -108,6 +110,7 @@ impl Fault {
             lines: BTreeSet::new(),
             is_explained: false,
             is_slight: false,
+            is_continuation: false,
             changes_meaning: false,
             rests_on_place: false,
             colours: [None; 2],
@@ -132,9 +135,8 @@ impl Fault {
             while count > 1 && is_too_long(count) {
                 count = count * 3 / 4;
             }
-            faults.push(
-                Self::new(kind, message(first)).at_each(parts[first..first + count].to_vec()),
-            );
+            let fault = Self { is_continuation: first > 0, ..Self::new(kind, message(first)) };
+            faults.push(fault.at_each(parts[first..first + count].to_vec()));
             first += count;
         }
         faults

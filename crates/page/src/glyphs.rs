@@ -35,18 +35,6 @@ pub(crate) struct Glyphs {
 /// Words at a standard size, blurred, column by column.
 pub(crate) struct Strip(Vec<[f32; ROWS]>);
 
-/// A symbol in a square of a standard size, blurred, with its proportions kept. Its length as a vector is 1.
-pub(crate) struct Square([f32; SQUARE * SQUARE]);
-
-const SQUARE: usize = 12;
-
-impl Square {
-    /// From 0 for the same shape to 1.
-    pub(crate) fn unlikeness(&self, other: &Self) -> f32 {
-        1.0 - crate::ink::dot(&self.0, &other.0)
-    }
-}
-
 impl Glyphs {
     /// `bounds` is tight around the words.
     pub(crate) fn of(image: &RgbImage, bounds: Bounds) -> Self {
@@ -142,27 +130,6 @@ impl Glyphs {
         lean / f32::max(all, f32::EPSILON)
     }
 
-    /// How much better the strokes line up in columns once the slant of italics is taken out, as a
-    /// logarithm: about -0.7 for upright words, and 0.4 for italic ones. Diagonal strokes, which pull
-    /// [`slant`](Self::slant) their own way, change this little.
-    pub(crate) fn italic_gain(&self) -> f32 {
-        const ITALIC: f32 = 0.21;
-        /// The parts of a pixel by which a row is moved.
-        const PARTS: usize = 4;
-        let sharpness = |slant: f32| {
-            let mut sums = vec![0.0_f32; PARTS * (self.width + self.height + 1)];
-            for (y, row) in self.values.chunks_exact(self.width).enumerate() {
-                let moved = &mut sums[(slant * (PARTS * y) as f32).round() as usize..];
-                for (parts, value) in moved.chunks_mut(PARTS).zip(row) {
-                    parts.iter_mut().for_each(|sum| *sum += value);
-                }
-            }
-            let steps = sums.iter().zip(&sums[PARTS..]).map(|(a, b)| (a - b).powi(2));
-            steps.sum::<f32>().max(f32::EPSILON)
-        };
-        (sharpness(ITALIC) / sharpness(0.0)).ln()
-    }
-
     /// The columns that its strip has at its own proportions.
     pub(crate) fn columns(&self) -> usize {
         ((self.aspect() * ROWS as f32 / ROWS_SPAN) as usize).clamp(4, MOST_COLUMNS)
@@ -208,29 +175,6 @@ impl Glyphs {
         Strip(strip)
     }
 
-    pub(crate) fn square(&self) -> Square {
-        let is_inked =
-            |y: &usize| self.values[y * self.width..][..self.width].iter().any(|&it| it > 0.25);
-        let top = (0..self.height).find(is_inked).unwrap_or(0) as f32;
-        let bottom = (0..self.height).rfind(is_inked).unwrap_or(0) as f32 + 1.0;
-        let pitch = self.length().max(bottom - top) / (SQUARE - 2) as f32;
-        let centre = [self.left.midpoint(self.right), top.midpoint(bottom)];
-        let near = |at: usize, axis: usize, cell: usize| {
-            let place = centre[axis] + (cell as f32 + 0.5 - SQUARE as f32 / 2.0) * pitch;
-            (1.0 - (at as f32 + 0.5 - place).abs() / (1.2 * pitch).max(1.0)).max(0.0)
-        };
-        let mut cells = [0.0; SQUARE * SQUARE];
-        for (at, value) in self.values.iter().enumerate().filter(|it| *it.1 > 0.0) {
-            for (index, cell) in cells.iter_mut().enumerate() {
-                *cell += value
-                    * near(at % self.width, 0, index % SQUARE)
-                    * near(at / self.width, 1, index / SQUARE);
-            }
-        }
-        let length = cells.iter().map(|it| it * it).sum::<f32>().sqrt().max(f32::EPSILON);
-        Square(cells.map(|it| it / length))
-    }
-
     /// How unlike two words are, whatever their size and the widths of their letters.
     pub(crate) fn unlikeness(&self, other: &Self) -> f32 {
         self.strip(self.columns()).elastic(&other.strip(self.columns()))
@@ -238,13 +182,8 @@ impl Glyphs {
 }
 
 impl Strip {
-    /// The mean squared difference, where 1 is all of a strip's ink.
-    pub(crate) fn rigid(&self, other: &Self) -> f32 {
-        self.0.iter().zip(&other.0).map(|(a, b)| apart(a, b)).sum::<f32>() / self.0.len() as f32
-    }
-
-    /// As [`rigid`](Self::rigid), with each letter free to be wider or narrower. Both strips have
-    /// the same length.
+    /// The mean squared difference, where 1 is all of a strip's ink, with each letter free to be wider or
+    /// narrower. Both strips have the same length.
     pub(crate) fn elastic(&self, other: &Self) -> f32 {
         /// What it costs to stretch either strip by a column.
         const STRETCH: f32 = 0.04;

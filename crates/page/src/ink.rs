@@ -29,6 +29,22 @@ impl Ink {
         Self::between(bounds, |x, y| (Colour::at(image, x, y), background))
     }
 
+    /// The ink in `bounds`, measured as that of `words` is, and with their peak.
+    pub(crate) fn at_strength_of(
+        words: Bounds,
+        image: &RgbImage,
+        bounds: Bounds,
+        background: Colour,
+    ) -> Self {
+        let in_words = || words.points().map(|(x, y)| Colour::at(image, x, y));
+        let brightness = |it: Colour| (it.luma() - background.luma()).abs();
+        let by_hue = in_words().all(|it| brightness(it) < FAINTEST_LUMA);
+        let strength =
+            |it: Colour| if by_hue { it.distance(background).into() } else { brightness(it) };
+        let values = bounds.points().map(|(x, y)| strength(Colour::at(image, x, y))).collect();
+        Self { bounds, values, peak: in_words().map(strength).fold(0.0, f32::max) }
+    }
+
     /// The ink of each pixel's first colour on its second.
     pub(crate) fn between(bounds: Bounds, pair: impl Fn(i32, i32) -> (Colour, Colour)) -> Self {
         let measure = |by: &dyn Fn(Colour, Colour) -> f32| {

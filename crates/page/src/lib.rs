@@ -19,6 +19,7 @@ mod glyphs;
 mod ink;
 mod instruments;
 mod kind;
+mod lettering;
 mod matching;
 mod reading;
 mod reference;

@@ -3,7 +3,7 @@
 use unicode_normalization::UnicodeNormalization as _;
 use unicode_normalization::char::is_combining_mark;
 
-const CURRENCIES: &str = "$€£¥₹₽₩";
+const CURRENCIES: &str = "$€£¥₹₽₩₺₿¢";
 
 /// Whether a character carries meaning, unlike most punctuation and every icon.
 pub(crate) fn counts(letter: char) -> bool {
@@ -23,9 +23,6 @@ pub(crate) fn starts_amount(letter: char) -> bool {
 pub(crate) fn is_latin(word: &str) -> bool {
     word.chars().all(|it| it < '\u{250}' || !it.is_alphabetic())
 }
-
-/// Sets of symbols of which one in place of another changes the meaning.
-pub(crate) const RIVALS: [&str; 3] = ["+−×÷=", "↑↓←→", "▲▼"];
 
 /// Whether a word is an arrow, a shape or an emoji, which a page sets in place of an icon.
 pub(crate) fn is_pictogram(word: &str) -> bool {
@@ -81,22 +78,31 @@ pub(crate) fn skeleton(text: &str) -> String {
     kept.replace("rn", "m").replace("vv", "w").replace("cl", "d")
 }
 
+/// Whether a reading differs from what is written only in punctuation, spaces and look-alikes.
+pub(crate) fn has_same_meaning(read: &str, written: &str) -> bool {
+    (skeleton(read) == skeleton(written) || corrected(read, written).iter().any(|it| it == written))
+        && accents(read) <= accents(written)
+        && ![reverses_a_relation, flips_a_sign, lacks_the_at_sign]
+            .iter()
+            .any(|it| it(read, written))
+}
+
 /// Whether one text says "less than" where the other says "more than". Only a reversal counts, since
 /// OCR takes many arrows and chevrons for these signs.
-pub(crate) fn reverses_a_relation(a: &str, b: &str) -> bool {
+fn reverses_a_relation(a: &str, b: &str) -> bool {
     let ways = |text: &str| (text.contains(['<', '≤']), text.contains(['>', '≥']));
     matches!((ways(a), ways(b)), ((true, false), (false, true)) | ((false, true), (true, false)))
 }
 
 /// Whether `read` is an address, and `written` has the same letters without its "@".
-pub(crate) fn lacks_the_at_sign(read: &str, written: &str) -> bool {
+fn lacks_the_at_sign(read: &str, written: &str) -> bool {
     let parts = read.split_once('@');
     parts.is_some_and(|(name, host)| folded(name).len() >= 2 && host.contains('.'))
         && !written.contains('@')
 }
 
 /// Whether the texts differ only in a plus for a minus before a digit, as "GMT+1" and "GMT-1" do.
-pub(crate) fn flips_a_sign(a: &str, b: &str) -> bool {
+fn flips_a_sign(a: &str, b: &str) -> bool {
     let signs = |text: &str| -> Vec<bool> {
         let pairs = text.chars().zip(text.chars().skip(1));
         let signs = pairs.filter(|(sign, next)| "+-−".contains(*sign) && next.is_ascii_digit());
@@ -162,7 +168,7 @@ pub(crate) fn corrected(read: &str, written: &str) -> Vec<String> {
     results
 }
 
-pub(crate) fn accents(text: &str) -> usize {
+fn accents(text: &str) -> usize {
     text.nfd().filter(|&c| is_combining_mark(c)).count()
 }
 

@@ -100,6 +100,8 @@ pub(super) fn merge(
             italic: false,
             monospace: false,
             bold_step: 0.0,
+            underlined: false,
+            struck: false,
             colour: None,
             element: None,
             pin: Some(own),

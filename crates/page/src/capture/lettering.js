@@ -32,7 +32,17 @@ function describeLettering(element, style) {
   // A field may show its placeholder, which has another colour.
   const colour = element.namespaceURI?.endsWith("/svg") ? style.fill : style.webkitTextFillColor;
   const channels = element.matches("input, textarea") ? null : colour.match(/^rgb\((\d+), (\d+), (\d+)\)$/);
-  return { ...families.get(family), colour: channels?.slice(1).map(Number) ?? null };
+  // A line is drawn over all that an element holds, but is no part of its children's style.
+  let lines = style.textDecorationLine;
+  for (let up = element.parentElement, steps = 0; up && steps < 4; up = up.parentElement, steps++) {
+    lines += getComputedStyle(up).textDecorationLine;
+  }
+  return {
+    ...families.get(family),
+    colour: channels?.slice(1).map(Number) ?? null,
+    underlined: lines.includes("underline"),
+    struck: lines.includes("line-through"),
+  };
 }
 
 /** Whether a word is a symbol or an emoji that no installed font has, and so shows as an empty box.

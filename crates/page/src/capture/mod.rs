@@ -59,7 +59,7 @@ pub(crate) struct Word {
     pub(crate) holder: usize,
     /// Whether it continues the word before it, with no space between.
     pub(crate) attached: bool,
-    /// Whether a box around it cuts off its end, its top or its bottom, or another box covers its end.
+    /// Whether a box around it cuts off its end, its top or its bottom, or another box covers either end.
     pub(crate) cut: bool,
     /// Whether it is a symbol or an emoji that no installed font has.
     pub(crate) lacks_glyph: bool,
@@ -79,6 +79,8 @@ pub(crate) struct Holder {
     pub(crate) weight: f32,
     pub(crate) italic: bool,
     pub(crate) monospace: bool,
+    pub(crate) underlined: bool,
+    pub(crate) struck: bool,
     /// As a logarithm: how much thicker the stems of its family's bold are than those of the regular.
     pub(crate) bold_step: f32,
     /// That of its letters, if it is plain and opaque.

@@ -31,7 +31,7 @@ pub(super) fn ink(word: &Word, shown: &RgbImage, textless: &RgbImage) -> Option<
     (letters == 0 || tight.height() >= 3 && tight.width() >= 3 * (letters - 1) / 2).then_some(tight)
 }
 
-/// Whether a word's ink stops short of its box, as under an open menu. `tag` is that of its element.
+/// Whether a word's ink stops short of either end of its box, as under an open menu. `tag` is that of its element.
 pub(super) fn is_end_covered(
     word: &Word,
     ink: Bounds,
@@ -44,7 +44,10 @@ pub(super) fn is_end_covered(
     // The box of generated text, or of a form control's, is wider than the text anyway.
     let has_own_box = !holder.font.is_empty() && !["input", "select", "textarea"].contains(&tag);
     let gap = if word.text.ends_with(char::is_alphabetic) { GAPS[0] } else { GAPS[1] };
-    has_own_box && f64::from(word.bounds.right - ink.right) > gap * f64::from(holder.size) * scale
+    let is_blank = |width: i32, ems: f64| f64::from(width) > ems * f64::from(holder.size) * scale;
+    has_own_box
+        && (is_blank(word.bounds.right - ink.right, gap)
+            || is_blank(ink.left - word.bounds.left, 1.0))
 }
 
 /// Where words lie on top of each other, one could take the credit for another's ink. Returns their

@@ -10,19 +10,18 @@ use serde_json::json;
 use veri_browser::{BrowserError, Tab};
 
 use crate::glyphs::Glyphs;
-use crate::spelling::RIVALS;
 
 /// Each face's font, with `%` for the size. None is the page's own, so a page cannot choose how its
 /// words are tried.
-pub(crate) const FACES: [(Typeface, &str); 8] = [
-    (Typeface::Sans, "400 % Arial, Liberation Sans, sans-serif"),
-    (Typeface::Sans, "700 % Arial, Liberation Sans, sans-serif"),
-    (Typeface::Sans, "400 % Verdana, DejaVu Sans, sans-serif"),
-    (Typeface::Serif, "400 % Times New Roman, Liberation Serif, serif"),
-    (Typeface::Serif, "700 % Times New Roman, Liberation Serif, serif"),
-    (Typeface::Serif, "400 % Georgia, DejaVu Serif, serif"),
-    (Typeface::Monospace, "400 % Menlo, DejaVu Sans Mono, monospace"),
-    (Typeface::Sans, "500 % veri-inter"),
+pub(crate) const FACES: [&str; 8] = [
+    "400 % Arial, Liberation Sans, sans-serif",
+    "700 % Arial, Liberation Sans, sans-serif",
+    "400 % Verdana, DejaVu Sans, sans-serif",
+    "400 % Times New Roman, Liberation Serif, serif",
+    "700 % Times New Roman, Liberation Serif, serif",
+    "400 % Georgia, DejaVu Serif, serif",
+    "400 % Menlo, DejaVu Sans Mono, monospace",
+    "500 % veri-inter",
 ];
 /// Most interfaces are set in Inter, Roboto, San Francisco or Segoe. Their letters are alike, and unlike
 /// those of the fonts that every Linux system has: the 1, for one, has no foot.
@@ -32,13 +31,6 @@ const CURRENCIES: &str = "€£¥";
 /// Against the thousands of a long Chinese page. Words with other characters are only read.
 const MOST_CHARACTERS: usize = 320;
 const COLUMNS: u32 = 32;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Typeface {
-    Sans,
-    Serif,
-    Monospace,
-}
 
 #[derive(Deserialize)]
 pub(super) struct Drawn {
@@ -58,10 +50,9 @@ pub(super) async fn draw(
     tab: &Tab,
     used: impl Iterator<Item = char>,
 ) -> Result<Drawn, BrowserError> {
-    let characters: BTreeSet<char> =
-        used.chain(' '..='~').chain(CURRENCIES.chars()).chain(RIVALS.concat().chars()).collect();
+    let characters: BTreeSet<char> = used.chain(' '..='~').chain(CURRENCIES.chars()).collect();
     let characters: Vec<char> = characters.into_iter().take(MOST_CHARACTERS).collect();
-    let (fonts, inter) = (json!(FACES.map(|it| it.1)), json!(BASE64_STANDARD.encode(INTER)));
+    let (fonts, inter) = (json!(FACES), json!(BASE64_STANDARD.encode(INTER)));
     let call = format!("specimens({}, {fonts}, {COLUMNS}, {inter})", json!(characters));
     Ok(Drawn { characters, ..tab.run(include_str!("specimens.js"), &call).await? })
 }

@@ -22,13 +22,14 @@ const SMALLEST: f64 = 0.5;
 /// Another scale than the capture's, if the page seems written for it.
 pub(super) fn suggested(renderings: &Renderings, pairs: &[Pair]) -> Option<f64> {
     let Renderings { source, page, .. } = renderings;
-    let is_sure = |it: &&Pair| {
-        it.agreement == Agreement::Same
-            && it.on_one_row
-            && it.line.is_some()
-            && page.text(&it.words).len() >= 4
-    };
-    let sure: Vec<&Pair> = pairs.iter().filter(is_sure).collect();
+    let is_sure =
+        |it: &&Pair| it.agreement == Agreement::Same && it.on_one_row && it.line.is_some();
+    let mut sure: Vec<&Pair> = pairs.iter().filter(is_sure).collect();
+    // Long words are measured better, but a keypad has none.
+    let is_long = |it: &&Pair| page.text(&it.words).len() >= 4;
+    if sure.iter().copied().filter(is_long).count() >= FEWEST_WORDS {
+        sure.retain(is_long);
+    }
     let size = |pair: &&Pair| {
         let (theirs, ours) =
             (Glyphs::of(&source.pixels, pair.source), Glyphs::of(&page.render, pair.render));

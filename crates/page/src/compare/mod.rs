@@ -23,14 +23,15 @@ mod text;
 
 use std::sync::Arc;
 
+use self::text::other_scripts::{self, Dispute};
 use self::text::style::Ratios;
-use self::text::wording::{self, Dispute};
 use self::text::{
     Agreement, Binding, Likeness, Pair, badges, empty_boxes, presence, runs, style, symbols,
+    wording,
 };
 use crate::capture::Capture;
 use crate::colour::Colour;
-use crate::fault::{Fault, Kind};
+use crate::fault::{Fault, Kind, Part};
 use crate::reading::{Cutting, Line, ReadWord, Reading};
 use crate::spelling::is_latin;
 use crate::{Match, Source};
@@ -124,16 +125,16 @@ impl Comparison {
         self.binding.pairs.iter().map(|pair| near(pair) * sized(pair)).sum()
     }
 
-    /// The words in which only a second reading can tell a change from an OCR slip.
+    /// The words in which only a second reading by Tesseract can tell a change from an OCR slip.
     pub(crate) fn disputed_words(&mut self) -> Vec<Cutting> {
-        self.disputes = wording::disputes(&self.renderings, &mut self.binding.pairs);
-        wording::cuttings(&self.renderings, &self.binding.pairs, &self.disputes)
+        self.disputes = wording::settle(&self.renderings, &mut self.binding.pairs);
+        other_scripts::cuttings(&self.renderings, &self.binding.pairs, &self.disputes)
     }
 
     /// `readings` are those of the disputed words.
     pub(crate) fn conclude(self, readings: &[Vec<ReadWord>]) -> Examined {
         let Self { renderings, mut binding, disputes } = self;
-        wording::settle(&renderings, &mut binding.pairs, &disputes, readings);
+        other_scripts::settle(&renderings, &mut binding.pairs, &disputes, readings);
         binding.settle();
         let (pairs, drift) = (&binding.pairs, &binding.drift);
         let runs = runs::runs(&renderings, pairs);
@@ -161,7 +162,10 @@ impl Comparison {
         faults.extend(controls::check(&renderings));
         faults.extend(empty_boxes::check(&renderings, drift));
         faults.extend(wording::faults(&renderings, pairs));
-        faults.extend(symbols::check(&renderings, pairs, drift));
+        let mut other_symbols = symbols::check(&renderings, pairs, drift);
+        let is_symbol = |part: &Part| other_symbols.iter().any(|it| it.covers(part.source));
+        graphics.faults.retain(|it| it.kind != Kind::Region || !it.parts.iter().all(is_symbol));
+        faults.append(&mut other_symbols);
         faults.extend(badges::check(&renderings, pairs));
         faults.append(&mut presence.faults);
         faults.extend(layout::check(&renderings, &runs, &passages));
@@ -175,6 +179,8 @@ impl Comparison {
         };
         styles.retain(|own| !is_panel(own));
         faults.append(&mut styles);
+        let arrows = symbols::beside_numbers(&renderings, pairs, &graphics.faults);
+        faults.extend(arrows);
         faults.append(&mut graphics.faults);
         faults.retain(|fault| !refutation::is_refuted(&renderings, fault));
         fills::keep_one_for_each_element(&mut faults);

@@ -21,7 +21,7 @@ const LONGEST_LOGO: i32 = 240;
 
 /// Takes the slight differences out of `faults`, and returns them.
 pub(super) fn set_aside(renderings: &Renderings, faults: &mut Vec<Fault>) -> Vec<Fault> {
-    let count = faults.iter().filter(|it| it.is_slight).count();
+    let count = faults.iter().filter(|it| it.is_slight && !it.is_continuation).count();
     let all_count = renderings.mode == Match::Exact || count >= MANY;
     faults.extract_if(.., |it| it.is_slight && !all_count).collect()
 }

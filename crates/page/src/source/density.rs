@@ -34,18 +34,15 @@ pub(super) fn estimate(source: &Source) -> f64 {
     let lines = reading::find_lines(&top).into_iter();
     let wordy = lines.filter(|it| !it.pictorial && it.bounds.width() >= 5 * it.bounds.height() / 2);
     let mut sizes: Vec<f32> = wordy.map(|it| Glyphs::of(&top.pixels, it.bounds).em()).collect();
-    if sizes.len() < FEWEST_LINES {
-        return 1.0;
-    }
     sizes.sort_by(f32::total_cmp);
     // Below the median, since headings are larger than the usual text by more than captions are smaller.
-    let text = f64::from(sizes[sizes.len() * 2 / 5]);
+    let text = (sizes.len() >= FEWEST_LINES).then(|| f64::from(sizes[sizes.len() * 2 / 5]));
     let rule = rule_thickness(&top.pixels);
     let cost = |&(density, rarity): &(f64, f64)| {
         let css_width = f64::from(width) / density;
         let is_phone = 2 * height >= 3 * width && PHONES.contains(&css_width);
         let is_too_narrow = density > 1.0 && css_width < *PHONES.start();
-        ((text / density / USUAL_TEXT).ln() / TEXT_DEVIATION).powi(2)
+        text.map_or(0.0, |text| ((text / density / USUAL_TEXT).ln() / TEXT_DEVIATION).powi(2))
             + if is_phone { 0.0 } else { 1.0 + rarity }
             + if is_too_narrow { 4.0 } else { 0.0 }
             // A browser rounds a border of one CSS pixel down to whole pixels of the screen.

@@ -66,7 +66,7 @@ async fn sorts_the_pages_at(scale: f64) {
                 ("colour", "#ef4444 in the reference"),
                 ("background", "#paid"),
                 ("region", "a shadow below it"),
-                ("region", "points the other way"),
+                ("region", " points "),
             ],
         ),
     ];

@@ -27,7 +27,11 @@ async fn what_lies_close_to_other_text_or_inside_a_button_is_checked() {
         (plans(&[("<i>2</i>", "2")], ""), "colour", "#ef4444"),
         (plans(&[("<i>2</i>", "<big>2</big>")], ""), "colour", "lies on a badge of #ef4444"),
         (plans(&[], "section b { font-family: 'Liberation Serif' }"), "font", "yours is serif"),
-        (plans(&[("M10 1L4 7l6 6", "M4 1l6 6-6 6")], ""), "region", "points the other way"),
+        (
+            plans(&[("M10 1L4 7l6 6", "M4 1l6 6-6 6")], ""),
+            "region",
+            "points left in the reference, and right",
+        ),
         (plans(&[field], ""), "fake_control", "Search…"),
         (plans(&[], "section a { background: #1d4ed8 }"), "background", "#1d4ed8 in yours"),
     ];

@@ -59,28 +59,6 @@ impl Drawing {
         Self(sums.map(|sum| sum / length))
     }
 
-    /// Whether both are arrows or the like, and one is the other's mirror image. Icon sets draw a
-    /// pencil or a magnifier either way round, but those have no axis of symmetry.
-    pub(super) fn points_against(&self, other: &Self) -> bool {
-        let apart = self.unlikeness(other);
-        [true, false].into_iter().any(|sideways| {
-            let has_axis = |it: &Self| it.unlikeness(&it.mirrored(!sideways)) <= 0.04;
-            apart >= 0.12
-                && 3.0 * self.unlikeness(&other.mirrored(sideways)) <= apart
-                && has_axis(self)
-                && has_axis(other)
-        })
-    }
-
-    fn mirrored(&self, sideways: bool) -> Self {
-        Self(std::array::from_fn(|index| {
-            let (zone, direction) = (index / DIRECTIONS, index % DIRECTIONS);
-            let (x, y) = (zone % ZONES, zone / ZONES);
-            let (x, y) = if sideways { (ZONES - 1 - x, y) } else { (x, ZONES - 1 - y) };
-            self.0[(y * ZONES + x) * DIRECTIONS + (DIRECTIONS - direction) % DIRECTIONS]
-        }))
-    }
-
     /// From 0 for the same drawing to 1.
     pub(super) fn unlikeness(&self, other: &Self) -> f32 {
         1.0 - self.0.iter().zip(&other.0).map(|(a, b)| a * b).sum::<f32>()

@@ -9,6 +9,9 @@ use crate::bounds::{Bounds, BoxIndex};
 use crate::colour::Colour;
 use crate::compare::slight::REPEATED;
 use crate::fault::{Fault, Kind, Part};
+use crate::ink::Ink;
+use crate::lettering::{Lettering, Way};
+use crate::spelling::quoted;
 
 /// In CSS pixels: the largest speck, and the largest icon.
 const SPECK: i32 = 6;
@@ -69,18 +72,13 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
                     sides.by_text_beside(&parts[first])
                 ),
                 Difference::Missing => format!(
-                    "The reference has {} of {} at {place}{}; yours lacks it",
-                    if may_be_text(sides, source) {
-                        "a short text or an icon"
-                    } else {
-                        "an icon or a small shape"
-                    },
-                    renderings.size(source),
+                    "The reference has {} at {place}{}; yours lacks it",
+                    name(sides, source),
                     sides.by_text_beside(&parts[first])
                 ),
                 Difference::Elsewhere(_) => format!(
-                    "The reference has an icon or a small shape of {} at {place}, where yours has none. If the one at {}{beside} stands for it, move that",
-                    renderings.size(source),
+                    "The reference has {} at {place}, where yours has none. If the one at {}{beside} stands for it, move that",
+                    name(sides, source),
                     renderings.place(render)
                 ),
                 Difference::Extra => format!(
@@ -118,8 +116,10 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
                     "The shape of {} at {place}{beside} has a symbol on it in the reference; yours is blank",
                     renderings.size(source)
                 ),
-                Difference::Mirrored => format!(
-                    "The icon at {place}{beside} points the other way in yours than in the reference"
+                Difference::Turned([wanted, seen]) => format!(
+                    "The icon at {place}{beside} points {} in the reference, and {} in yours",
+                    wanted.name(),
+                    seen.name()
                 ),
                 Difference::Shadow(shadow) => format!(
                     "The shape of {} at {place} has {shadow} in the reference; yours has none",
@@ -155,7 +155,7 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
             let beside = sides.theirs.marks_in(own.grow(own.width() / 2, 0));
             beside.filter(|&it| !own.touches(sides.theirs.marks[it].bounds)).count() > 0
         };
-        let changes_meaning = matches!(difference, Difference::Mirrored | Difference::Round(_));
+        let changes_meaning = matches!(difference, Difference::Turned(_) | Difference::Round(_));
         let rests_on_place = match difference {
             Difference::Extra | Difference::Size(..) => true,
             Difference::Colour(..) => parts.iter().all(is_in_row),
@@ -187,13 +187,16 @@ fn is_knob(sides: &Sides, source: Bounds) -> bool {
     left == [true; 3] && right == [false; 3] || left == [false; 3] && right == [true; 3]
 }
 
-/// Whether a mark of the screenshot is low and wide, and was read as two characters or more.
-fn may_be_text(sides: &Sides, source: Bounds) -> bool {
-    let lines = sides.lines.touching(source).map(|it| &sides.renderings.reading.lines[it]);
-    let mut words = lines.flat_map(|it| &it.words).filter(|it| it.bounds.holds_centre_of(source));
-    5 * source.width() >= 6 * source.height()
-        && sides.renderings.page.css(source.height()) <= ICON * 2 / 3
-        && words.any(|it| it.length() >= 2 && it.confidence >= 50)
+/// What a mark of the screenshot is: a text that Tesseract skipped, an arrow, or any other small thing.
+fn name(sides: &Sides, bounds: Bounds) -> String {
+    let image = &sides.renderings.source.pixels;
+    let tight = Ink::of(image, bounds, Colour::behind(image, bounds)).tight().unwrap_or(bounds);
+    let size = sides.renderings.size(bounds);
+    match (Lettering::of_text(image, tight, "0").plain_text(), Way::at(image, tight)) {
+        (Some(text), _) => format!("the text {}", quoted(&text, 40)),
+        (None, Some(way)) => format!("an arrow or a chevron of {size} that points {}", way.name()),
+        (None, None) => format!("an icon or a small shape of {size}"),
+    }
 }
 
 /// Whether a part of the screenshot is a frame, and the page has the text or the icon that it holds.
@@ -280,7 +283,7 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
         Difference::Placeholder => is_rare,
         Difference::Blank
         | Difference::Round(_)
-        | Difference::Mirrored
+        | Difference::Turned(_)
         | Difference::Shadow(_)
         | Difference::Border(_) => false,
     }

@@ -6,15 +6,13 @@ use super::drawing::Drawing;
 use super::likeness::{Difference, compare, is_icon};
 use super::marks::{Mark, outline_step, rim};
 use super::notable::{is_notable, seen_whole};
-use super::sheet::Sheet;
 use super::{Side, Sides, Tally, icon_faults, pointer};
 use crate::Match;
 use crate::bounds::{Bounds, BoxIndex, Shift};
-use crate::colour::Colour;
 use crate::compare::layout::LAYOUT_PX;
 use crate::compare::naming::LABEL;
 use crate::fault::{Fault, Part};
-use crate::spans::blobs;
+use crate::lettering::Way;
 
 /// In CSS pixels: how far a stray mark is looked for.
 const FURTHEST: i32 = 160;
@@ -25,6 +23,8 @@ const CLEAR: i32 = 14;
 /// The unlikeness of two drawings of different things, and the most between copies of one drawing.
 pub(super) const OTHER_THING: f32 = 0.3;
 const SAME_DRAWING: f32 = 0.03;
+/// The least unlikeness of an arrow and one that points elsewhere.
+const TURNED: f32 = 0.06;
 
 pub(super) fn check(
     sides: &Sides,
@@ -53,10 +53,8 @@ pub(super) fn check(
         (0..side.marks.len()).filter(lacks).collect::<Vec<usize>>()
     };
     let mut lacking = [0, 1].map(|own| lacking(&partners, own));
-    // A screenshot has one pointer at most.
-    let is_pointer = |it: &usize| pointer::is_pointer(&theirs.sheet, &theirs.marks[*it]);
-    if lacking[0].iter().filter(|it| is_pointer(it)).count() == 1 {
-        lacking[0].retain(|it| !is_pointer(it));
+    if let Some(pointer) = pointer::among(sides, &lacking[0]) {
+        lacking[0].retain(|&it| it != pointer);
     }
     pair_up(sides, &mut partners, true);
 
@@ -132,8 +130,10 @@ pub(super) fn check(
         };
         let limit =
             if sides.renderings.mode == Match::Exact { OTHER_THING / 2.0 } else { OTHER_THING };
-        if wanted.points_against(seen) && is_one_stroke(&theirs.sheet, *source) {
-            found.push((Difference::Mirrored, *source, *render));
+        if let Some(ways) =
+            (unlikeness > TURNED).then(|| other_ways(sides, *source, *render)).flatten()
+        {
+            found.push((Difference::Turned(ways), *source, *render));
         } else if unlikeness > limit / 2.0 && is_reused()
             || unlikeness > SAME_DRAWING && is_reused_widely()
         {
@@ -151,15 +151,11 @@ pub(super) fn check(
     icon_faults::describe(sides, found)
 }
 
-/// Whether an icon is one piece without a hole, as an arrow or a chevron is. Icon sets arrange the parts of
-/// other drawings either way round.
-fn is_one_stroke(sheet: &Sheet, icon: Bounds) -> bool {
-    let (area, paper) = (icon.grow(1, 1), Colour::behind(&sheet.image, icon.grow(1, 1)));
-    let least = paper.contrast(&sheet.image, icon) / 3;
-    [true, false].into_iter().all(|is_ink| {
-        let pieces = blobs(area, |x, y| (sheet.at(x, y).distance(paper) > least) == is_ink);
-        pieces.iter().filter(|it| !is_ink || it.bounds.area() > 4).count() == 1
-    })
+/// The ways that the screenshot's icon and the page's point, if both are arrows or chevrons and they differ.
+fn other_ways(sides: &Sides, source: Bounds, render: Bounds) -> Option<[Way; 2]> {
+    let wanted = Way::at(&sides.renderings.source.pixels, sides.enlarged(source))?;
+    let seen = Way::at(&sides.renderings.page.render, sides.enlarged(render))?;
+    (wanted != seen).then_some([wanted, seen])
 }
 
 /// The nearest free mark of the page on the row of one that it lacks. Told only that an icon is missing, an

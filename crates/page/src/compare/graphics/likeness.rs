@@ -9,6 +9,7 @@ use crate::bounds::{Bounds, Shift};
 use crate::colour::Colour;
 use crate::compare::Renderings;
 use crate::ink::Ink;
+use crate::lettering::Way;
 use crate::spelling::is_pictogram;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,8 +26,8 @@ pub(super) enum Difference {
     Round(bool),
     /// The page has the disc or tile, without the symbol on it.
     Blank,
-    /// It is the mirror image.
-    Mirrored,
+    /// The ways that the screenshot's and the page's point.
+    Turned([Way; 2]),
     Shadow(Shadow),
     /// The page's shape lacks a border of this colour.
     Border(Colour),

@@ -14,6 +14,7 @@ use crate::compare::Renderings;
 use crate::compare::drift::Drift;
 use crate::glyphs::Glyphs;
 use crate::ink::{Ink, STROKE};
+use crate::lettering::{Letter, Style};
 use crate::reading::{ReadWord, confident_length, text_of};
 use crate::spelling::{counts, folded, skeleton, swaps_digits};
 
@@ -40,6 +41,9 @@ pub(in crate::compare) struct Pair {
     /// How unlike the two shapes are.
     pub(super) cost: f32,
     pub(in crate::compare) agreement: Agreement,
+    /// If the network read it in the screenshot: its style there, and what is next to it on the left and the right.
+    pub(super) style: Option<Style>,
+    pub(super) flanks: [Option<Letter>; 2],
 }
 
 /// How the page's pixels compare with the screenshot's.
@@ -75,6 +79,8 @@ impl Pair {
             likeness: Likeness::Unlike,
             cost: 1.0,
             agreement: Agreement::Unsure,
+            style: None,
+            flanks: [None, None],
         }
     }
 

@@ -12,8 +12,9 @@ use crate::compare::Renderings;
 use crate::compare::layout::LAYOUT_PX;
 use crate::fault::{Fault, Kind, Part};
 use crate::glyphs::Glyphs;
+use crate::lettering::{self, Lettering, is_readable};
 use crate::reading::{ReadWord, confident_length, text_of};
-use crate::spelling::{counts, folded, has_shape_of_icon, quoted};
+use crate::spelling::{counts, folded, has_shape_of_icon, quoted, shared_share};
 
 /// If less than this share of what looks like text, in percent, can be checked, nothing is accepted.
 const LEAST_CHECKED_PERCENT: i64 = 50;
@@ -25,8 +26,6 @@ const SURE_OF_A_SHORT_WORD: u8 = 90;
 const SMALL_PRINT: f32 = 12.0;
 /// In CSS pixels: the width of an icon, which OCR may read as three letters.
 const ICON: i32 = 18;
-/// In characters. No drawing is read as a word this long.
-const IDENTIFIER: usize = 16;
 /// After this many lines that the page lacks, the rest are not searched for in its pixels.
 const MOST_SEARCHES: usize = 120;
 
@@ -153,16 +152,25 @@ fn as_text<'a>(
     };
     let words = &words[words.iter().position(is_word)?..=words.iter().rposition(is_word)?];
     let longest = words.iter().max_by_key(|word| word.length())?;
-    let ink = Glyphs::of(&renderings.source.pixels, longest.bounds);
-    let cost = Trial::new(&renderings.page.specimens, &ink, &longest.text).map(|it| it.own_cost());
+    let pixels = &renderings.source.pixels;
     let is_text = match confident_length(words) {
         8.. => true,
-        SHORTEST_TEXT.. => cost.is_none_or(|cost| cost <= 2.0 * SAME_WORD),
-        // OCR is never sure of a hash or a key.
-        _ if longest.length() >= IDENTIFIER => cost.is_some_and(|cost| cost <= 2.0 * SAME_WORD),
-        _ => {
-            cost.is_some_and(|cost| cost <= SAME_WORD / 2.0)
-                && (longest.length() > 3 || longest.confidence >= 80)
+        _ if is_readable(&longest.text) => {
+            let again = Lettering::of_text(pixels, longest.bounds, &longest.text).text();
+            let least = if longest.length() > SHORTEST_TEXT { 0.75 } else { 1.0 };
+            !again.contains(lettering::ICON) && shared_share(&again, &longest.text) >= least
+        }
+        confident => {
+            let ink = Glyphs::of(pixels, longest.bounds);
+            let cost =
+                Trial::new(&renderings.page.specimens, &ink, &longest.text).map(|it| it.own_cost());
+            match confident >= SHORTEST_TEXT {
+                true => cost.is_none_or(|cost| cost <= 2.0 * SAME_WORD),
+                false => {
+                    cost.is_some_and(|cost| cost <= SAME_WORD / 2.0)
+                        && (longest.length() > 3 || longest.confidence >= 80)
+                }
+            }
         }
     };
     let bounds = Bounds::around(words.iter().map(|word| word.bounds))?;
@@ -293,6 +301,8 @@ fn extra(renderings: &Renderings, binding: &Binding, explained: Vec<Bounds>) -> 
             words
                 .iter()
                 .take(24)
+                // What shows of a word that is cut off or covered depends on the font.
+                .filter(|&&word| has_its_fonts || !page.words[word].cut)
                 .map(|&word| (word, folded(&page.words[word].text).len()))
                 .filter(|it| it.1 > 0)
         };

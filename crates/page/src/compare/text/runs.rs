@@ -45,6 +45,16 @@ impl Run {
         2 * self.identical_width > self.words_width
     }
 
+    /// The run with only some of its pairs.
+    pub(super) fn part(&self, pairs: &[Pair], own: Range<usize>) -> Self {
+        let its = || pairs[own.clone()].iter();
+        let around =
+            |side: fn(&Pair) -> Bounds| Bounds::around(its().map(side)).unwrap_or_default();
+        let words = its().flat_map(|it| it.words.clone()).collect();
+        let (source, render) = (around(|it| it.source), around(|it| it.render));
+        Self { pairs: own, words, source, render, ..self.clone() }
+    }
+
     pub(in crate::compare) fn letters(&self, renderings: &Renderings) -> usize {
         self.words
             .iter()

@@ -1,19 +1,11 @@
 //! The ways in which the screenshot has only part of a word when the page is right.
 
-use super::letters::{Letters, has_rule_through};
-use super::locate::SAME_WORD;
-use super::trial::Trial;
-use super::{MARKED, Pair};
+use super::Pair;
 use crate::bounds::{Bounds, BoxIndex};
 use crate::colour::Colour;
 use crate::compare::Renderings;
-use crate::glyphs::Glyphs;
-use crate::ink::Ink;
 use crate::reading::text_of;
-use crate::spelling::{counts, folded, shared_share};
-
-/// In the screenshot's pixels: the height of type in which the tail of a comma is a pixel or two.
-pub(super) const SMALL_TYPE: i32 = 16;
+use crate::spelling::folded;
 
 /// Whether an edge, an ellipsis or the end of a line cuts the word off in either picture.
 pub(super) fn is_cut_off(renderings: &Renderings, pair: &Pair) -> bool {
@@ -40,6 +32,15 @@ pub(super) fn is_cut_off(renderings: &Renderings, pair: &Pair) -> bool {
         || (has_ellipsis || is_clipped && ends_line) && begins(&live, &read)
         || is_cut && shared + 2 >= read.len() && shared < live.len()
         || is_broken_word(renderings, pair, &read, &live)
+}
+
+/// Whether the screenshot's ink lies where the page has a picture, and the page's words lie elsewhere. The
+/// lettering on an album's cover is not the title in a list.
+pub(super) fn lies_in_picture(renderings: &Renderings, pair: &Pair) -> bool {
+    let picture = renderings.page.element_at(pair.source).filter(|it| it.tag == "img");
+    picture.is_some_and(|it| {
+        it.bounds.contains(pair.source) && it.bounds.distance(pair.render) > it.bounds.height()
+    })
 }
 
 /// Whether the page prints other text over the words, as the crowded labels of a chart do. Such ink
@@ -88,157 +89,6 @@ fn meets_side_of_box(renderings: &Renderings, pair: &Pair) -> bool {
     })
 }
 
-/// Whether `said` is only one end of the page's word, and the screenshot's ink goes on unread where the
-/// rest belongs. The rest may have another colour, or a drawing may touch it, as in a logo.
-pub(super) fn is_partly_read(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
-    let (said, live) = (folded(said), folded(&renderings.page.text(&pair.words)));
-    let (Some(line), 2..) = (pair.line, live.len().saturating_sub(said.len())) else {
-        return false;
-    };
-    let word = pair.longer.unwrap_or(pair.source);
-    let rest = pair.render.width() * (live.len() - said.len()) as i32 / live.len() as i32 * 3 / 4;
-    let room = if live.ends_with(&said) && pair.said.start == 0 {
-        Bounds { left: word.left - rest, right: word.left, ..word }
-    } else if live.starts_with(&said) && pair.said.end == renderings.reading.lines[line].words.len()
-    {
-        Bounds { left: word.right, right: word.right + rest, ..word }
-    } else {
-        return false;
-    };
-    let pixels = &renderings.source.pixels;
-    let paper = Colour::behind(pixels, word);
-    let ink = Ink::of(pixels, room, paper);
-    let heights: Vec<usize> = (room.left..room.right).map(|x| ink.strokes_in_column(x)).collect();
-    // Letters follow each other closely, and unlike a panel or a rule they vary in height.
-    let widest_gap = heights.split(|&it| it > 0).map(<[usize]>::len).max().unwrap_or(0) as i32;
-    let changes = heights.windows(2).filter(|it| it[0] != it[1]).count();
-    ink.peak >= f32::from(2 * MARKED)
-        && 5 * widest_gap <= 2 * word.height()
-        && 3 * changes >= heights.len()
-}
-
-/// Whether `said` lacks the first or the last character of the page's word, and the screenshot has it
-/// beside what was read. A thin 1 can stand too far from the next letter to be joined to its line.
-pub(super) fn has_unread_end(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
-    let Renderings { source, page, .. } = renderings;
-    let (live, word) = (page.text(&pair.words), pair.source);
-    let (own, said) = (folded(&live), folded(said));
-    let further = |reach: i32| {
-        let letters = Letters::of(&source.pixels, word, reach).boxes;
-        if own.len() != said.len() + 1 {
-            None
-        } else if own.ends_with(&said) {
-            letters.into_iter().rfind(|it| it.right <= word.left)
-        } else if own.starts_with(&said) {
-            letters.into_iter().find(|it| it.left >= word.right)
-        } else {
-            None
-        }
-    };
-    let cost = |bounds: Bounds| {
-        let ink = Glyphs::of(&source.pixels, bounds);
-        Trial::new(&page.specimens, &ink, &live).map_or(1.0, |it| it.own_cost())
-    };
-    let fits = |letter: &Bounds| {
-        cost(letter.union(word)) <= (0.9 * cost(word)).clamp(0.6 * SAME_WORD, SAME_WORD)
-    };
-    // A character that touches the side of its badge is joined to all that lies beyond.
-    let own_room = pair.render.width() / live.chars().count().max(1) as i32;
-    let mut found = [2 * word.height(), own_room].into_iter().filter_map(further);
-    found.any(|it| 2 * it.gap_across(word) <= word.height() && fits(&it))
-}
-
-/// Whether `said` differs from the page's number only in a point for a comma, in type so small and so
-/// compressed that the comma has lost its tail.
-pub(super) fn blurs_a_comma(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
-    renderings.source.lossy
-        && pair.source.height() <= SMALL_TYPE
-        && renderings.page.text(&pair.words).replace(',', ".") == said.replace(',', ".")
-}
-
-/// Whether `said` is a piece of the page's word, in ink so faint that its letters are found only here and there.
-pub(super) fn is_piece_of_faint_word(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
-    let (pixels, live) = (&renderings.source.pixels, renderings.page.text(&pair.words));
-    let contrast = Colour::behind(pixels, pair.source).contrast(pixels, pair.source);
-    contrast < 2 * MARKED && live.contains(said) && !live.contains(char::is_numeric)
-}
-
-/// Whether `said` has a point for the page's comma, and the comma's tail hangs out of the box that was read.
-pub(super) fn leaves_out_a_comma(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
-    let (pixels, word) = (&renderings.source.pixels, pair.source);
-    let below = Bounds { top: word.bottom + 1, bottom: word.bottom + 2, ..word };
-    let (paper, live) = (Colour::behind(pixels, word), renderings.page.text(&pair.words));
-    let least = paper.contrast(pixels, word) / 2;
-    let is_inked = |&(x, y): &(i32, i32)| Colour::at(pixels, x, y).distance(paper) >= least;
-    let commas = live.matches(',').count();
-    live.replace(',', ".") == said.replace(',', ".")
-        && said.matches(',').count() < commas
-        && (1..=commas * word.height() as usize / 4)
-            .contains(&below.points().filter(is_inked).count())
-}
-
-/// Whether `said` is the page's word with a character or two more, where an upright line runs past the
-/// word. The axis of a chart and its tick read as a 1 or a 4.
-pub(super) fn takes_in_axis(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
-    let (own, said) = (folded(&renderings.page.text(&pair.words)), folded(said));
-    let (pixels, word) = (&renderings.source.pixels, pair.longer.unwrap_or(pair.source));
-    let end = match (own.len() + 1..=own.len() + 2).contains(&said.len()) {
-        true if said.starts_with(&own) => Bounds { left: word.right - word.height() / 2, ..word },
-        true if said.ends_with(&own) => Bounds { right: word.left + word.height() / 2, ..word },
-        _ => return false,
-    };
-    has_rule_through(pixels, end.grow(2, 0), Colour::behind(pixels, pair.source))
-}
-
-/// Whether `said` is nearly the page's words, and those lie in several badges. The gap between two badges
-/// has more ink than their letters, and spoils both the reading and the trial.
-pub(super) fn spans_badges(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
-    let (page, live) = (&renderings.page, renderings.page.text(&pair.words));
-    let first = &page.words[pair.words[0]];
-    let digits = |text: &str| text.matches(char::is_numeric).collect::<String>();
-    pair.words.iter().any(|&it| page.words[it].holder != first.holder)
-        && Colour::behind(&page.textless, first.bounds).contrast(&page.textless, pair.render)
-            >= 2 * MARKED
-        && digits(&live) == digits(said)
-        && shared_share(&live, &said.replace('|', "")) >= 0.75
-}
-
-/// Whether `said` has a word that comes next in the page, where the first reading had nothing. The pair was
-/// then made by place alone, and with the wrong ink.
-pub(super) fn reads_a_neighbour(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
-    const NEAR_WORDS: usize = 2;
-    let words = &renderings.page.words;
-    let (first, last) = (pair.words[0], pair.words[pair.words.len() - 1]);
-    let mut near = (words[..first].iter().rev().take(NEAR_WORDS))
-        .chain(words[last + 1..].iter().take(NEAR_WORDS));
-    pair.line.is_none()
-        && near.any(|it| {
-            it.bounds.same_row(pair.render)
-                && it.text.matches(char::is_alphabetic).count() >= 4
-                && said.contains(&it.text)
-        })
-}
-
-/// Whether `said` is the page's word with one more character, and its ink is as wide as the page's word
-/// with the symbol beside it. The © before a year has the size of a digit.
-pub(super) fn takes_in_symbol(renderings: &Renderings, pair: &Pair, said: &str) -> bool {
-    let (page, live) = (&renderings.page, renderings.page.text(&pair.words));
-    let (previous, next) = (pair.words[0].checked_sub(1), pair.words.last().map(|it| it + 1));
-    let ink = pair.longer.unwrap_or(pair.source);
-    let explains = |(rest, index): (Option<&str>, Option<usize>)| {
-        let word = page.words.get(index?).filter(|it| !it.text.contains(counts))?;
-        let both = word.bounds.union(pair.render);
-        let heights = [[ink, both], [pair.source, pair.render]].map(|it| it.map(Bounds::height));
-        let fits = heights.iter().any(|[theirs, ours]| {
-            8 * (both.width() * theirs - ink.width() * ours).abs() <= both.width() * theirs
-        });
-        Some(rest?.trim().chars().count() == 1 && word.bounds.same_row(pair.render) && fits)
-    };
-    [(said.strip_suffix(&live), previous), (said.strip_prefix(&live), next)]
-        .into_iter()
-        .any(|it| explains(it) == Some(true))
-}
-
 /// Whether a reading is the page's word run together with the word beside it, as in "©2023".
 pub(super) fn takes_in_neighbour(renderings: &Renderings, pair: &Pair, read: &str) -> bool {
     let (page, live) = (&renderings.page, renderings.page.text(&pair.words));
@@ -251,11 +101,6 @@ pub(super) fn takes_in_neighbour(renderings: &Renderings, pair: &Pair, read: &st
     [(read.strip_suffix(&live), previous), (read.strip_prefix(&live), next)]
         .into_iter()
         .any(|(rest, word)| rest.is_some() && rest.map(str::trim) == beside(word))
-        // Of a paler word right before it, only the last letters may have been read.
-        || read.strip_suffix(&live).zip(beside(previous)).is_some_and(|(rest, word)| {
-            let touches = |it: usize| 4 * page.words[it].bounds.gap_across(pair.render) <= pair.render.height();
-            rest.len() >= 2 && word.ends_with(rest) && previous.is_some_and(touches)
-        })
 }
 
 /// Whether one picture breaks a word over two lines that the other keeps whole, or breaks elsewhere.

@@ -1,17 +1,15 @@
-//! The size, weight, slant, typeface and colours of text, each measured alike in both pictures.
+//! The size and colours of text, each measured alike in both pictures, and the findings about all its style.
 
 use std::collections::BTreeMap;
 
 use super::runs::Run;
-use super::typeface::Pitch;
-use super::{Pair, colours, letters, typeface, weight};
+use super::{Pair, colours, faces};
 use crate::Match;
-use crate::capture::specimens::Typeface;
 use crate::colour::Colour;
 use crate::compare::{Renderings, fills};
 use crate::fault::{Fault, Kind};
 use crate::glyphs::Glyphs;
-use crate::selectors::without_places;
+use crate::lettering::Typeface;
 use crate::spelling::quoted;
 
 /// How far sizes may differ, as a logarithm: in `exact`, and in `layout`.
@@ -19,10 +17,6 @@ const EXACT_SIZE: f32 = 0.06;
 const LAYOUT_SIZE: f32 = 0.15;
 /// As a logarithm: the step from regular to bold in a family such as DejaVu. Arial's is 0.45.
 const HEAVY_BOLD: f32 = 0.55;
-/// The heaviness within which a line has the right weight, whatever the rest of its element has.
-const SAME_WEIGHT: f32 = 0.12;
-/// The difference in slant between upright and italic letters is 0.07 or more.
-const SLANT: f32 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Difference {
@@ -34,10 +28,10 @@ pub(super) enum Difference {
     Slant(bool),
     /// The screenshot's and the page's.
     Typeface([Typeface; 2]),
-    /// Whether the page's is the monospace.
-    Pitch(bool),
     /// Whether the page's is the one that is struck through.
     Strike(bool),
+    /// Whether the page's is the one that is underlined.
+    Underline(bool),
     /// In `exact`, any other difference in the letters.
     Font,
     /// The screenshot's and the page's.
@@ -45,13 +39,12 @@ pub(super) enum Difference {
     Background(Colour, Colour),
 }
 
-/// The page's text over the screenshot's, as logarithms, but for the slant, which is a difference.
+/// The page's text over the screenshot's, as logarithms.
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::compare) struct Ratios {
     height: f32,
     width: f32,
     pub(in crate::compare) weight: f32,
-    slant: f32,
     letters: f32,
 }
 
@@ -70,22 +63,12 @@ impl Ratios {
         let (height, width) = (ratio(|it| it.spread), ratio(Glyphs::length));
         let (stroke, mass) =
             (ratio(Glyphs::stroke) - height, ratio(Glyphs::mass) - 1.5 * height - 0.5 * width);
-        let slant = slant(&renderings.page.text(&run.words), &theirs, &ours);
-        Self { height, width, weight: stroke.midpoint(mass), slant, letters }
+        Self { height, width, weight: stroke.midpoint(mass), letters }
     }
 
     /// Heights follow the font size more closely than widths do, but are fewer pixels.
     pub(in crate::compare) fn size(self) -> f32 {
         0.65 * self.height + 0.35 * self.width
-    }
-
-    /// How much heavier the page's text looks, as a logarithm. Half of what is `usual` on the page is put
-    /// down to its font. Bolder letters are larger too, and smaller ones make up for some of their weight.
-    pub(super) fn heaviness(self, usual: Self) -> f32 {
-        let by_size = (self.height + self.width).clamp(-0.12, 0.12);
-        let has_its_size = self.size().abs() < LAYOUT_SIZE;
-        self.weight - usual.weight.clamp(-0.25, 0.25) / 2.0
-            + if has_its_size { by_size } else { 0.0 }
     }
 
     /// The median of each ratio, by letters.
@@ -102,43 +85,12 @@ impl Ratios {
             sorted.into_iter().find(is_past_half).map_or(0.0, of)
         };
         let (height, width) = (middle(|it| it.height), middle(|it| it.width));
-        Self {
-            height,
-            width,
-            weight: middle(|it| it.weight),
-            slant: middle(|it| it.slant),
-            letters,
-        }
+        Self { height, width, weight: middle(|it| it.weight), letters }
     }
 
     /// How much a limit widens, since few letters are measured less well.
     pub(super) fn noise(self) -> f32 {
         1.0 + 4.0 / (self.letters * self.letters).max(1.0) + 0.5 / self.letters.max(1.0)
-    }
-}
-
-/// How much more the page's text leans than the screenshot's.
-fn slant(text: &str, theirs: &Glyphs, ours: &Glyphs) -> f32 {
-    /// Fonts of one slant differ in their gain by up to 0.5.
-    const OTHER_GAIN: f32 = 0.75;
-    /// How far from 0 the gain of words is that are plainly upright, or plainly italic.
-    const PLAINLY: f32 = 0.15;
-    let (by, gains) = (ours.slant() - theirs.slant(), [theirs, ours].map(Glyphs::italic_gain));
-    let gain = gains[1] - gains[0];
-    if gain.abs() >= OTHER_GAIN && gains[0] * gains[1] < 0.0 && by * gain > 0.0 {
-        by.signum() * by.abs().max(2.0 * SLANT)
-    } else if by.signum() * gains[0] > PLAINLY
-        || by < 0.0 && !text.contains(char::is_alphabetic) && gains[0] < PLAINLY
-    {
-        // The screenshot's strokes line up best at the page's own slant.
-        0.0
-    } else if 5 * text.matches(['2', '4', '7', '/']).count() > text.len()
-        || by.signum() * gain < OTHER_GAIN / 3.0
-    {
-        // Each font leans its diagonals in its own way.
-        by / 2.0
-    } else {
-        by
     }
 }
 
@@ -160,91 +112,31 @@ pub(in crate::compare) fn check(
             .push(index);
     }
     let usual = Ratios::median(ratios);
-    let ratios = &weight::without_glow(renderings, runs, ratios, usual.weight);
     let median = |chosen: &mut dyn Iterator<Item = &usize>| {
         Ratios::median(&chosen.map(|&it| ratios[it]).collect::<Vec<_>>())
     };
-    let by_holder: BTreeMap<usize, Ratios> = (styles.values().flatten())
-        .map(|(&holder, own)| (holder, median(&mut own.iter())))
-        .collect();
-    // Where much of the text is wrongly bold, it must not excuse itself.
-    let is_regular = |it: &&usize| page.holders[runs[**it].holder].weight <= 500.0;
-    let regular =
-        median(&mut styles.values().flat_map(BTreeMap::values).flatten().filter(is_regular));
-    let usual_for_bold = Ratios { weight: usual.weight.min(regular.weight.max(0.0)), ..usual };
-    let uneven = weight::uneven(renderings, &by_holder, usual);
-    let mut found: Vec<(Difference, Vec<&Run>)> = Vec::new();
+    let faces = faces::differences(renderings, pairs, runs, ratios);
+    let mut found: Vec<(Difference, Vec<&Run>)> =
+        faces.iter().map(|(it, run)| (*it, vec![run])).collect();
     for holders in styles.iter().filter(|it| !it.0.is_empty()).map(|it| it.1) {
         let style = median(&mut holders.values().flatten());
-        let unlike =
-            holders.values().flatten().map(|&it| &runs[it]).filter(|run| !run.is_identical());
-        let words: Vec<&Pair> = unlike.flat_map(|run| &pairs[run.pairs.clone()]).collect();
-        // Each system has its own idea of these two.
-        let is_fancy = |pair: &&Pair| {
-            ["cursive", "fantasy"].iter().any(|it| page.holder(pair.words[0]).family.ends_with(it))
-        };
-        let class = typeface::difference(renderings, &words)
-            .filter(|_| !words.iter().any(is_fancy))
-            .map(Difference::Typeface);
-        // The cells of a row or a column may share their style with text that is right.
-        let mut kinds: BTreeMap<String, (Vec<Ratios>, Vec<&Pair>)> = BTreeMap::new();
         for (&holder, own) in holders {
-            let unlike = own.iter().map(|&it| &runs[it]).filter(|run| !run.is_identical());
-            let kind = kinds.entry(without_places(&page.holders[holder].selector)).or_default();
-            kind.0.extend(own.iter().map(|&it| ratios[it]));
-            kind.1.extend(unlike.flat_map(|run| &pairs[run.pairs.clone()]));
-        }
-        let kinds: BTreeMap<String, (Ratios, Pitch)> = (kinds.into_iter())
-            .map(|(name, it)| (name, (Ratios::median(&it.0), Pitch::of(renderings, &it.1))))
-            .collect();
-        let measure = |holder: usize| {
-            let kind = kinds[&without_places(&page.holders[holder].selector)].0;
-            let usual = if page.holders[holder].weight > 500.0 { usual_for_bold } else { usual };
-            letter_differences(renderings, holder, [by_holder[&holder], kind, style, usual])
-        };
-        // A weight that is wrong in one text is wrong in all of its kind that measure the same.
-        let wrong_weights: BTreeMap<String, f32> = (holders.keys())
-            .filter(|&&it| measure(it).iter().any(|it| matches!(it, Difference::Weight(_))))
-            .map(|it| (without_places(&page.holders[*it].selector), by_holder[it].weight))
-            .collect();
-        for (&holder, own) in holders {
-            let kind = without_places(&page.holders[holder].selector);
-            let pitch = kinds[&kind].1;
             let own_runs: Vec<&Run> = own.iter().map(|&it| &runs[it]).collect();
             let width = |of: fn(&Run) -> i32| own_runs.iter().map(|run| of(run)).sum::<i32>();
-            if 2 * width(|run| run.identical_width) > width(|run| run.words_width) {
+            let mut of_face =
+                faces.iter().filter(|it| it.1.holder == holder).map(|it| it.0).peekable();
+            let has_its_face = of_face.peek().is_none();
+            // Sizes are not comparable between classes of typeface.
+            if 2 * width(|run| run.identical_width) > width(|run| run.words_width)
+                || of_face.any(|it| matches!(it, Difference::Typeface(_)))
+            {
                 continue;
             }
             let is_alike = 2 * width(|run| run.alike_width) > width(|run| run.words_width);
-            let mut measured = measure(holder);
-            let weight = Difference::Weight(page.holders[holder].weight > 500.0);
-            let is_like_wrong = wrong_weights
-                .get(&kind)
-                .is_some_and(|it| (it - by_holder[&holder].weight).abs() < 0.08);
-            if (is_like_wrong || uneven.contains(&holder)) && !measured.contains(&weight) {
-                measured.push(weight);
-            }
-            let pitch = pitch
-                .is_monospace()
-                .map(|it| !it)
-                .filter(|&it| it == page.holders[holder].monospace);
-            let class = class.or(pitch.map(Difference::Pitch));
-            let other = (renderings.mode == Match::Exact && !is_alike && measured.is_empty())
+            let other = (renderings.mode == Match::Exact && !is_alike && has_its_face)
                 .then_some(Difference::Font);
-            // Sizes and weights are not comparable between classes of typeface.
-            let differences = class.or(other).map_or(measured, |it| vec![it]);
-            // One element may stand for a bold line and a regular one.
-            let has = |difference: Difference, it: usize| match difference {
-                Difference::Weight(is_heavier) if own.len() > 1 && ratios[it].letters >= 5.0 => {
-                    ratios[it].heaviness(usual) * if is_heavier { 1.0 } else { -1.0 } > SAME_WEIGHT
-                }
-                _ => true,
-            };
-            for difference in differences {
-                let its: Vec<&Run> =
-                    own.iter().filter(|&&it| has(difference, it)).map(|&it| &runs[it]).collect();
-                found.extend((!its.is_empty()).then_some((difference, its)));
-            }
+            let size = size_difference(renderings, holder, [median(&mut own.iter()), style, usual]);
+            found.extend(size.or(other).map(|it| (it, own_runs)));
         }
     }
     let colours = colours::differences(renderings, runs);
@@ -252,10 +144,7 @@ pub(in crate::compare) fn check(
     let words: Vec<_> =
         plain.flat_map(|it| colours::of_single_words(renderings, it.0, pairs)).collect();
     found.extend(words.iter().map(|(difference, word)| (*difference, vec![word])));
-    for (run, colour) in runs.iter().zip(colours) {
-        let differences = [colour, strike(renderings, run)];
-        found.extend(differences.into_iter().flatten().map(|it| (it, vec![run])));
-    }
+    found.extend(runs.iter().zip(colours).filter_map(|(run, colour)| Some((colour?, vec![run]))));
 
     let mut groups: Vec<(Difference, Vec<&Run>)> = Vec::new();
     found.sort_by_key(|(_, runs)| runs[0].words[0]);
@@ -268,19 +157,12 @@ pub(in crate::compare) fn check(
     groups.iter().flat_map(|(difference, runs)| describe(renderings, *difference, runs)).collect()
 }
 
-fn strike(renderings: &Renderings, run: &Run) -> Option<Difference> {
-    let is_measurable = !run.is_identical() && run.letters(renderings) >= 3;
-    is_measurable
-        .then(|| letters::is_struck_in_one(renderings, run.source, run.render))?
-        .map(Difference::Strike)
-}
-
-/// The ratios are those of an element, of its kind, of all text in its style, and of the whole page.
-fn letter_differences(
+/// The ratios are those of an element, of all text in its style, and of the whole page.
+fn size_difference(
     renderings: &Renderings,
     holder: usize,
-    [own, kind, style, usual]: [Ratios; 4],
-) -> Vec<Difference> {
+    [own, style, usual]: [Ratios; 3],
+) -> Option<Difference> {
     let holder = &renderings.page.holders[holder];
     // An element is off if it is clearly so itself, or if it leans the way in which its style is off.
     let off = |of: &dyn Fn(Ratios) -> f32, limit: f32| {
@@ -305,28 +187,13 @@ fn letter_differences(
             excused(it.size(), usual.size(), 0.08).clamp(-most, most)
         }
     };
-    let size = off(&size, if is_exact { EXACT_SIZE } else { LAYOUT_SIZE }).and_then(|_| {
+    off(&size, if is_exact { EXACT_SIZE } else { LAYOUT_SIZE }).and_then(|_| {
         let is_like_style = (own.size() - style.size()).abs() < 0.06;
         let by = if is_like_style { style } else { own }.size();
         // Where most text is too large, right text seems small beside it.
         (is_exact || by.abs() >= 0.75 * LAYOUT_SIZE)
             .then(|| Difference::Size(holder.size, holder.size / by.exp()))
-    });
-    let limit = weight::limit(holder, is_exact);
-    let excess = |it: Ratios| it.heaviness(usual);
-    let with_kind =
-        Some(excess(kind)).filter(|by| by.abs() > limit * kind.noise() && excess(own) / by > 0.6);
-    // One text among many of its kind is off only if it stands out from them.
-    let is_outvoted =
-        kind.letters >= 3.0 * own.letters && (excess(own) - excess(kind)).abs() < 0.75 * limit;
-    let weight = off(&excess, limit).filter(|_| !is_outvoted).or(with_kind).map(|by| by > 0.0);
-    let weight = weight.filter(|&heavier| heavier == (holder.weight > 500.0));
-    let slant =
-        off(&|it| it.slant, SLANT).map(|by| by > 0.0).filter(|&italic| italic == holder.italic);
-    [size, weight.map(Difference::Weight), slant.map(Difference::Slant)]
-        .into_iter()
-        .flatten()
-        .collect()
+    })
 }
 
 fn same_cause(a: Difference, b: Difference) -> bool {
@@ -387,8 +254,12 @@ fn describe(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> V
             Difference::Slant(true) => "is italic in yours, and upright in the reference".into(),
             Difference::Slant(false) => "is upright in yours, and italic in the reference".into(),
             Difference::Typeface([wanted, seen]) => typeface(class(wanted), class(seen)),
-            Difference::Pitch(true) => typeface("proportional", "monospace"),
-            Difference::Pitch(false) => typeface("monospace", "proportional"),
+            Difference::Underline(true) => {
+                "is underlined in yours, and not in the reference".into()
+            }
+            Difference::Underline(false) => {
+                "is underlined in the reference, and not in yours".into()
+            }
             Difference::Strike(true) => {
                 "is struck through in yours, and not in the reference".into()
             }
@@ -459,6 +330,9 @@ fn is_slight(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> 
         Difference::Background(wanted, seen) => {
             is_little && fills::is_other_shade(wanted, seen) || fills::looks_alike(wanted, seen)
         }
-        _ => is_little,
+        Difference::Underline(_) => true,
+        Difference::Font => is_little,
+        // The evidence for these has been weighed already.
+        _ => false,
     }
 }

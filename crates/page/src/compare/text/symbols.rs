@@ -1,23 +1,21 @@
-//! Operators and arrows that stand alone. OCR skips or guesses them, so they are told by their shapes.
+//! Operators and arrows that stand alone or beside a number. Tesseract skips or guesses them, so the network reads them.
 
 use std::collections::BTreeMap;
 
-use image::RgbImage;
-
-use super::Pair;
 use super::letters::Letters;
+use super::rereading::flanks;
+use super::{Agreement, Pair};
 use crate::bounds::{Bounds, BoxIndex};
-use crate::capture::specimens::{FACES, Typeface};
 use crate::compare::Renderings;
 use crate::compare::drift::Drift;
 use crate::fault::{Fault, Kind, Part};
-use crate::glyphs::Glyphs;
-use crate::spelling::RIVALS;
+use crate::lettering::{Letter, SURE_OF_SYMBOL, Way, symbol_at};
+use crate::spelling::quoted;
 
 /// In the screenshot's pixels: the smallest symbol whose shape can be told.
 const SMALLEST: i32 = 8;
-/// The most unlikeness to a specimen of the same symbol.
-const SAME_SYMBOL: f32 = 0.15;
+/// Sets of symbols of which one in place of another changes the meaning.
+const RIVALS: [&str; 5] = ["+−×=÷", "↑↓←→", "▲▼", "<>", "≤≥"];
 /// A page with more symbols than this is checked for the first ones.
 const MOST_SYMBOLS: usize = 200;
 
@@ -49,11 +47,16 @@ pub(in crate::compare) fn check(
                 && index.touching(*it).next().is_none()
         });
         let [there] = found.collect::<Vec<_>>()[..] else { return None };
-        let wanted = told(renderings, &source.pixels, there, rivals).filter(|&it| it != own)?;
+        let wanted = symbol_at(&source.pixels, there, rivals).filter(|&it| it != own)?;
         let label = format!("at {}", renderings.place(there));
         let part = Part { label, ..Part::new(there, render, &page.holder(word).selector) };
         // The page's own symbol shows whether symbols can be told at this size.
-        (told(renderings, &page.render, render, rivals)? == own).then_some(((wanted, own), part))
+        let is_told = match own {
+            // The network knows no division sign, and takes it for a plus.
+            '÷' => wanted != '+',
+            _ => symbol_at(&page.render, render, rivals)? == own,
+        };
+        is_told.then_some(((wanted, own), part))
     };
     let mut groups: BTreeMap<(char, char), Vec<Part>> = BTreeMap::new();
     for (symbols, part) in symbols.take(MOST_SYMBOLS).filter_map(difference) {
@@ -68,17 +71,57 @@ pub(in crate::compare) fn check(
     groups.into_iter().flat_map(describe).collect()
 }
 
-/// The one of some symbols that the ink in a box is plainly most like.
-fn told(renderings: &Renderings, image: &RgbImage, bounds: Bounds, symbols: &str) -> Option<char> {
-    // In a flat box, the lower bar of an equals sign would be dropped as an underline.
-    let ink =
-        Glyphs::of(image, bounds.grow(0, (bounds.width() - bounds.height()).max(0) / 2)).square();
-    let cost = |symbol: char| {
-        let faces = (0..FACES.len()).filter(|&face| FACES[face].0 != Typeface::Serif);
-        let set = faces.filter_map(|face| renderings.page.specimens.set(&symbol.to_string(), face));
-        (set.map(|it| it.square().unlikeness(&ink)).fold(f32::INFINITY, f32::min), symbol)
+/// The arrows right beside numbers that the page reverses or lacks. `told` are the findings about icons.
+pub(in crate::compare) fn beside_numbers(
+    renderings: &Renderings,
+    pairs: &[Pair],
+    told: &[Fault],
+) -> Vec<Fault> {
+    let page = &renderings.page;
+    let way = |it: &Letter| {
+        Way::of(it.read)
+            .filter(|way| it.confidence >= SURE_OF_SYMBOL && [Way::Up, Way::Down].contains(way))
     };
-    let mut costs: Vec<(f32, char)> = symbols.chars().map(cost).collect();
-    costs.sort_by(|a, b| a.0.total_cmp(&b.0));
-    (costs[0].0 <= SAME_SYMBOL && 1.5 * costs[0].0 + 0.02 <= costs[1].0).then_some(costs[0].1)
+    let difference = |(pair, side): (&Pair, usize)| {
+        let arrow = pair.flanks[side].as_ref()?;
+        let (wanted, half) = (way(arrow)?, pair.source.height() / 2);
+        let source = Bounds { left: arrow.x - half, right: arrow.x + half, ..pair.source };
+        let letters = renderings.own_lettering(pair).letters();
+        let place = |x: i32| letters.partition_point(|it| it.x < x);
+        let ours =
+            &flanks(&letters, place(pair.render.left - 1)..place(pair.render.right + 1))[side];
+        // One that stands apart is an icon, and may be further off in the page.
+        let touches = 2 * source.gap_across(pair.source) <= half;
+        let seen = match ours {
+            Some(other) => Some(way(other).filter(|&it| it != wanted)?),
+            None => touches.then_some(None)?,
+        };
+        let is_told = told
+            .iter()
+            .any(|it| !it.is_slight && it.parts.iter().any(|it| it.source.touches(source)));
+        let part =
+            Part::new(source.union(pair.source), pair.render, &page.holder(pair.words[0]).selector);
+        let label = quoted(&page.text(&pair.words), 40);
+        (!is_told).then_some(((wanted, seen), Part { label, ..part }))
+    };
+    let numbers = pairs.iter().filter(|it| {
+        it.agreement == Agreement::Same
+            && it.on_one_row
+            && page.text(&it.words).contains(char::is_numeric)
+    });
+    let mut groups: BTreeMap<(Way, Option<Way>), Vec<Part>> = BTreeMap::new();
+    for (ways, part) in numbers.flat_map(|it| [(it, 0), (it, 1)]).filter_map(difference) {
+        groups.entry(ways).or_default().push(part);
+    }
+    let describe = |((wanted, seen), parts): ((Way, Option<Way>), Vec<Part>)| {
+        let ours = seen.map_or("has none".into(), |it| format!("points {}", it.name()));
+        Fault::for_each(Kind::ChangedText, parts.clone(), |first| {
+            let (text, place) = (&parts[first].label, renderings.place(parts[first].source));
+            format!(
+                "The reference has an arrow that points {} beside {text} at {place}; yours {ours}",
+                wanted.name()
+            )
+        })
+    };
+    groups.into_iter().flat_map(describe).collect()
 }

@@ -1,106 +1,86 @@
-//! When text has the wrong weight. Held against the page's other text of its kind, which cancels what the
-//! font adds, a smaller difference counts than in a text that is measured alone.
+//! When text has the wrong weight. Two measures must add up to it: the weight that the network reads in
+//! the screenshot, and how much thicker the strokes of one picture are than the other's.
 
-use std::collections::BTreeMap;
+/// A weight that lies between regular and bold, as the network reads them.
+pub(super) const MEDIUM: f32 = 530.0;
+/// The least difference between what the network reads in the two pictures.
+pub(super) const APART: f32 = 150.0;
+/// What the network reads for regular text that nothing has thickened.
+const REGULAR: f32 = 410.0;
 
-use super::runs::Run;
-use super::style::Ratios;
-use crate::capture::Holder;
-use crate::colour::Colour;
-use crate::compare::Renderings;
-use crate::ink::TextColour;
-use crate::selectors::without_places;
+/// How much heavier than regular a screenshot's regular text reads: dark text, and light text. Systems
+/// and compression thicken text, and light text on a dark ground most.
+#[derive(Clone, Copy)]
+pub(super) struct Glow([f32; 2]);
 
-/// As a logarithm: how much heavier than the screenshot's the bold texts of one kind may be than the
-/// regular ones. Bold is about 0.4 from regular, and may stand for medium.
-const UNEVEN: f32 = 0.27;
+impl Glow {
+    /// `words` has, for those that are regular in the page, whether each is light, and its weight in the screenshot.
+    pub(super) fn of(words: impl Iterator<Item = (bool, f32)>) -> Self {
+        const FEWEST_WORDS: usize = 5;
+        const USUAL: [f32; 2] = [0.0, 40.0];
+        /// A page that has lost all its bold must not excuse itself.
+        const MOST: [f32; 2] = [70.0, 150.0];
+        let mut weights = [Vec::new(), Vec::new()];
+        words.for_each(|(is_light, weight)| weights[usize::from(is_light)].push(weight));
+        Self(std::array::from_fn(|side| {
+            let own = &mut weights[side];
+            own.sort_by(f32::total_cmp);
+            match own.len() >= FEWEST_WORDS {
+                true => (own[own.len() * 2 / 5] - REGULAR).clamp(0.0, MOST[side]),
+                false => USUAL[side],
+            }
+        }))
+    }
 
-/// As a logarithm: how much heavier a system may draw light text than dark text. On macOS, the same
-/// words measure 0.07 heavier in an application's dark theme than in its light one.
-const GLOW: f32 = 0.1;
-
-/// The most [heaviness](Ratios::heaviness) either way that a text may have. Bold is about 0.55 from regular,
-/// and either passes for medium.
-pub(super) fn limit(holder: &Holder, is_exact: bool) -> f32 {
-    /// Blur and light text on dark make a screenshot's regular look heavy, but seldom its bold light.
-    const TOO_BOLD: f32 = 0.26;
-    const TOO_LIGHT: f32 = 0.37;
-    /// As a logarithm: the step from regular to bold in Arial.
-    const USUAL_BOLD: f32 = 0.45;
-    /// In CSS pixels: the size below which medium is hard to tell from its neighbours.
-    const SMALL: f32 = 12.5;
-    let is_light = holder.colour.is_some_and(|it| Colour(it).luma() > 160.0);
-    let is_uncertain = !is_exact && (holder.size < SMALL || is_light && holder.weight <= 500.0);
-    let own = match holder.weight {
-        _ if is_exact => TOO_BOLD,
-        501.0.. => TOO_BOLD,
-        // The page asks for a medium, which its font may lack.
-        500.0 => TOO_LIGHT + 0.1,
-        _ => TOO_LIGHT,
-    };
-    // The other weight must be the closer one. Some families have a heavy bold and nothing between.
-    own + if is_uncertain { 0.04 } else { 0.0 }
-        + 0.7 * (holder.bold_step.min(0.7) - USUAL_BOLD).max(0.0)
+    pub(super) fn on(self, is_light: bool) -> f32 {
+        self.0[usize::from(is_light)]
+    }
 }
 
-/// `ratios`, less the weight that the screenshot's system adds to light text on a dark ground. `usual`
-/// is the weight's ratio over the whole page, which has that already where most text is light.
-pub(super) fn without_glow(
-    renderings: &Renderings,
-    runs: &[Run],
-    ratios: &[Ratios],
-    usual: f32,
-) -> Vec<Ratios> {
-    let page = &renderings.page;
-    let is_light = |run: &Run| {
-        let paper = Colour::behind(&page.textless, run.render);
-        TextColour::of(&page.render, run.render, paper).colour().luma() > paper.luma()
-    };
-    let light: Vec<bool> = runs.iter().map(is_light).collect();
-    let width = |light_ones: bool| -> i32 {
-        runs.iter().zip(&light).filter(|it| *it.1 == light_ones).map(|it| it.0.words_width).sum()
-    };
-    let is_rare = width(true) < width(false);
-    let mut ratios = ratios.to_vec();
-    for (own, _) in ratios.iter_mut().zip(light).filter(|it| it.1 && is_rare) {
-        own.weight += (usual.min(0.0) - own.weight).clamp(0.0, GLOW);
-    }
-    ratios
+/// What was measured of some words.
+pub(super) struct Seen {
+    /// In the screenshot.
+    pub(super) weight: f32,
+    pub(super) glow: f32,
+    /// The page's strokes over the screenshot's, as a logarithm.
+    pub(super) thickness: f32,
+    pub(super) letters: f32,
 }
 
-/// The elements whose weight sets them apart from their like in the page, but not in the screenshot.
-/// `holders` has each element's ratios, and `usual` those of the whole page.
-pub(super) fn uneven(
-    renderings: &Renderings,
-    holders: &BTreeMap<usize, Ratios>,
-    usual: Ratios,
-) -> Vec<usize> {
-    let page = &renderings.page;
-    let mut kinds: BTreeMap<(String, u32), [Vec<usize>; 2]> = BTreeMap::new();
-    for &index in holders.keys() {
-        let holder = &page.holders[index];
-        let kind = (without_places(&holder.selector), holder.size.to_bits());
-        kinds.entry(kind).or_default()[usize::from(holder.weight > 500.0)].push(index);
-    }
-    let mut found = Vec::new();
-    for sides in kinds.into_values().filter(|sides| sides.iter().all(|it| !it.is_empty())) {
-        let median = |side: &Vec<usize>| {
-            Ratios::median(&side.iter().map(|it| holders[it]).collect::<Vec<_>>())
-        };
-        let [regular, bold] = sides.each_ref().map(median);
-        let limit = UNEVEN * regular.noise().max(bold.noise());
-        // The side that is further from the rest of the page is the wrong one.
-        let is_bold_wrong = bold.weight - usual.weight > usual.weight - regular.weight;
-        let right = if is_bold_wrong { regular } else { bold }.weight;
-        // Blur thickens thin strokes more than thick ones, so a text must also be off by itself.
-        let way = if is_bold_wrong { 1.0 } else { -1.0 };
-        let is_off = |it: &usize| {
-            (holders[it].weight - right).abs() > 0.75 * UNEVEN
-                && way * holders[it].heaviness(usual) > UNEVEN
-        };
-        if bold.weight - regular.weight > limit {
-            found.extend(sides[usize::from(is_bold_wrong)].iter().copied().filter(is_off));
+impl Seen {
+    /// Whether the screenshot is plainly bold where the page's style is regular, or the reverse. Medium passes
+    /// for either. The factors and limits were fitted to faithful pages, so that under 1 in 100 fails.
+    pub(super) fn is_other_than(&self, declared: f32) -> bool {
+        /// As a logarithm: how far medium is from either neighbour, at most.
+        const STEP: f32 = 0.3;
+        let Self { weight, glow, thickness, letters } = *self;
+        if declared > 500.0 {
+            (450.0 - weight + glow / 2.0) / 100.0 + 2.0 * (thickness - STEP) - 1.0 / letters > 0.05
+        } else {
+            // The page may ask for a medium that its font lacks.
+            let least = if declared > 400.0 { 0.6 } else { 0.2 };
+            (weight - glow - 600.0) / 100.0 - 4.0 * (thickness + STEP) - 1.5 / letters > least
         }
     }
-    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn medium_passes_for_either_weight_and_one_letter_must_be_plainer() {
+        let seen = |weight, thickness, letters| Seen { weight, glow: 0.0, thickness, letters };
+        assert!(!seen(520.0, -0.25, 12.0).is_other_than(400.0));
+        assert!(!seen(520.0, 0.25, 12.0).is_other_than(700.0));
+        assert!(seen(660.0, -0.4, 12.0).is_other_than(400.0));
+        assert!(seen(410.0, 0.4, 12.0).is_other_than(700.0));
+        assert!(!seen(660.0, -0.4, 1.0).is_other_than(400.0));
+    }
+
+    #[test]
+    fn glow_is_that_of_text_on_the_same_kind_of_ground() {
+        let glow = Glow::of([(true, 510.0), (false, 405.0)].repeat(6).into_iter());
+        assert_eq!([glow.on(true), glow.on(false)], [100.0, 0.0]);
+    }
 }

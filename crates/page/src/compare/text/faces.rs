@@ -1,0 +1,200 @@
+//! The weight, slant, class of typeface and lines of text, as the network reads them. What the screenshot
+//! seems to have otherwise than the page's style says is read in the render too, and must differ there.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use super::Pair;
+use super::runs::Run;
+use super::style::{Difference, Ratios};
+use super::weight::{self, Glow};
+use crate::colour::Colour;
+use crate::compare::Renderings;
+use crate::ink::TextColour;
+use crate::lettering::{Style, Typeface};
+use crate::selectors::without_places;
+use crate::spelling::counts;
+
+/// The probability from which text plainly has a slant, a class of typeface or a line.
+const PLAINLY: f32 = 0.8;
+/// The words of a group that are read in the render, the longest first.
+const MOST_WORDS: usize = 5;
+
+/// A word whose style was read in the screenshot.
+struct Word<'a> {
+    pair: &'a Pair,
+    /// Its place among the pairs, and that of its run.
+    index: usize,
+    run: usize,
+    text: String,
+    theirs: Style,
+    ours: OnceCell<Style>,
+    /// Whether it is lighter than its ground in the screenshot.
+    is_light: bool,
+}
+
+impl Word<'_> {
+    fn letters(&self) -> usize {
+        self.text.chars().filter(|&it| counts(it)).count()
+    }
+
+    fn ours(&self, renderings: &Renderings) -> Style {
+        *self.ours.get_or_init(|| renderings.own_lettering(self.pair).style(self.pair.render))
+    }
+}
+
+/// Each difference with the run that has it, or with the part of a run. `ratios` has one for each run.
+pub(super) fn differences(
+    renderings: &Renderings,
+    pairs: &[Pair],
+    runs: &[Run],
+    ratios: &[Ratios],
+) -> Vec<(Difference, Run)> {
+    let page = &renderings.page;
+    let mut fonts: BTreeMap<&str, Vec<Word>> = BTreeMap::new();
+    for (at, run) in runs.iter().enumerate().filter(|it| it.1.agrees && !it.1.is_mixed) {
+        let word = |index: usize| {
+            let (pair, ours) = (&pairs[index], OnceCell::new());
+            let text = page.text(&pair.words);
+            let (pixels, theirs) = (&renderings.source.pixels, pair.style?);
+            let paper = Colour::behind(pixels, pair.source);
+            let is_light =
+                TextColour::of(pixels, pair.source, paper).colour().luma() > paper.luma();
+            Some(Word { pair, index, run: at, text, theirs, ours, is_light })
+        };
+        let words = run.pairs.clone().filter_map(word);
+        fonts.entry(&page.holders[run.holder].font).or_default().extend(words);
+    }
+    fonts.retain(|font, words| !font.is_empty() && !words.is_empty());
+    let regular = (fonts.values().flatten())
+        .filter(|it| page.holder(it.pair.words[0]).weight <= 500.0 && it.letters() >= 3);
+    let glow = Glow::of(regular.map(|it| (it.is_light, it.theirs.weight())));
+    let mut found = Vec::new();
+    for words in fonts.values() {
+        let all: Vec<&Word> = words.iter().collect();
+        let usual: Style = longest(&all).take(2).map(|it| it.ours(renderings)).sum();
+        let told =
+            |words: &[&Word], thickness: f32| difference(renderings, words, thickness, usual, glow);
+        let of_runs = |words: &[&Word]| {
+            told(
+                words,
+                words.iter().map(|it| ratios[it.run].weight).sum::<f32>() / words.len() as f32,
+            )
+        };
+        let mut kinds: BTreeMap<String, Vec<&Word>> = BTreeMap::new();
+        for word in words {
+            kinds
+                .entry(without_places(&page.holders[runs[word.run].holder].selector))
+                .or_default()
+                .push(word);
+        }
+        let of_font = of_runs(&all);
+        for kind in kinds.values() {
+            let of_kind = of_runs(kind);
+            for own in kind.chunk_by(|a, b| a.run == b.run) {
+                let (run, theirs) = (&runs[own[0].run], own.iter().map(|it| it.theirs).sum());
+                // A few letters tell little, but they go with their like if they lean the same way.
+                let shared =
+                    || [of_kind, of_font].into_iter().flatten().find(|&it| leans(it, theirs));
+                let whole = (!run.is_identical()).then(|| of_runs(own).or_else(shared)).flatten();
+                found.extend(whole.map(|it| (it, run.clone())));
+                let parts =
+                    stretches(own).filter(|it| whole.is_none() && it.len() < run.pairs.len());
+                for part in parts {
+                    let own = run.part(pairs, part[0].index..part[part.len() - 1].index + 1);
+                    found.extend(
+                        told(part, Ratios::of(renderings, &own).weight).map(|it| (it, own)),
+                    );
+                }
+            }
+        }
+    }
+    found
+}
+
+/// Cuts the words of a run where the screenshot changes to bold, italics or another class of typeface.
+fn stretches<'a, 'b>(words: &'a [&'a Word<'b>]) -> impl Iterator<Item = &'a [&'a Word<'b>]> {
+    let face = |it: &Word| {
+        (it.theirs.weight() >= weight::MEDIUM, it.theirs.italic() > 0.5, it.theirs.typeface().0)
+    };
+    words.chunk_by(move |a, b| face(a) == face(b) && a.index + 1 == b.index)
+}
+
+/// Each spelling once, since its copies are all read with the same error.
+fn longest<'a, 'b>(words: &[&'a Word<'b>]) -> impl Iterator<Item = &'a Word<'b>> + Clone {
+    let mut words = words.to_vec();
+    words.sort_by(|a, b| b.letters().cmp(&a.letters()).then_with(|| a.text.cmp(&b.text)));
+    words.dedup_by(|a, b| a.text == b.text);
+    words.into_iter()
+}
+
+fn leans(difference: Difference, theirs: Style) -> bool {
+    match difference {
+        Difference::Weight(is_ours) => (theirs.weight() < weight::MEDIUM) == is_ours,
+        Difference::Slant(is_ours) => (theirs.italic() < 0.5) == is_ours,
+        Difference::Typeface([wanted, _]) => theirs.typeface().0 == wanted,
+        Difference::Strike(is_ours) => (theirs.struck() < 0.5) == is_ours,
+        Difference::Underline(is_ours) => (theirs.underlined() < 0.5) == is_ours,
+        _ => false,
+    }
+}
+
+/// How some words of one font differ. `thickness` is that of the page's strokes over the screenshot's, as a
+/// logarithm, and `usual` the style of that font in the render.
+fn difference(
+    renderings: &Renderings,
+    words: &[&Word],
+    thickness: f32,
+    usual: Style,
+    glow: Glow,
+) -> Option<Difference> {
+    let holder = renderings.page.holder(words[0].pair.words[0]);
+    let letters = longest(words).map(Word::letters).sum::<usize>() as f32;
+    let theirs: Style = words.iter().map(|it| it.theirs).sum();
+    let ours = || -> Style { longest(words).take(MOST_WORDS).map(|it| it.ours(renderings)).sum() };
+    // Few letters must be the plainer.
+    let plainly = PLAINLY + (1.0 - PLAINLY) * (1.5 / letters).min(0.9);
+    let (wanted, sureness) = theirs.typeface();
+    // Each system has its own idea of these two.
+    let is_fancy = ["cursive", "fantasy"].iter().any(|it| holder.family.ends_with(it));
+    let seen = if holder.monospace { Typeface::Monospace } else { usual.typeface().0 };
+    if wanted != seen
+        && sureness >= plainly
+        && letters >= 4.0
+        && !is_fancy
+        && (seen == Typeface::Monospace) == holder.monospace
+    {
+        let (own, sureness) = ours().typeface();
+        if own == seen && sureness >= PLAINLY {
+            return Some(Difference::Typeface([wanted, seen]));
+        }
+    }
+    let is_other = |of: fn(Style) -> f32, is_ours: bool| {
+        let has = |it: Style, has_it: bool, least: f32| {
+            (if has_it { of(it) } else { 1.0 - of(it) }) >= least
+        };
+        letters >= 2.0 && has(theirs, !is_ours, plainly) && has(ours(), is_ours, PLAINLY)
+    };
+    let seen = weight::Seen {
+        weight: theirs.weight(),
+        glow: glow.on(words[0].is_light),
+        thickness,
+        letters,
+    };
+    if seen.is_other_than(holder.weight)
+        && (ours().weight() - theirs.weight()).abs() >= weight::APART
+    {
+        return Some(Difference::Weight(holder.weight > 500.0));
+    }
+    [
+        (
+            Style::italic as fn(Style) -> f32,
+            holder.italic,
+            Difference::Slant as fn(bool) -> Difference,
+        ),
+        (Style::struck, holder.struck, Difference::Strike),
+        (Style::underlined, holder.underlined, Difference::Underline),
+    ]
+    .into_iter()
+    .find_map(|(of, is_ours, difference)| is_other(of, is_ours).then(|| difference(is_ours)))
+}
