@@ -75,7 +75,7 @@ impl Lettering {
         let text = Some(self.text()).filter(|it| !it.contains(ICON))?;
         let is_wordy = text.matches(char::is_alphabetic).count() >= 2
             || text.contains(|it| ('2'..='9').contains(&it));
-        (is_wordy && self.misfit(0..self.length(), &text) < 0.3).then_some(text)
+        (is_wordy && self.misfit(0..self.frames.len(), &text) < 0.3).then_some(text)
     }
 
     /// Minus the logarithm of the probability that some frames spell a text, with spaces and icons anywhere. It is the
@@ -87,7 +87,7 @@ impl Lettering {
         let mut chances = vec![0.0_f64; 2 * classes.len() + 1];
         chances[0] = 1.0;
         let mut misfit = 0.0;
-        for frame in &self.frames[frames.start..frames.end.min(self.frames.len())] {
+        for frame in self.frames.iter().take(frames.end).skip(frames.start) {
             for state in (0..chances.len()).rev() {
                 let may_skip =
                     state >= 2 && class(state).is_some() && class(state) != class(state - 2);
@@ -117,10 +117,5 @@ impl Lettering {
     pub(crate) fn is_at_end(&self, letter: &Letter) -> bool {
         const FRAMES: usize = 5;
         letter.frames.start < FRAMES || letter.frames.end + FRAMES > self.frames.len()
-    }
-
-    /// The number of frames.
-    pub(crate) fn length(&self) -> usize {
-        self.frames.len()
     }
 }

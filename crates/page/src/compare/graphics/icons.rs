@@ -102,6 +102,10 @@ pub(super) fn check(
         });
         let drawings = (Drawing::of(&theirs.sheet, wanted), Drawing::of(&ours.sheet, seen));
         let likeness = 1.0 - drawings.0.unlikeness(&drawings.1);
+        let may_be_turned =
+            !is_far && 1.0 - likeness > TURNED && !wanted.is_frame && !seen.is_frame;
+        let turned = may_be_turned.then(|| other_ways(sides, wanted.bounds, seen.bounds)).flatten();
+        let difference = turned.map(Difference::Turned).or(difference);
         tally.add(1.0, if difference.is_some() { 0.3 } else { likeness * sides.nearness(shift) });
         found.extend(difference.map(|it| (it, wanted.bounds, seen.bounds)));
         if difference.is_none() && !is_far && is_icon(sides, wanted, seen) {
@@ -130,11 +134,7 @@ pub(super) fn check(
         };
         let limit =
             if sides.renderings.mode == Match::Exact { OTHER_THING / 2.0 } else { OTHER_THING };
-        if let Some(ways) =
-            (unlikeness > TURNED).then(|| other_ways(sides, *source, *render)).flatten()
-        {
-            found.push((Difference::Turned(ways), *source, *render));
-        } else if unlikeness > limit / 2.0 && is_reused()
+        if unlikeness > limit / 2.0 && is_reused()
             || unlikeness > SAME_DRAWING && is_reused_widely()
         {
             found.push((Difference::Placeholder, *source, *render));

@@ -109,7 +109,36 @@ pub(super) fn differences(
             }
         }
     }
+    for run in uneven(renderings, fonts.values().flatten(), ratios) {
+        let difference = Difference::Weight(page.holders[runs[run].holder].weight > 500.0);
+        if found.iter().all(|it| it.1.holder != runs[run].holder) {
+            found.push((difference, runs[run].clone()));
+        }
+    }
     found
+}
+
+/// The runs that are bold among their regular like or the reverse, where the screenshot sets them all alike.
+/// Medium passes for either weight, but not for both in one list.
+fn uneven<'a>(
+    renderings: &Renderings,
+    words: impl Iterator<Item = &'a Word<'a>>,
+    ratios: &[Ratios],
+) -> Vec<usize> {
+    let mut lists: BTreeMap<_, BTreeMap<usize, Vec<&Word>>> = BTreeMap::new();
+    for word in words {
+        let holder = renderings.page.holder(word.pair.words[0]);
+        let list = (without_places(&holder.selector), holder.size.to_bits(), word.is_light);
+        lists.entry(list).or_default().entry(word.run).or_default().push(word);
+    }
+    let item = |(&run, words): (&usize, &Vec<&Word>)| weight::Item {
+        run,
+        is_bold: renderings.page.holder(words[0].pair.words[0]).weight > 500.0,
+        weight: words.iter().map(|it| it.theirs).sum::<Style>().weight(),
+        thickness: ratios[run].weight,
+        letters: words.iter().map(|it| it.letters()).sum(),
+    };
+    lists.values().flat_map(|runs| weight::odd_ones(runs.iter().map(item).collect())).collect()
 }
 
 /// Cuts the words of a run where the screenshot changes to bold, italics or another class of typeface.

@@ -183,13 +183,18 @@ impl<'a> Rereading<'a> {
         spell(&self.letters[self.own.clone()])
     }
 
-    /// The frames up to the letters on either side.
+    /// The frames of the letters, and room for one more on either side if nothing was read there.
     fn frames(&self) -> Range<usize> {
+        const ROOM: usize = 2;
         let is_inked = |it: &&Letter| it.read != ' ';
         let before = self.letters[..self.own.start].iter().rfind(is_inked);
         let after = self.letters[self.own.end..].iter().find(is_inked);
-        before.map_or(0, |it| it.frames.end)
-            ..after.map_or(self.lettering.length(), |it| it.frames.start)
+        let boxed = self.lettering.frames_in(self.pair.source);
+        let own = self.letters[self.own.clone()].iter().filter(is_inked);
+        let own =
+            own.fold(boxed, |all, it| all.start.min(it.frames.start)..all.end.max(it.frames.end));
+        let start = own.start.saturating_sub(ROOM).max(before.map_or(0, |it| it.frames.end));
+        start..(own.end + ROOM).min(after.map_or(usize::MAX, |it| it.frames.start)).max(start)
     }
 
     fn misfit(&self, text: &str) -> f32 {
@@ -280,6 +285,10 @@ impl<'a> Rereading<'a> {
                 advice.splice(old, said[new].iter().copied());
             }
         }
+        // Small print or a rule after the words is read as dots.
+        while advice.last() == Some(&'.') && live.last() != Some(&'.') {
+            advice.pop();
+        }
         String::from_iter(advice)
     }
 
@@ -308,16 +317,23 @@ impl<'a> Rereading<'a> {
         // Where the page's own words are cut off, covered or crowded, the screenshot's are so too.
         let is_misread_in_page = || {
             let own = renderings.own_lettering(pair);
-            let frames = own.frames_in(pair.render.grow((self.em / 4.0) as i32, 0));
+            let (area, mut letters) =
+                (pair.render.grow((self.em / 10.0).ceil() as i32, 0), own.letters());
+            letters.retain(|it| (area.left..area.right).contains(&it.x));
+            let frames = own.frames_in(area);
             let misfit = own.misfit(frames.clone(), live);
+            if has_same_meaning(&spell(&letters), live) {
+                return false;
+            }
             misfit > own.misfit(frames, &advice)
                 || misfit > needed + 0.3 * live.len() as f32 && !is_borne_out(&advice)
         };
+        let is_clear = self.doubt() <= CLEAR || lead >= 3.0 * needed;
         let is_changed = !has_same_meaning(&advice, live)
             && advice.contains(counts)
             && self.is_legible()
             && !(is_contradicted && has_other_letters)
-            && (is_borne_out(&advice) || !has_icon && self.doubt() <= CLEAR && !self.may_go_on())
+            && (is_borne_out(&advice) || !has_icon && is_clear && !self.may_go_on())
             && !(pair.on_one_row && is_misread_in_page());
         if is_changed {
             Agreement::Changed(advice)

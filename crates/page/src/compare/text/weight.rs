@@ -64,6 +64,36 @@ impl Seen {
     }
 }
 
+/// One text of a list.
+pub(super) struct Item {
+    pub(super) run: usize,
+    /// In the page.
+    pub(super) is_bold: bool,
+    /// As in [`Seen`].
+    pub(super) weight: f32,
+    pub(super) thickness: f32,
+    pub(super) letters: usize,
+}
+
+/// The runs of the items whose weight sets them apart from most of their list in the page, but not in the screenshot.
+pub(super) fn odd_ones(mut items: Vec<Item>) -> Vec<usize> {
+    const FEWEST_LETTERS: usize = 4;
+    /// The most by which the network reads one weight otherwise, and the least change in thickness.
+    const SAME: f32 = 30.0;
+    const THICKER: f32 = 0.3;
+    items.retain(|it| it.letters >= FEWEST_LETTERS);
+    let is_mostly_bold = 2 * items.iter().filter(|it| it.is_bold).count() > items.len();
+    let (usual, odd): (Vec<Item>, Vec<Item>) =
+        items.into_iter().partition(|it| it.is_bold == is_mostly_bold);
+    let mean = |of: fn(&Item) -> f32| usual.iter().map(of).sum::<f32>() / usual.len() as f32;
+    let (weight, thickness) = (mean(|it| it.weight), mean(|it| it.thickness));
+    let way = if is_mostly_bold { -1.0 } else { 1.0 };
+    let is_wrong = |it: &&Item| {
+        way * (it.weight - weight) < SAME && way * (it.thickness - thickness) > THICKER
+    };
+    odd.iter().filter(is_wrong).map(|it| it.run).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -76,6 +106,15 @@ mod tests {
         assert!(seen(660.0, -0.4, 12.0).is_other_than(400.0));
         assert!(seen(410.0, 0.4, 12.0).is_other_than(700.0));
         assert!(!seen(660.0, -0.4, 1.0).is_other_than(400.0));
+    }
+
+    #[test]
+    fn a_bold_item_is_odd_only_if_the_screenshot_has_it_like_the_others() {
+        let item =
+            |run, is_bold, weight, thickness| Item { run, is_bold, weight, thickness, letters: 8 };
+        let list = |last| vec![item(0, false, 520.0, -0.2), item(1, false, 510.0, -0.2), last];
+        assert_eq!(odd_ones(list(item(2, true, 525.0, 0.25))), [2]);
+        assert!(odd_ones(list(item(2, true, 620.0, 0.15))).is_empty());
     }
 
     #[test]
