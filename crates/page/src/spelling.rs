@@ -54,7 +54,10 @@ pub(crate) fn skeleton(text: &str) -> String {
     for (at, &letter) in letters.iter().enumerate() {
         let before = at.checked_sub(1).map(|at| letters[at]);
         let digit_follows = letters.get(at + 1).is_some_and(char::is_ascii_digit);
-        let amount_follows = letters.get(at + 1).copied().is_some_and(starts_amount);
+        // A currency may be a code, as in "-USD40".
+        let code =
+            letters[at + 1..].iter().take(3).take_while(|it| it.is_ascii_uppercase()).count();
+        let amount_follows = letters.get(at + 1 + code).copied().is_some_and(starts_amount);
         let starts_number = amount_follows
             && before.is_none_or(|c| {
                 c.is_whitespace() || "(~≈<>=#/".contains(c) || CURRENCIES.contains(c)
@@ -81,7 +84,7 @@ pub(crate) fn skeleton(text: &str) -> String {
 /// Whether a reading differs from what is written only in punctuation, spaces and look-alikes.
 pub(crate) fn has_same_meaning(read: &str, written: &str) -> bool {
     (skeleton(read) == skeleton(written) || corrected(read, written).iter().any(|it| it == written))
-        && accents(read) <= accents(written)
+        && accents(read) == accents(written)
         && ![reverses_a_relation, flips_a_sign, lacks_the_at_sign]
             .iter()
             .any(|it| it(read, written))
@@ -245,6 +248,8 @@ mod tests {
             ("-$1,250", "+$1,250"),
             ("$1,200", "$1.200"),
             ("5-10", "510"),
+            ("−INR5000", "+INR5000"),
+            ("-R$12", "R$12"),
         ] {
             assert_ne!(skeleton(a), skeleton(b), "{a} and {b}");
         }

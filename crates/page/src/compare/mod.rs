@@ -26,8 +26,8 @@ use std::sync::Arc;
 use self::text::other_scripts::{self, Dispute};
 use self::text::style::Ratios;
 use self::text::{
-    Agreement, Binding, Likeness, Pair, badges, empty_boxes, presence, runs, style, symbols,
-    wording,
+    Agreement, Binding, Likeness, Pair, badges, empty_boxes, presence, runs, sequence, style,
+    symbols, wording,
 };
 use crate::capture::Capture;
 use crate::colour::Colour;
@@ -163,6 +163,7 @@ impl Comparison {
         faults.extend(empty_boxes::check(&renderings, drift));
         faults.extend(wording::faults(&renderings, pairs));
         let mut other_symbols = symbols::check(&renderings, pairs, drift);
+        other_symbols.extend(sequence::check(&renderings, pairs));
         let is_symbol = |part: &Part| other_symbols.iter().any(|it| it.covers(part.source));
         graphics.faults.retain(|it| it.kind != Kind::Region || !it.parts.iter().all(is_symbol));
         faults.append(&mut other_symbols);

@@ -52,9 +52,19 @@ fn thickness(length: i32, at: impl Fn(i32, i32) -> Colour) -> Option<i32> {
         let whole = inner + margin;
         // All that may lie on the track besides is an arrow at each end.
         let is_alone = (places.len() - thumb.len()) as i32 <= 2 * whole;
+        // A button or a chip has a label. A thumb has a small grip at most.
+        let is_marked = |&&along: &&i32| {
+            (margin + 2..inner - 2).any(|it| at(along, it).distance(colour) > THUMB)
+        };
+        let is_plain = thumb.iter().filter(is_marked).count() as i32 <= whole;
         let is_long = (2 * whole..length * 97 / 100).contains(&(thumb.len() as i32));
         let has_track = is_even(whole - 1, at(middle, whole - 1));
-        (THICKNESS.contains(&whole) && 3 * margin <= whole && is_alone && is_long && has_track)
+        (THICKNESS.contains(&whole)
+            && 3 * margin <= whole
+            && is_alone
+            && is_plain
+            && is_long
+            && has_track)
             .then_some(whole)
     };
     [5, 7, 11, 15, 22].into_iter().find_map(through)
@@ -80,6 +90,17 @@ mod tests {
         }
         let turned = image::imageops::rotate90(&window(1, [139; 3]));
         assert_eq!(cut_off(turned).dimensions(), (300, 385));
+    }
+
+    #[test]
+    fn a_footer_with_a_labelled_grey_chip_stays() {
+        let footer = RgbImage::from_fn(400, 300, |x, y| match (x, y) {
+            (260..380, 281..289) if x % 2 == 0 && x != 320 => [150; 3].into(),
+            (250..390, 274..294) => [66; 3].into(),
+            (_, 268..) => [36; 3].into(),
+            _ => [25; 3].into(),
+        });
+        assert_eq!(cut_off(footer).dimensions(), (400, 300));
     }
 
     #[test]

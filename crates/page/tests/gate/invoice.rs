@@ -21,6 +21,12 @@ async fn small_signs_and_the_style_of_short_words_are_checked_in_another_font() 
         (invoice(&[("+44", "44")], ""), "changed_text", r#"The reference reads "+44""#),
         (invoice(&[("1,927", "1.927")], ""), "changed_text", r#"The reference reads "1,927""#),
         (invoice(&[("Café", "Cafe")], ""), "changed_text", r#"The reference reads "Café""#),
+        (invoice(&[("usual rate", "rate usual")], ""), "changed_text", r#"reads "usual rate"#),
+        (
+            invoice(&[("Freight &amp; handling", "Freight handling")], ""),
+            "changed_text",
+            "Freight & handling",
+        ),
         (invoice(&[("<b>due now</b>", "due now")], ""), "font", r#""due now" at"#),
         (invoice(&[("<i>in full</i>", "in full")], ""), "font", "italic in the reference"),
         (invoice(&[], ".totals b { font-family: monospace }"), "font", "yours is monospace"),

@@ -69,7 +69,7 @@ fn is_arrow_or_beam(sheet: &Sheet, mark: &Mark) -> bool {
             && (lower.1 - upper.1 - height * 15 / 100).abs() <= sheet.px(1)
     };
     let is_wedge =
-        [(20, 35), (35, 50)].iter().all(|it| ends(it.0).zip(ends(it.1)).is_some_and(widens));
-    let has_tail = [85, 92].into_iter().filter_map(ends).any(|(first, _)| 4 * first >= width);
+        [(12, 27), (27, 42)].iter().all(|it| ends(it.0).zip(ends(it.1)).is_some_and(widens));
+    let has_tail = [74, 83, 92].into_iter().filter_map(ends).any(|(first, _)| 4 * first >= width);
     is_beam || 4 * width <= 3 * height && is_wedge && has_tail
 }

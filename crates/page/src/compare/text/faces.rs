@@ -101,10 +101,20 @@ pub(super) fn differences(
                 let parts =
                     stretches(own).filter(|it| whole.is_none() && it.len() < run.pairs.len());
                 for part in parts {
+                    // A word is bold within its run only if the others are not.
+                    let mut rest =
+                        own.iter().filter(|it| part.iter().all(|own| own.index != it.index));
+                    let style = |words: &mut dyn Iterator<Item = &&Word>| {
+                        words.map(|it| it.theirs).sum::<Style>()
+                    };
+                    let stands_out = part.len() == own.len()
+                        || (style(&mut part.iter()).weight() - style(&mut rest).weight()).abs()
+                            >= weight::APART;
                     let own = run.part(pairs, part[0].index..part[part.len() - 1].index + 1);
-                    found.extend(
-                        told(part, Ratios::of(renderings, &own).weight).map(|it| (it, own)),
-                    );
+                    let difference = told(part, Ratios::of(renderings, &own).weight);
+                    let difference =
+                        difference.filter(|it| stands_out || !matches!(it, Difference::Weight(_)));
+                    found.extend(difference.map(|it| (it, own)));
                 }
             }
         }
@@ -207,6 +217,7 @@ fn difference(
     let seen = weight::Seen {
         weight: theirs.weight(),
         glow: glow.on(words[0].is_light),
+        is_italic: holder.italic,
         thickness,
         letters,
     };

@@ -16,6 +16,7 @@ mod rereading;
 mod rowmates;
 pub(super) mod runs;
 mod search;
+pub(super) mod sequence;
 mod slips;
 mod strays;
 pub(super) mod style;

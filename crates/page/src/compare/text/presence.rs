@@ -152,9 +152,13 @@ fn as_text<'a>(
     };
     let words = &words[words.iter().position(is_word)?..=words.iter().rposition(is_word)?];
     let longest = words.iter().max_by_key(|word| word.length())?;
-    let pixels = &renderings.source.pixels;
+    let (pixels, row) = (&renderings.source.pixels, &renderings.reading.lines[line].words);
+    let ends_row =
+        |word: &ReadWord| row.len() > 1 && row.last().is_some_and(|it| it.bounds == word.bounds);
     let is_text = match confident_length(words) {
         8.. => true,
+        // A letter at the end of a row may be the start of a word that the page breaks elsewhere.
+        1 if longest.text.chars().all(char::is_lowercase) && ends_row(longest) => false,
         _ if is_readable(&longest.text) => {
             let again = Lettering::of_text(pixels, longest.bounds, &longest.text).text();
             let least = if longest.length() > SHORTEST_TEXT { 0.75 } else { 1.0 };

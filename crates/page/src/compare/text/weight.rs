@@ -45,6 +45,7 @@ pub(super) struct Seen {
     /// The page's strokes over the screenshot's, as a logarithm.
     pub(super) thickness: f32,
     pub(super) letters: f32,
+    pub(super) is_italic: bool,
 }
 
 impl Seen {
@@ -53,12 +54,12 @@ impl Seen {
     pub(super) fn is_other_than(&self, declared: f32) -> bool {
         /// As a logarithm: how far medium is from either neighbour, at most.
         const STEP: f32 = 0.3;
-        let Self { weight, glow, thickness, letters } = *self;
+        let Self { weight, glow, thickness, letters, is_italic } = *self;
         if declared > 500.0 {
             (450.0 - weight + glow / 2.0) / 100.0 + 2.0 * (thickness - STEP) - 1.0 / letters > 0.05
         } else {
-            // The page may ask for a medium that its font lacks.
-            let least = if declared > 400.0 { 0.6 } else { 0.2 };
+            // The page may ask for a medium that its font lacks, and the network knows no medium italics.
+            let least = if declared > 400.0 || is_italic { 0.6 } else { 0.2 };
             (weight - glow - 600.0) / 100.0 - 4.0 * (thickness + STEP) - 1.5 / letters > least
         }
     }
@@ -100,7 +101,13 @@ mod tests {
 
     #[test]
     fn medium_passes_for_either_weight_and_one_letter_must_be_plainer() {
-        let seen = |weight, thickness, letters| Seen { weight, glow: 0.0, thickness, letters };
+        let seen = |weight, thickness, letters| Seen {
+            weight,
+            glow: 0.0,
+            thickness,
+            letters,
+            is_italic: false,
+        };
         assert!(!seen(520.0, -0.25, 12.0).is_other_than(400.0));
         assert!(!seen(520.0, 0.25, 12.0).is_other_than(700.0));
         assert!(seen(660.0, -0.4, 12.0).is_other_than(400.0));

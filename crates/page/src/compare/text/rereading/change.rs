@@ -1,0 +1,139 @@
+//! Weighs each way in which a reading differs from the page's words. A change counts only if it is far
+//! likelier than the page's spelling, and if the page's own ink is not read with the same change.
+
+use similar::{Algorithm, DiffTag};
+
+use super::{Rereading, edit_distance, spell};
+use crate::compare::text::Agreement;
+use crate::compare::text::locate::SAME_WORD;
+use crate::lettering::ICON;
+use crate::reading::text_of;
+use crate::spelling::{counts, folded, has_same_meaning};
+
+/// As logarithms: how much likelier than the page's spelling a change must be. The first is for one that
+/// Tesseract or the pixels bear out, and the last for one that Tesseract speaks against.
+const BORNE_OUT: f32 = 3.0;
+const ALONE: f32 = 8.0;
+const CONTRADICTED: f32 = 10.0;
+/// The same, for letters in a word that has the shape of the page's.
+const SAME_SHAPE: f32 = 11.0;
+/// In pixels. Smaller type is read with more slips than its probabilities say.
+const SMALL_TYPE: f32 = 10.5;
+/// The most misfit of a reading, for each character, with which it can make a change alone.
+const CLEAR: f32 = 0.16;
+
+impl Rereading<'_> {
+    /// Whether the letters go on to the end of what was read, so that there may be more of them.
+    fn may_go_on(&self) -> bool {
+        let own = &self.letters[self.own.clone()];
+        own.iter().any(|it| counts(it.read) && self.lettering.is_at_end(it))
+    }
+
+    /// The page's text with those differences of the reading that are each `needed` likelier.
+    fn advice(&self, needed: f32) -> String {
+        let [live, said]: [Vec<char>; 2] =
+            [&self.live, &self.said()].map(|it| it.chars().collect());
+        let ops = similar::capture_diff_slices(Algorithm::Myers, &live, &said);
+        let changes = ops.iter().filter(|op| op.tag() != DiffTag::Equal);
+        let mut edits: Vec<_> = changes.map(|op| (op.old_range(), op.new_range())).collect();
+        let changed: usize = edits.iter().map(|(old, new)| old.len().max(new.len())).sum();
+        let swaps = (0..live.len()).filter(|&at| said.get(at) != Some(&live[at]));
+        if 2 * changed > live.len().max(said.len()) + 1 {
+            edits = vec![(0..live.len(), 0..said.len())];
+        } else if live.len() == said.len() && swaps.clone().count() <= changed {
+            // The shortest edit of "695" into "655" may drop the 9 and add a 5, and neither is a slip alone.
+            edits = swaps.map(|at| (at..at + 1, at..at + 1)).collect();
+        }
+        let (best, mut advice) = (self.misfit(&self.said()), live.clone());
+        for (old, new) in edits.into_iter().rev() {
+            let undone = [&said[..new.start], &live[old.clone()], &said[new.end..]].concat();
+            if self.misfit(&String::from_iter(undone)) - best >= needed {
+                advice.splice(old, said[new].iter().copied());
+            }
+        }
+        if advice.len() == live.len() {
+            let is_twin =
+                |a: char, b: char| ["Il", "O0"].iter().any(|it| it.contains(a) && it.contains(b));
+            advice
+                .iter_mut()
+                .zip(&live)
+                .filter(|(a, b)| is_twin(**a, **b))
+                .for_each(|(a, b)| *a = *b);
+        }
+        // Small print or a rule after the words is read as dots.
+        while advice.last() == Some(&'.') && live.last() != Some(&'.') {
+            advice.pop();
+        }
+        String::from_iter(advice)
+    }
+
+    /// `pixels_differ` tells that the page has the screenshot's font, and yet other pixels here.
+    pub(in crate::compare::text) fn agreement(&self, pixels_differ: bool) -> Agreement {
+        let (renderings, pair, live, said) = (self.renderings, self.pair, &self.live, self.said());
+        let lead = self.misfit(live) - self.misfit(&said);
+        if has_same_meaning(&said, live) || lead < BORNE_OUT && self.is_legible() {
+            return Agreement::Same;
+        }
+        let first = text_of(pair.read(renderings));
+        let is_contradicted = pair.agreement == Agreement::Same && !pixels_differ;
+        let is_borne_out = |advice: &str| {
+            let apart = edit_distance(&first, advice);
+            pixels_differ || apart <= first.len() / 5 && apart < edit_distance(&first, live)
+        };
+        let needed = if is_contradicted { CONTRADICTED } else { ALONE };
+        // Compression blurs a comma or a tail alike for both readers.
+        let least = if renderings.source.lossy { 2.0 * BORNE_OUT } else { BORNE_OUT };
+        // So does a box that cuts the tail off a letter, and the word then has the page's shape all the same.
+        let has_its_shape =
+            pair.cost <= SAME_WORD / 2.0 && !pixels_differ && !live.contains(char::is_numeric);
+        let (least, needed) =
+            if has_its_shape { (SAME_SHAPE, SAME_SHAPE) } else { (least, needed) };
+        let advice = Some(self.advice(least)).filter(|it| is_borne_out(it)).unwrap_or_else(|| {
+            self.advice(if self.em < SMALL_TYPE { 2.0 * needed } else { needed })
+        });
+        // Tesseract reads letters well, and is weak at signs, digits and accents.
+        let has_other_letters = !live.contains(char::is_numeric) && folded(&advice) != folded(live);
+        let has_icon = self.letters[self.own.clone()].iter().any(|it| it.read == ICON);
+        // Where the page's own words are cut off, covered or crowded, the screenshot's are so too.
+        let is_misread_in_page = || {
+            let own = renderings.own_lettering(pair);
+            let (area, mut letters) =
+                (pair.render.grow((self.em / 10.0).ceil() as i32, 0), own.letters());
+            letters.retain(|it| (area.left..area.right).contains(&it.x));
+            let frames = own.frames_in(area);
+            let misfit = own.misfit(frames.clone(), live);
+            if has_same_meaning(&spell(&letters), live) {
+                return false;
+            }
+            misfit > own.misfit(frames, &advice)
+                || misfit > needed + 0.3 * live.len() as f32 && !is_borne_out(&advice)
+        };
+        let is_clear = self.doubt() <= CLEAR || lead >= 3.0 * needed;
+        let is_changed = !has_same_meaning(&advice, live)
+            && advice.contains(counts)
+            && self.is_legible()
+            && !(is_contradicted && has_other_letters)
+            && (is_borne_out(&advice) || !has_icon && is_clear && !self.may_go_on())
+            && !(pair.on_one_row && is_misread_in_page());
+        // Beside faint text, the box that was found may be that of an icon.
+        let mut inside = self
+            .letters
+            .iter()
+            .filter(|it| it.read != ' ' && (pair.source.left..pair.source.right).contains(&it.x));
+        let is_icon_alone = inside.next().is_some_and(|it| it.read == ICON)
+            && inside.next().is_none()
+            && folded(live).len() >= 2;
+        if is_changed {
+            Agreement::Changed(advice)
+        } else if is_icon_alone {
+            Agreement::Unsure
+        } else if pair.agreement == Agreement::Same
+            || pair.cost <= SAME_WORD
+            || lead < ALONE && self.is_legible()
+        {
+            Agreement::Same
+        } else {
+            Agreement::Unsure
+        }
+    }
+}
