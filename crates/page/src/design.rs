@@ -123,7 +123,7 @@ impl Design for PageDesign {
             closest.suggested_scale().filter(|_| !source.scale_is_given && element.is_none())
         {
             match self.align(tab, other, None).await? {
-                Ok(second) if second.closeness() > closest.closeness() => {
+                Ok(second) if second.fits_better_than(&closest) => {
                     closest = second.at_scale_of_page();
                 }
                 Ok(_) => {}

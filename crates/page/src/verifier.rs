@@ -240,7 +240,7 @@ impl PageVerifier {
             Some(scale) => self.align(files, entry, scale, mode).await?.ok(),
             None => None,
         };
-        let closer = second.filter(|second| second.closeness() > first.closeness());
+        let closer = second.filter(|second| second.fits_better_than(&first));
         let mut examined =
             reference.conclude(closer.map_or(first, Comparison::at_scale_of_page)).await?;
         let (wanted, made) =

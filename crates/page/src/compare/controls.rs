@@ -174,16 +174,20 @@ fn looks_like_a_field(
     let is_at_left = text.left - field.left <= px(48)
         && field.right - text.right > text.left - field.left + px(16);
     let is_one_line = text.height() <= px(22) && (text.middle() - field.middle()).abs() <= px(5);
-    let contrast =
-        |bounds: Bounds| Colour::behind(&page.render, bounds).contrast(&page.render, bounds);
-    let is_pale = contrast(text) <= 170;
+    // Behind a dialog's backdrop even black text has little contrast.
+    let paper = Colour::behind(&page.render, text);
+    let is_pale = f32::from(paper.contrast(&page.render, text))
+        <= 0.67 * paper.luma().max(255.0 - paper.luma());
     let said = page.text(&words).to_lowercase();
     let is_prompt = PROMPTS.iter().any(|it| said.starts_with(it))
         || said.contains("@example")
         || said.starts_with("https://") && (said.contains("example") || !said.contains('.'))
         || said.ends_with("...")
         || said.ends_with('…');
+    // A card that holds a link, and a note that a list is empty, have pale text in an outline too.
+    let is_card = is_marked_up("a", words[0]) || said.starts_with("no ");
     is_plain
+        && (!is_card || is_labelled || is_prompt)
         && is_at_left
         && is_one_line
         && (is_labelled

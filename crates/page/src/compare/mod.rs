@@ -113,8 +113,18 @@ impl Comparison {
         self
     }
 
+    /// Whether the page suits this scale better than that of another comparison. A small change of scale must
+    /// gain plainly, or a page whose type is a little too large would be judged at another scale each attempt.
+    pub(crate) fn fits_better_than(&self, other: &Self) -> bool {
+        /// As a logarithm.
+        const SMALL_CHANGE: f64 = 0.2;
+        const PLAIN_GAIN: f32 = 1.3;
+        let change = (self.renderings.page.scale / other.renderings.page.scale).ln().abs();
+        self.closeness() > other.closeness() * if change < SMALL_CHANGE { PLAIN_GAIN } else { 1.0 }
+    }
+
     /// How near the page's words are to their places in the screenshot, in sum.
-    pub(crate) fn closeness(&self) -> f32 {
+    fn closeness(&self) -> f32 {
         let tolerance = self.renderings.source.px(layout::LAYOUT_PX);
         let near =
             |pair: &Pair| similarity::nearness(pair.source.shift_to(pair.render), tolerance) - 0.5;

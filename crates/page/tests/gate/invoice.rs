@@ -105,3 +105,25 @@ async fn the_density_of_a_keypad_is_found_from_its_digits() {
     failures.unless_accepted("keypad", &decide(&task, &keypad).await);
     failures.assert_none();
 }
+
+#[tokio::test]
+async fn a_card_with_a_link_or_a_note_is_no_fake_field() {
+    let card = "width: 360px; padding: 12px 16px; margin: 20px 0; color: #71717a; border: 1px solid #d4d4d8";
+    let page = |inside: &str| {
+        let card = format!(r#"<div style="{card}">{inside}</div>"#);
+        invoice(&[(r#"<p class="bars"></p>"#, &card)], "a { color: inherit }")
+    };
+    let (bench, mut failures) = (Bench::new().await, Failures::default());
+    for inside in ["<a>Import receipts</a>", "No payments"] {
+        let task = bench.task(&page(inside), Match::Layout).await;
+        failures.unless_accepted(inside, &decide(&task, &page(inside)).await);
+    }
+    let task = bench.task(&page("Payee name"), Match::Layout).await;
+    failures.unless_found(
+        "field",
+        &decide(&task, &page("Payee name")).await,
+        "fake_control",
+        "Payee",
+    );
+    failures.assert_none();
+}

@@ -158,11 +158,25 @@ fn other_ways(sides: &Sides, source: Bounds, render: Bounds) -> Option<[Way; 2]>
     (wanted != seen).then_some([wanted, seen])
 }
 
-/// The nearest free mark of the page on the row of one that it lacks. Told only that an icon is missing, an
-/// agent adds a second one.
+/// The free mark of the page that may stand for one that it lacks: a like drawing close by, or the nearest on
+/// its row. Told only that an icon is missing, an agent adds a second one.
 fn stand_in(sides: &Sides, wanted: &Mark, is_free: &[bool]) -> Option<(usize, Difference)> {
     let Sides { theirs, ours, tolerance, .. } = sides;
     let there = wanted.bounds.shift(theirs.drift.leeway(wanted.bounds).likeliest);
+    let drawing = Drawing::of(&theirs.sheet, wanted);
+    let is_its_like = |&index: &usize| {
+        let seen = &ours.marks[index];
+        is_free[index]
+            && is_icon(sides, wanted, seen)
+            && drawing.unlikeness(&Drawing::of(&ours.sheet, seen)) <= OTHER_THING / 3.0
+    };
+    let near = ours.marks_in(there.grow(2 * tolerance, 2 * tolerance)).filter(is_its_like);
+    if let Some(index) = near.min_by_key(|&it| ours.marks[it].bounds.distance(there)) {
+        return Some((
+            index,
+            Difference::Elsewhere(centre_shift(wanted.bounds, ours.marks[index].bounds)),
+        ));
+    }
     let row = ours.marks_in(there.grow(ours.sheet.px(FURTHEST), tolerance / 2));
     let offer = |index: usize| {
         let seen = &ours.marks[index];

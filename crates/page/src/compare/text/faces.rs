@@ -196,10 +196,13 @@ fn difference(
     let (wanted, sureness) = theirs.typeface();
     // Each system has its own idea of these two.
     let is_fancy = ["cursive", "fantasy"].iter().any(|it| holder.family.ends_with(it));
+    // Few interfaces have serifs or monospace, and the digits of many sans-serif faces look like either.
+    let has_letters = words.iter().any(|it| it.text.contains(char::is_alphabetic));
+    let fewest = if wanted == Typeface::Sans || has_letters { 4.0 } else { 8.0 };
     let seen = if holder.monospace { Typeface::Monospace } else { usual.typeface().0 };
     if wanted != seen
         && sureness >= plainly
-        && letters >= 4.0
+        && letters >= fewest
         && !is_fancy
         && (seen == Typeface::Monospace) == holder.monospace
     {

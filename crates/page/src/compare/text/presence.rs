@@ -4,6 +4,7 @@ use super::locate::{self, SAME_WORD, Wanted};
 use super::pictured::{self, SHORTEST_TEXT};
 use super::search::Stream;
 use super::trial::Trial;
+use super::wording::SURE;
 use super::{Agreement, Binding, MARKED, Pair};
 use crate::bounds::{Bounds, BoxIndex, Shift, clusters};
 use crate::capture::{Element, Word};
@@ -14,7 +15,7 @@ use crate::fault::{Fault, Kind, Part};
 use crate::glyphs::Glyphs;
 use crate::lettering::{self, Lettering, is_readable};
 use crate::reading::{ReadWord, confident_length, text_of};
-use crate::spelling::{counts, folded, has_shape_of_icon, quoted, shared_share};
+use crate::spelling::{counts, folded, has_shape_of_icon, joined, quoted, shared_share};
 
 /// If less than this share of what looks like text, in percent, can be checked, nothing is accepted.
 const LEAST_CHECKED_PERCENT: i64 = 50;
@@ -219,6 +220,17 @@ fn is_painted(
     })
 }
 
+/// The text of some words, with each that Tesseract was unsure of as the network reads it, if that is plain.
+fn respelt(renderings: &Renderings, words: &[ReadWord]) -> String {
+    let spelling = |word: &ReadWord| {
+        let again =
+            || Lettering::of_text(&renderings.source.pixels, word.bounds, &word.text).plain_text();
+        let better = (word.confidence < SURE && is_readable(&word.text)).then(again).flatten();
+        better.filter(|it| shared_share(it, &word.text) >= 0.7).unwrap_or_else(|| word.text.clone())
+    };
+    joined(words.iter().map(spelling).collect::<Vec<_>>().iter().map(String::as_str))
+}
+
 /// One fault for each block of missing lines.
 fn missing_faults(renderings: &Renderings, binding: &Binding, missing: &[Unclaimed]) -> Vec<Fault> {
     let page = &renderings.page;
@@ -227,7 +239,8 @@ fn missing_faults(renderings: &Renderings, binding: &Binding, missing: &[Unclaim
     let reach = |bounds: Bounds| bounds.grow(3 * bounds.height(), 3 * bounds.height() / 2);
     let fault = |group: Vec<usize>| {
         let bounds = Bounds::around(group.iter().map(|&index| boxes[index]))?;
-        let texts: Vec<String> = group.iter().map(|&index| text_of(missing[index].words)).collect();
+        let texts: Vec<String> =
+            group.iter().map(|&index| respelt(renderings, missing[index].words)).collect();
         let (text, place) = (quoted(&texts.join(" "), 400), renderings.place(bounds));
         let longest = texts.iter().map(|text| folded(text)).max_by_key(Vec::len)?;
         let there = bounds.shift(binding.drift.near(bounds)[0]);

@@ -70,7 +70,16 @@ pub(super) fn has_last_letter_cut(renderings: &Renderings, pair: &Pair, said: &s
         && shared > 0
         && shared + 1 >= said.len().max(live.len())
         && !is_amount
-        && meets_side_of_box(renderings, pair)
+        && (meets_side_of_box(renderings, pair) || fills_its_field(renderings, pair))
+}
+
+/// Whether the page's word ends at the end of a field, whose side may not show.
+fn fills_its_field(renderings: &Renderings, pair: &Pair) -> bool {
+    let page = &renderings.page;
+    let field = page.holder(pair.words[0]).element.map(|it| &page.elements[it]);
+    field.is_some_and(|it| {
+        it.tag == "input" && it.bounds.right - pair.render.right <= pair.render.height()
+    })
 }
 
 /// Whether the screenshot's word ends right at the side of a box.
