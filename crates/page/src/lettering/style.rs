@@ -60,11 +60,16 @@ impl Style {
         300.0 + 100.0 * self.mean(steps.sum())
     }
 
-    /// The likeliest class, and its probability.
-    pub(crate) fn typeface(self) -> (Typeface, f32) {
+    /// The likeliest class.
+    pub(crate) fn typeface(self) -> Typeface {
         let classes = [Typeface::Sans, Typeface::Serif, Typeface::Monospace].into_iter();
-        let best = classes.zip(self.typefaces).max_by(|a, b| a.1.total_cmp(&b.1));
-        best.map_or((Typeface::Sans, 0.0), |(class, sum)| (class, self.mean(sum)))
+        classes
+            .max_by(|&a, &b| self.probability(a).total_cmp(&self.probability(b)))
+            .unwrap_or(Typeface::Sans)
+    }
+
+    pub(crate) fn probability(self, class: Typeface) -> f32 {
+        self.mean(self.typefaces[class as usize])
     }
 
     pub(crate) fn italic(self) -> f32 {

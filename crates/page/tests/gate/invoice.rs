@@ -19,6 +19,7 @@ async fn small_signs_and_the_style_of_short_words_are_checked_in_another_font() 
     let defects = [
         (invoice(&[("₽", "P")], ""), "changed_text", r#"The reference reads "₽2400""#),
         (invoice(&[("+44", "44")], ""), "changed_text", r#"The reference reads "+44""#),
+        (invoice(&[("<b>1</b>", "<b>-1</b>")], ""), "changed_text", r#"The reference reads "1""#),
         (invoice(&[("1,927", "1.927")], ""), "changed_text", r#"The reference reads "1,927""#),
         (invoice(&[("Café", "Cafe")], ""), "changed_text", r#"The reference reads "Café""#),
         (invoice(&[("usual rate", "rate usual")], ""), "changed_text", r#"reads "usual rate"#),

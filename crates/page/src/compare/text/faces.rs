@@ -154,7 +154,7 @@ fn uneven<'a>(
 /// Cuts the words of a run where the screenshot changes to bold, italics or another class of typeface.
 fn stretches<'a, 'b>(words: &'a [&'a Word<'b>]) -> impl Iterator<Item = &'a [&'a Word<'b>]> {
     let face = |it: &Word| {
-        (it.theirs.weight() >= weight::MEDIUM, it.theirs.italic() > 0.5, it.theirs.typeface().0)
+        (it.theirs.weight() >= weight::MEDIUM, it.theirs.italic() > 0.5, it.theirs.typeface())
     };
     words.chunk_by(move |a, b| face(a) == face(b) && a.index + 1 == b.index)
 }
@@ -171,7 +171,7 @@ fn leans(difference: Difference, theirs: Style) -> bool {
     match difference {
         Difference::Weight(is_ours) => (theirs.weight() < weight::MEDIUM) == is_ours,
         Difference::Slant(is_ours) => (theirs.italic() < 0.5) == is_ours,
-        Difference::Typeface([wanted, _]) => theirs.typeface().0 == wanted,
+        Difference::Typeface([wanted, _]) => theirs.typeface() == wanted,
         Difference::Strike(is_ours) => (theirs.struck() < 0.5) == is_ours,
         Difference::Underline(is_ours) => (theirs.underlined() < 0.5) == is_ours,
         _ => false,
@@ -193,23 +193,21 @@ fn difference(
     let ours = || -> Style { longest(words).take(MOST_WORDS).map(|it| it.ours(renderings)).sum() };
     // Few letters must be the plainer.
     let plainly = PLAINLY + (1.0 - PLAINLY) * (1.5 / letters).min(0.9);
-    let (wanted, sureness) = theirs.typeface();
+    let wanted = theirs.typeface();
     // Each system has its own idea of these two.
     let is_fancy = ["cursive", "fantasy"].iter().any(|it| holder.family.ends_with(it));
     // Few interfaces have serifs or monospace, and the digits of many sans-serif faces look like either.
     let has_letters = words.iter().any(|it| it.text.contains(char::is_alphabetic));
     let fewest = if wanted == Typeface::Sans || has_letters { 4.0 } else { 8.0 };
-    let seen = if holder.monospace { Typeface::Monospace } else { usual.typeface().0 };
+    let seen = if holder.monospace { Typeface::Monospace } else { usual.typeface() };
     if wanted != seen
-        && sureness >= plainly
+        && 1.0 - theirs.probability(seen) >= plainly
         && letters >= fewest
         && !is_fancy
         && (seen == Typeface::Monospace) == holder.monospace
+        && ours().probability(seen) >= PLAINLY
     {
-        let (own, sureness) = ours().typeface();
-        if own == seen && sureness >= PLAINLY {
-            return Some(Difference::Typeface([wanted, seen]));
-        }
+        return Some(Difference::Typeface([wanted, seen]));
     }
     let is_other = |of: fn(Style) -> f32, is_ours: bool| {
         let has = |it: Style, has_it: bool, least: f32| {

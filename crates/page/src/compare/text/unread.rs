@@ -1,7 +1,8 @@
 //! Looks in the screenshot's pixels for the page's words that OCR did not read there, such as a
 //! digit in a badge or a label on a border.
 
-use super::locate::{self, SAME_WORD, Wanted};
+use super::letters::Letters;
+use super::locate::{self, Found, SAME_WORD, Wanted};
 use super::pairs::{self, Agreement, Likeness, Pair};
 use super::wording::SURE;
 use crate::bounds::{Bounds, BoxIndex, Shift};
@@ -144,7 +145,17 @@ fn look(
         (found.cost <= SAME_WORD / 2.0).then_some(found)
     };
     let found = shifts.iter().take(2).filter_map(near).min_by(|a, b| a.cost.total_cmp(&b.cost));
-    let found = found.or_else(|| looks_far.then(far)?)?;
+    // The screenshot may have a number without the page's sign, and OCR skips a lone digit.
+    let unsigned = || {
+        let letters = Letters::of(&page.render, pair.render, 0).boxes;
+        let has_sign = page.text(&pair.words).starts_with(['+', '-', '−', '–']);
+        let digits = Bounds::around(letters.into_iter().skip(1)).filter(|_| has_sign)?;
+        let (glyphs, expected) = (Glyphs::of(&page.render, digits), digits.shift(shifts[0]));
+        let wanted = Wanted { glyphs: &glyphs, expected, contrast: contrast.into(), reach };
+        // Only a reading can tell that this is the number.
+        locate::find(&source.pixels, &wanted, &is_free).map(|it| Found { cost: 1.0, ..it })
+    };
+    let found = found.or_else(|| looks_far.then(far)?).or_else(unsigned)?;
     let mut pair = Pair { source: found.bounds, cost: found.cost, ..pair };
     if let Some((likeness, _)) = pair.overlay(renderings, found.bounds.grow(2, 2)) {
         pair.likeness = likeness;
