@@ -90,7 +90,10 @@ pub(super) fn odd_ones(mut items: Vec<Item>) -> Vec<usize> {
     let (weight, thickness) = (mean(|it| it.weight), mean(|it| it.thickness));
     let way = if is_mostly_bold { -1.0 } else { 1.0 };
     let is_wrong = |it: &&Item| {
-        way * (it.weight - weight) < SAME && way * (it.thickness - thickness) > THICKER
+        // It may be the others that are wrong, and their strokes are then the further from the screenshot's.
+        way * (it.weight - weight) < SAME
+            && way * (it.thickness - thickness) > THICKER
+            && way * it.thickness > THICKER / 2.0
     };
     odd.iter().filter(is_wrong).map(|it| it.run).collect()
 }

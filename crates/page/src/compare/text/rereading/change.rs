@@ -26,7 +26,9 @@ impl Rereading<'_> {
     /// Whether the letters go on to the end of what was read, so that there may be more of them.
     fn may_go_on(&self) -> bool {
         let own = &self.letters[self.own.clone()];
-        own.iter().any(|it| counts(it.read) && self.lettering.is_at_end(it))
+        // Where Tesseract read the page's words, it has found their ends.
+        self.pair.agreement != Agreement::Same
+            && own.iter().any(|it| counts(it.read) && self.lettering.is_at_end(it))
     }
 
     /// The page's text with those differences of the reading that are each `needed` likelier.
@@ -78,7 +80,9 @@ impl Rereading<'_> {
         let is_contradicted = pair.agreement == Agreement::Same && !pixels_differ;
         let is_borne_out = |advice: &str| {
             let apart = edit_distance(&first, advice);
-            pixels_differ || apart <= first.len() / 5 && apart < edit_distance(&first, live)
+            pixels_differ
+                || apart <= first.len() / 5 && apart < edit_distance(&first, live)
+                || has_same_meaning(&first, advice) && !has_same_meaning(&first, live)
         };
         let needed = if is_contradicted { CONTRADICTED } else { ALONE };
         // Compression blurs a comma or a tail alike for both readers.
