@@ -1,7 +1,7 @@
 //! What is wrong between two words of one text that are each right: their order, or an "&" that is lost.
 
 use super::wording::SURE;
-use super::{Agreement, Pair};
+use super::{Agreement, Likeness, Pair};
 use crate::bounds::Bounds;
 use crate::compare::Renderings;
 use crate::fault::{Fault, Kind, Part};
@@ -26,6 +26,8 @@ pub(in crate::compare) fn check(renderings: &Renderings, pairs: &[Pair]) -> Vec<
         let (first, second) = (first?, second?);
         let is_swapped = (a.render.left < b.render.left) != (a.source.left < b.source.left)
             && a.source.gap_across(b.source) >= 0
+            // A word that was found by its shape alone may be another of that shape.
+            && [a, b].iter().all(|it| it.style.is_some() || it.likeness == Likeness::Identical)
             && folded(&first) != folded(&second)
             && [&first, &second].iter().all(|it| folded(it).len() >= FEWEST_LETTERS);
         let line = a.line.filter(|_| a.line == b.line).map(|it| &renderings.reading.lines[it]);
