@@ -191,11 +191,13 @@ fn is_knob(sides: &Sides, source: Bounds) -> bool {
 fn name(sides: &Sides, bounds: Bounds) -> String {
     let image = &sides.renderings.source.pixels;
     let tight = Ink::of(image, bounds, Colour::behind(image, bounds)).tight().unwrap_or(bounds);
+    if let Some(text) = Lettering::of_text(image, tight, "0").plain_text() {
+        return format!("the text {}", quoted(&text, 40));
+    }
     let size = sides.renderings.size(bounds);
-    match (Lettering::of_text(image, tight, "0").plain_text(), Way::at(image, tight)) {
-        (Some(text), _) => format!("the text {}", quoted(&text, 40)),
-        (None, Some(way)) => format!("an arrow or a chevron of {size} that points {}", way.name()),
-        (None, None) => format!("an icon or a small shape of {size}"),
+    match Way::at(image, tight) {
+        Some(way) => format!("an arrow or a chevron of {size} that points {}", way.name()),
+        None => format!("an icon or a small shape of {size}"),
     }
 }
 

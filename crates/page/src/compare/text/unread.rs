@@ -147,9 +147,9 @@ fn look(
     let found = shifts.iter().take(2).filter_map(near).min_by(|a, b| a.cost.total_cmp(&b.cost));
     // The screenshot may have a number without the page's sign, and OCR skips a lone digit.
     let unsigned = || {
-        let letters = Letters::of(&page.render, pair.render, 0).boxes;
         let has_sign = page.text(&pair.words).starts_with(['+', '-', '−', '–']);
-        let digits = Bounds::around(letters.into_iter().skip(1)).filter(|_| has_sign)?;
+        let letters = has_sign.then(|| Letters::of(&page.render, pair.render, 0).boxes)?;
+        let digits = Bounds::around(letters.into_iter().skip(1))?;
         let (glyphs, expected) = (Glyphs::of(&page.render, digits), digits.shift(shifts[0]));
         let wanted = Wanted { glyphs: &glyphs, expected, contrast: contrast.into(), reach };
         // Only a reading can tell that this is the number.

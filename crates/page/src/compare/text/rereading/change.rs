@@ -72,8 +72,11 @@ impl Rereading<'_> {
     /// `pixels_differ` tells that the page has the screenshot's font, and yet other pixels here.
     pub(in crate::compare::text) fn agreement(&self, pixels_differ: bool) -> Agreement {
         let (renderings, pair, live, said) = (self.renderings, self.pair, &self.live, self.said());
+        if has_same_meaning(&said, live) {
+            return Agreement::Same;
+        }
         let lead = self.misfit(live) - self.misfit(&said);
-        if has_same_meaning(&said, live) || lead < BORNE_OUT && self.is_legible() {
+        if lead < BORNE_OUT && self.is_legible() {
             return Agreement::Same;
         }
         let first = text_of(pair.read(renderings));
@@ -104,11 +107,11 @@ impl Rereading<'_> {
             let (area, mut letters) =
                 (pair.render.grow((self.em / 10.0).ceil() as i32, 0), own.letters());
             letters.retain(|it| (area.left..area.right).contains(&it.x));
-            let frames = own.frames_in(area);
-            let misfit = own.misfit(frames.clone(), live);
             if has_same_meaning(&spell(&letters), live) {
                 return false;
             }
+            let frames = own.frames_in(area);
+            let misfit = own.misfit(frames.clone(), live);
             misfit > own.misfit(frames, &advice)
                 || misfit > needed + 0.3 * live.len() as f32 && !is_borne_out(&advice)
         };

@@ -56,6 +56,11 @@ fn margin_of(text: &str) -> f32 {
     if text.contains(char::is_numeric) { MARGIN } else { MARGIN / 4.0 }
 }
 
+/// Whether a letter is part of a word or a number, unlike punctuation and icons.
+fn is_text(letter: &Letter) -> bool {
+    counts(letter.read) || "+-".contains(letter.read)
+}
+
 fn spell(letters: &[Letter]) -> String {
     let text: String = letters.iter().map(|it| it.read).filter(|&it| it != ICON).collect();
     text.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -158,7 +163,7 @@ impl<'a> Rereading<'a> {
     pub(super) fn bounds(&self) -> Bounds {
         let (source, half) = (self.pair.source, (0.35 * self.em).ceil() as i32);
         let own = &self.letters[self.own.clone()];
-        let mut text = own.iter().filter(|it| counts(it.read) || "+-".contains(it.read));
+        let mut text = own.iter().filter(|it| is_text(it));
         let Some(first) = text.next() else { return source };
         let last = text.next_back().unwrap_or(first);
         let is_icon = |it: char| {
@@ -185,8 +190,8 @@ impl<'a> Rereading<'a> {
 
 /// The nearest thing on either side of the letters and digits among `own`.
 pub(super) fn flanks(letters: &[Letter], own: Range<usize>) -> [Option<Letter>; 2] {
-    let is_text = |at: &usize| counts(letters[*at].read) || "+-".contains(letters[*at].read);
-    let (first, last) = (own.clone().find(is_text), own.rev().find(is_text));
+    let has_text = |at: &usize| is_text(&letters[*at]);
+    let (first, last) = (own.clone().find(has_text), own.rev().find(has_text));
     let is_inked = |it: &&Letter| it.read != ' ';
     [
         first.and_then(|at| letters[..at].iter().rfind(is_inked).cloned()),
