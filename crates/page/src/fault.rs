@@ -55,6 +55,8 @@ pub(crate) struct Fault {
     pub(crate) is_explained: bool,
     /// Whether it is too slight to reject a page by itself in `layout`.
     pub(crate) is_slight: bool,
+    /// Whether it is sure, however slight. A page that is rejected anyway is then told of it in a finding.
+    pub(crate) is_finish: bool,
     /// Whether it only goes on with the list of the fault before it.
     pub(crate) is_continuation: bool,
     /// Whether it changes what the page says, however little ink it has.
@@ -110,6 +112,7 @@ impl Fault {
             lines: BTreeSet::new(),
             is_explained: false,
             is_slight: false,
+            is_finish: false,
             is_continuation: false,
             changes_meaning: false,
             rests_on_place: false,
@@ -144,6 +147,10 @@ impl Fault {
 
     pub(crate) fn slight_if(self, is_slight: bool) -> Self {
         Self { is_slight, ..self }
+    }
+
+    pub(crate) fn of_finish(self) -> Self {
+        Self { is_finish: true, ..self }
     }
 
     pub(crate) fn changing_meaning_if(self, changes_meaning: bool) -> Self {

@@ -1,8 +1,8 @@
 //! Differences that are too slight to reject a page. A page that was made by eye has a few: an icon
 //! in another shade, a logo with a stroke less, a curve that runs level for longer. They become notes.
 
-use super::Renderings;
 use super::text::MARKED;
+use super::{Renderings, fills};
 use crate::Match;
 use crate::bounds::Bounds;
 use crate::capture::Element;
@@ -21,9 +21,16 @@ const LONGEST_LOGO: i32 = 240;
 
 /// Takes the slight differences out of `faults`, and returns them.
 pub(super) fn set_aside(renderings: &Renderings, faults: &mut Vec<Fault>) -> Vec<Fault> {
-    let count = faults.iter().filter(|it| it.is_slight && !it.is_continuation).count();
-    let all_count = renderings.mode == Match::Exact || count >= MANY;
-    faults.extract_if(.., |it| it.is_slight && !all_count).collect()
+    let is_counted = |it: &&Fault| it.is_slight && !it.is_continuation && !it.is_finish;
+    // Colours that were all picked without the screenshot's profile have one cause.
+    let is_picked =
+        |it: &&Fault| matches!(it.colours, [Some(a), Some(b)] if fills::looks_alike(a, b));
+    let (picked, others): (Vec<_>, Vec<_>) = faults.iter().filter(is_counted).partition(is_picked);
+    let all_count = renderings.mode == Match::Exact || others.len() + picked.len().min(1) >= MANY;
+    let is_rejected = faults.iter().any(|it| !it.is_slight);
+    faults
+        .extract_if(.., |it| it.is_slight && !all_count && !(it.is_finish && is_rejected))
+        .collect()
 }
 
 impl Renderings {

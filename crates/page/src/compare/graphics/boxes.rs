@@ -116,7 +116,7 @@ fn extent(bounds: Bounds, is_width: bool) -> i32 {
 }
 
 /// The link of the page's edge that runs along one side of a box.
-fn link_along(sides: &Sides, pairing: &Pairing, side: Track) -> Option<Link> {
+pub(super) fn link_along(sides: &Sides, pairing: &Pairing, side: Track) -> Option<Link> {
     let near = sides.ours.edge_index.touching(side.bounds().grow(2, 2));
     let along = near.filter(|&it| {
         let track = sides.ours.edges[it].track;
@@ -153,7 +153,7 @@ fn is_one_of_strip(page: &Capture, element: &Element, source: Bounds) -> bool {
 }
 
 /// The two ends of a box's width or height.
-fn ends_of(Bounds { left, top, right, bottom }: Bounds, is_width: bool) -> [Track; 2] {
+pub(super) fn ends_of(Bounds { left, top, right, bottom }: Bounds, is_width: bool) -> [Track; 2] {
     match is_width {
         true => [left, right].map(|at| Track { upright: true, at, from: top, to: bottom }),
         false => [top, bottom].map(|at| Track { upright: false, at, from: left, to: right }),

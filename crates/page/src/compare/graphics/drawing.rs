@@ -4,6 +4,10 @@
 use super::marks::Mark;
 use super::sheet::Sheet;
 
+/// The unlikeness of two drawings of different things, and the most between copies of one drawing.
+pub(super) const OTHER_THING: f32 = 0.3;
+pub(super) const SAME_DRAWING: f32 = 0.03;
+
 const SIDE: usize = 16;
 /// The zones across a drawing, and the directions of a stroke.
 const ZONES: usize = 3;

@@ -1,8 +1,9 @@
 //! Words the differences between marks, and tells which are too slight to reject a page.
 
-use super::drawing::Drawing;
-use super::icons::OTHER_THING;
-use super::likeness::Difference;
+use std::cmp::Ordering;
+
+use super::drawing::{Drawing, OTHER_THING};
+use super::likeness::{Difference, Found};
 use super::marks::Mark;
 use super::{Side, Sides};
 use crate::bounds::{Bounds, BoxIndex};
@@ -19,22 +20,22 @@ const ICON: i32 = 24;
 /// Of 255: the most by which a small tile stands out, and is hardly missed.
 const FAINT_TILE: u8 = 12;
 
-/// `found` has each difference with its boxes in the screenshot's sheet and in the page's.
-pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds)>) -> Vec<Fault> {
+pub(super) fn describe(sides: &Sides, mut found: Vec<Found>) -> Vec<Fault> {
     let renderings = sides.renderings;
-    found.sort_by_key(|(_, source, _)| (source.top, source.left));
+    found.sort_by_key(|it| (it.source.top, it.source.left));
     // An icon goes with the frame around it.
-    let frames: Vec<_> = found
-        .iter()
-        .filter(|it| matches!(it.0, Difference::Missing | Difference::Extra))
-        .copied()
+    let frames: Vec<Found> = (found.iter().copied())
+        .filter(|it| matches!(it.difference, Difference::Missing | Difference::Extra))
         .collect();
-    let index = BoxIndex::new(frames.iter().map(|it| it.1));
+    let index = BoxIndex::new(frames.iter().map(|it| it.source));
     found.retain(|own| {
-        !index.touching(own.1).any(|it| {
-            let is_alike = frames[it].0 == own.0
-                || matches!((frames[it].0, own.0), (Difference::Missing, Difference::Elsewhere(_)));
-            is_alike && frames[it].1 != own.1 && frames[it].1.contains(own.1)
+        !index.touching(own.source).map(|it| frames[it]).any(|frame| {
+            let is_alike = frame.difference == own.difference
+                || matches!(
+                    (frame.difference, own.difference),
+                    (Difference::Missing, Difference::Elsewhere(_))
+                );
+            is_alike && frame.source != own.source && frame.source.contains(own.source)
         })
     });
     let same_cause = |a: Difference, b: Difference| match (a, b) {
@@ -51,93 +52,15 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
         _ => a == b,
     };
     let mut groups: Vec<(Difference, Vec<Part>)> = Vec::new();
-    for (difference, source, render) in found {
+    for Found { difference, source, render } in found {
         let part = sides.part(source, render);
         match groups.iter_mut().rev().take(64).find(|group| same_cause(group.0, difference)) {
             Some(group) => group.1.push(part),
             None => groups.push((difference, vec![part])),
         }
     }
-    let css = |length: i32| renderings.page.css(length * sides.shrink);
     let faults = |(difference, parts): (Difference, Vec<Part>)| {
-        let message = |first: usize| {
-            let Part { source, render, .. } = parts[first];
-            let around = Some(renderings.around(render.grow(-2, -2))).filter(|it| !it.is_empty());
-            let (place, beside) =
-                (renderings.place(source), around.unwrap_or_else(|| renderings.beside(render)));
-            match difference {
-                Difference::Missing if is_bare_frame(sides, &parts[first]) => format!(
-                    "The reference has a border or a fill of {} at {place}{}; yours has only what is inside it",
-                    renderings.size(source),
-                    sides.by_text_beside(&parts[first])
-                ),
-                Difference::Missing => format!(
-                    "The reference has {} at {place}{}; yours lacks it",
-                    name(sides, source),
-                    sides.by_text_beside(&parts[first])
-                ),
-                Difference::Elsewhere(_) => format!(
-                    "The reference has {} at {place}, where yours has none. If the one at {}{beside} stands for it, move that",
-                    name(sides, source),
-                    renderings.place(render)
-                ),
-                Difference::Extra => format!(
-                    "Yours has an icon or a small shape of {} at {}{beside}, which is not in the reference",
-                    renderings.size(render),
-                    renderings.place(render)
-                ),
-                Difference::Colour(wanted, seen) if is_other_thing(sides, &parts[first]) => {
-                    format!(
-                        "The icon at {place}{beside} shows something else in yours, and is {seen} where the reference has about {wanted}"
-                    )
-                }
-                Difference::Size(..) if is_other_thing(sides, &parts[first]) => format!(
-                    "The icon at {place}{beside} shows something else in yours, and is {} where the reference has {}",
-                    renderings.size(render),
-                    renderings.size(source)
-                ),
-                Difference::Colour(wanted, seen) => format!(
-                    "The icon or shape at {place}{beside} is about {wanted} in the reference, and {seen} in yours"
-                ),
-                Difference::Size(wanted, seen) => format!(
-                    "The icon or shape at {place}{beside} is {} px across in the reference, and {} px in yours",
-                    css(wanted),
-                    css(seen)
-                ),
-                Difference::Round(true) if is_knob(sides, source) => format!(
-                    "The reference has a switch with its knob at {place}{beside}; yours has a check box"
-                ),
-                Difference::Round(is_round) => {
-                    let [round, square] = ["a round radio button", "a square check box"];
-                    let (wanted, seen) = if is_round { (round, square) } else { (square, round) };
-                    format!("The reference has {wanted} at {place}{beside}; yours has {seen}")
-                }
-                Difference::Blank => format!(
-                    "The shape of {} at {place}{beside} has a symbol on it in the reference; yours is blank",
-                    renderings.size(source)
-                ),
-                Difference::Turned([wanted, seen]) => format!(
-                    "The icon at {place}{beside} points {} in the reference, and {} in yours",
-                    wanted.name(),
-                    seen.name()
-                ),
-                Difference::Shadow(shadow) => format!(
-                    "The shape of {} at {place} has {shadow} in the reference; yours has none",
-                    renderings.size(source)
-                ),
-                Difference::Border(colour) => format!(
-                    "The shape of {} at {place}{beside} has a border of {colour} in the reference; yours has none",
-                    renderings.size(source)
-                ),
-                Difference::Drawing | Difference::Placeholder => format!(
-                    "The icon at {place}{beside} shows something else in yours than in the reference"
-                ),
-                Difference::Moved(_) => format!(
-                    "The icon or shape that the reference has at {place} is at {} in yours",
-                    renderings.place(render)
-                ),
-            }
-        };
+        let message = |first: usize| message(sides, difference, &parts[first]);
         let kind = match difference {
             Difference::Colour(..) => Kind::Colour,
             Difference::Moved(_) => Kind::Position,
@@ -155,7 +78,8 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
             let beside = sides.theirs.marks_in(own.grow(own.width() / 2, 0));
             beside.filter(|&it| !own.touches(sides.theirs.marks[it].bounds)).count() > 0
         };
-        let changes_meaning = matches!(difference, Difference::Turned(_) | Difference::Round(_));
+        let changes_meaning =
+            matches!(difference, Difference::Turned(_) | Difference::Round(_) | Difference::Switch);
         let rests_on_place = match difference {
             Difference::Extra | Difference::Size(..) => true,
             Difference::Colour(..) => parts.iter().all(is_in_row),
@@ -167,6 +91,122 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<(Difference, Bounds, Bounds
             .map(move |it| it.changing_meaning_if(changes_meaning))
     };
     groups.into_iter().flat_map(faults).collect()
+}
+
+fn message(sides: &Sides, difference: Difference, part: &Part) -> String {
+    let renderings = sides.renderings;
+    let css = |length: i32| renderings.page.css(length * sides.shrink);
+    let Part { source, render, .. } = *part;
+    let around = Some(renderings.around(render.grow(-2, -2))).filter(|it| !it.is_empty());
+    let (place, beside) =
+        (renderings.place(source), around.unwrap_or_else(|| renderings.beside(render)));
+    match difference {
+        Difference::Missing if is_bare_frame(sides, part) => format!(
+            "The reference has a border or a fill of {} at {place}{}; yours has only what is inside it",
+            renderings.size(source),
+            sides.by_text_beside(part)
+        ),
+        Difference::Missing => format!(
+            "The reference has {} at {place}{}; yours lacks it",
+            name(sides, source),
+            sides.by_text_beside(part)
+        ),
+        Difference::Elsewhere(_) => format!(
+            "The reference has {} at {place}, where yours has none. If the one at {}{beside} stands for it, move that",
+            name(sides, source),
+            renderings.place(render)
+        ),
+        Difference::Replaced => format!(
+            "The reference has {} at {place}{}; yours has one of {} at {} for it. Change that one, and add none",
+            name(sides, source),
+            sides.by_text_beside(part),
+            renderings.size(render),
+            renderings.place(render)
+        ),
+        Difference::Number([wanted, seen]) => {
+            let [theirs, ours] = [source, render]
+                .map(|it| format!("in the {} at {}", renderings.size(it), renderings.place(it)));
+            let icons = if wanted == 1 {
+                "one icon".into()
+            } else {
+                format!("{wanted} icons side by side")
+            };
+            let advice = match wanted.cmp(&seen) {
+                Ordering::Greater => "See which it lacks before you add one",
+                Ordering::Equal => "Match their drawings, sizes and gaps",
+                Ordering::Less => "See which is extra before you remove one",
+            };
+            format!(
+                "The reference has {icons} {theirs}{}; yours has {seen} {ours}. {advice}",
+                sides.by_text_beside(part)
+            )
+        }
+        Difference::Switch => format!(
+            "The reference has a switch of {} at {place}{}; yours has a check box",
+            renderings.size(source),
+            sides.by_text_beside(part)
+        ),
+        Difference::Extra if !renderings.around(render.grow(-2, -2)).is_empty() => format!(
+            "Yours has a border or a fill of {} at {}{beside}; the reference has none of that size there",
+            renderings.size(render),
+            renderings.place(render)
+        ),
+        Difference::Extra => format!(
+            "Yours has an icon or a small shape of {} at {}{beside}, which is not in the reference",
+            renderings.size(render),
+            renderings.place(render)
+        ),
+        Difference::Colour(wanted, seen) if is_other_thing(sides, part) => {
+            format!(
+                "The icon at {place}{beside} shows something else in yours, and is {seen} where the reference has about {wanted}"
+            )
+        }
+        Difference::Size(..) if is_other_thing(sides, part) => format!(
+            "The icon at {place}{beside} shows something else in yours, and is {} where the reference has {}",
+            renderings.size(render),
+            renderings.size(source)
+        ),
+        Difference::Colour(wanted, seen) => format!(
+            "The icon or shape at {place}{beside} is about {wanted} in the reference, and {seen} in yours"
+        ),
+        Difference::Size(wanted, seen) => format!(
+            "The icon or shape at {place}{beside} is {} px across in the reference, and {} px in yours",
+            css(wanted),
+            css(seen)
+        ),
+        Difference::Round(true) if is_knob(sides, source) => format!(
+            "The reference has a switch with its knob at {place}{beside}; yours has a check box"
+        ),
+        Difference::Round(is_round) => {
+            let [round, square] = ["a round radio button", "a square check box"];
+            let (wanted, seen) = if is_round { (round, square) } else { (square, round) };
+            format!("The reference has {wanted} at {place}{beside}; yours has {seen}")
+        }
+        Difference::Blank => format!(
+            "The shape of {} at {place}{beside} has a symbol on it in the reference; yours is blank",
+            renderings.size(source)
+        ),
+        Difference::Turned([wanted, seen]) => format!(
+            "The icon at {place}{beside} points {} in the reference, and {} in yours",
+            wanted.name(),
+            seen.name()
+        ),
+        Difference::Shadow(shadow) => format!(
+            "The shape of {} at {place} has {shadow} in the reference; yours has none",
+            renderings.size(source)
+        ),
+        Difference::Border(colour) => format!(
+            "The shape of {} at {place}{beside} has a border of {colour} in the reference; yours has none",
+            renderings.size(source)
+        ),
+        Difference::Drawing | Difference::Placeholder => format!(
+            "The icon at {place}{beside} shows something else in yours than in the reference"
+        ),
+        Difference::Moved(_) => format!(
+            "The icon or shape that the reference has at {place} is at {} in yours",
+            renderings.place(render)
+        ),
+    }
 }
 
 /// The mark that has a box of its picture.
@@ -232,7 +272,8 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
         Difference::Missing
         | Difference::Extra
         | Difference::Moved(_)
-        | Difference::Elsewhere(_) => {
+        | Difference::Elsewhere(_)
+        | Difference::Replaced => {
             let is_speck = |it: &Part| {
                 let (image, own) = match difference {
                     Difference::Extra => (&renderings.page.render, it.render),
@@ -284,6 +325,8 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
         }
         Difference::Placeholder => is_rare,
         Difference::Blank
+        | Difference::Switch
+        | Difference::Number(_)
         | Difference::Round(_)
         | Difference::Turned(_)
         | Difference::Shadow(_)

@@ -34,6 +34,20 @@ pub(super) enum Difference {
     Moved(Shift),
     /// The page lacks it, and has another on its row that the screenshot lacks.
     Elsewhere(Shift),
+    /// The page has another in about its place, which is too unlike it to be compared.
+    Replaced,
+    /// The page has a check box for a switch.
+    Switch,
+    /// How many icons stand side by side in the screenshot and in the page, where they cannot be paired.
+    Number([usize; 2]),
+}
+
+/// A difference, with its boxes in the screenshot's sheet and in the page's.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Found {
+    pub(super) difference: Difference,
+    pub(super) source: Bounds,
+    pub(super) render: Bounds,
 }
 
 pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Difference> {

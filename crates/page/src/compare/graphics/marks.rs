@@ -1,7 +1,7 @@
 //! Finds the small things on a sheet that are no text: icons, dots, check boxes and avatars.
 
 use super::sheet::Sheet;
-use crate::bounds::{Bounds, BoxIndex, clusters};
+use crate::bounds::{Bounds, BoxIndex, Shift, clusters};
 use crate::colour::Colour;
 use crate::spans::blobs;
 
@@ -10,6 +10,9 @@ use crate::spans::blobs;
 const LARGEST: i32 = 56;
 const SMALLEST_FRAME: i32 = 26;
 const GAP: i32 = 4;
+/// In CSS pixels: the lengths of the bars of a menu icon, and the widest gap between them.
+const BARS: std::ops::RangeInclusive<i32> = 10..=32;
+const BAR_GAP: i32 = 7;
 /// The step, of 255, that outlines a mark: in a clean picture, and in a compressed one.
 const CLEAN_STEP: u8 = 8;
 const NOISY_STEP: u8 = 16;
@@ -32,6 +35,17 @@ pub(super) struct Mark {
 impl Mark {
     pub(super) fn size(&self) -> i32 {
         self.bounds.width().max(self.bounds.height())
+    }
+
+    /// Whether it is too small to be another drawing of a larger mark.
+    pub(super) fn is_dwarfed_by(&self, large: &Self) -> bool {
+        7 * self.size() < 3 * large.size()
+    }
+
+    /// From its centre to that of another.
+    pub(super) fn shift_to(&self, other: &Self) -> Shift {
+        let (from, to) = (self.bounds, other.bounds);
+        Shift { x: to.centre() - from.centre(), y: to.middle() - from.middle() }
     }
 
     /// Of 255: the largest step along its rim. A pale button has the contrast of its dark icon, and a
@@ -71,16 +85,19 @@ pub(super) fn find(sheet: &Sheet) -> Vec<Mark> {
         })
         .collect();
     let is_large = |bounds: Bounds| size(bounds) >= sheet.px(SMALLEST_FRAME);
+    let is_bar = |it: Bounds| it.height() <= sheet.px(GAP) && BARS.contains(&sheet.css(it.width()));
+    let gap = sheet.px(GAP) + 1;
     let belong = |a: usize, b: usize| {
         let (a, b) = (boxes[a], boxes[b]);
+        let are_bars =
+            is_bar(a) && is_bar(b) && (a.left - b.left).abs().max((a.right - b.right).abs()) <= 1;
         let frames =
             |outer: Bounds, inner: Bounds| is_large(outer) && outer.grow(-2, -2).contains(inner);
         let is_apart = !a.touches(b)
             && (size(a.union(b)) > sheet.px(SMALLEST_FRAME) && size(a).min(size(b)) > sheet.px(9));
-        !frames(a, b) && !frames(b, a) && !is_apart
+        are_bars || a.gap_down(b) < gap && !frames(a, b) && !frames(b, a) && !is_apart
     };
-    let gap = sheet.px(GAP) + 1;
-    let groups = clusters(&boxes, |bounds| bounds.grow(gap, gap), belong);
+    let groups = clusters(&boxes, |bounds| bounds.grow(gap, sheet.px(BAR_GAP) + 1), belong);
     let around =
         |group: &Vec<usize>| Bounds::around(group.iter().map(|&it| boxes[it])).unwrap_or_default();
     let index = BoxIndex::new(groups.iter().map(around));

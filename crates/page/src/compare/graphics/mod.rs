@@ -3,6 +3,7 @@
 
 mod boxes;
 mod bullets;
+mod corners;
 mod drawing;
 mod edges;
 mod fill_width;
@@ -15,14 +16,20 @@ mod notable;
 mod outlines;
 mod overlay;
 mod pairing;
+mod panels;
+mod partners;
 mod patches;
 mod pointer;
 mod salience;
 mod sections;
 mod shadow;
 mod sheet;
+mod stand_ins;
+mod strips;
 mod surfaces;
+mod switches;
 mod tints;
+mod traces;
 
 use self::edges::Edge;
 use self::marks::Mark;
@@ -159,6 +166,7 @@ pub(super) fn check(renderings: &Renderings, text: &Text) -> Graphics {
     };
     faults.extend(tints::check(&sides, &is_told));
     faults.iter_mut().for_each(|it| it.is_slight = it.is_slight || sides.has_little_ink(it));
+    faults.extend(corners::check(&sides, &pairing));
     let is_long = |edge: &Edge| {
         edge.track.length() >= sides.theirs.sheet.px(40) && edge.profile.calm == [true; 2]
     };
@@ -212,6 +220,18 @@ impl Side {
         (has_other_side && ends_box).then(|| whole.fold(room, Bounds::union))
     }
 
+    /// Where the other sheet should have a box of this one, by the nearest text.
+    fn expected(&self, bounds: Bounds) -> Bounds {
+        bounds.shift(self.drift.leeway(bounds).likeliest)
+    }
+
+    /// The same, with all that lies between that place and its own column. What is set flush right stays
+    /// there, however long the text before it is.
+    fn expected_band(&self, bounds: Bounds) -> Bounds {
+        let there = self.expected(bounds);
+        there.union(Bounds { left: bounds.left, right: bounds.right, ..there })
+    }
+
     fn edges_in(&self, area: Bounds) -> impl Iterator<Item = &Edge> {
         self.edge_index.touching(area).map(|index| &self.edges[index])
     }
@@ -222,6 +242,11 @@ impl Side {
 }
 
 impl Sides<'_> {
+    /// The screenshot's side, and the page's.
+    fn both(&self) -> [&Side; 2] {
+        [&self.theirs, &self.ours]
+    }
+
     /// A box of a sheet, in its picture's pixels.
     fn enlarged(&self, Bounds { left, top, right, bottom }: Bounds) -> Bounds {
         let by = self.shrink;
@@ -291,7 +316,7 @@ impl Sides<'_> {
     /// Whether the page has a symbol, set as text, at the place of a shape of the screenshot's sheet.
     /// Each font draws a symbol in its own size and weight.
     fn has_symbol_for(&self, source: Bounds) -> bool {
-        let there = self.enlarged(source.shift(self.theirs.drift.leeway(source).likeliest));
+        let there = self.enlarged(self.theirs.expected(source));
         let mut words = self.words.touching(there).map(|it| &self.renderings.page.words[it]);
         words.any(|it| {
             !it.text.contains(counts)

@@ -106,7 +106,7 @@ fn is_grip(sides: &Sides, side: &Side, mark: &Mark) -> bool {
 /// piece of a chart's axis.
 fn is_divider(sides: &Sides, side: &Side, mark: &Mark) -> bool {
     let (sheet, bounds) = (&side.sheet, mark.bounds);
-    let there = sides.enlarged(bounds.shift(side.drift.leeway(bounds).likeliest));
+    let there = sides.enlarged(side.expected(bounds));
     let is_field_or_chart = |it: &Element| {
         (it.picture || it.control && it.tag != "a" && it.tag != "button")
             && it.bounds.holds_centre_of(there)
@@ -133,7 +133,7 @@ fn is_letters(sides: &Sides, side: &Side, mark: &Mark) -> bool {
                 .any(|it| is_punctuation(it) || it.text.contains(counts) && is_under(it.bounds));
     }
     // A bracket or a quote is part of the page's word, and may be no part of the word that was read.
-    let there = sides.enlarged(mark.bounds.shift(side.drift.leeway(mark.bounds).likeliest));
+    let there = sides.enlarged(side.expected(mark.bounds));
     let is_wide = 3 * mark.bounds.width() >= 2 * mark.size() && mark.size() >= side.sheet.px(10);
     let is_sign = |it: char| !(counts(it) || is_wide && ".,:;!?()[]".contains(it));
     let has_it = |word: &Word| {

@@ -3,7 +3,7 @@
 
 use super::edges::{Edge, Profile, Track};
 use super::pairing::Pairing;
-use super::surfaces::Suspect;
+use super::panels::Suspect;
 use super::{Side, Sides, Tally};
 use crate::bounds::{Bounds, Shift, clusters};
 use crate::colour::Colour;
@@ -15,6 +15,8 @@ use crate::fault::{Fault, Kind, Part};
 const LINE: u8 = 11;
 const SHADOW: u8 = 12;
 const PANEL: u8 = 5;
+/// Of 255: how much more a line of the page stands out than the screenshot's, if it is plainly too heavy.
+const HEAVIER: u8 = 72;
 /// In CSS pixels: the shortest outline that is reported, and the largest radius of a corner.
 const SHORTEST: i32 = 30;
 const CORNER: i32 = 16;
@@ -225,7 +227,12 @@ fn difference(sides: &Sides, seen: &Counterpart) -> Option<Difference> {
     let (own, there) = (seen.edge.profile, seen.there);
     // The page is not faulted for a faint outline too many, which models add freely.
     let more = if seen.is_ours { 2 } else { 1 };
-    let is_lost = |own: u8| there.outline() <= (own / 5).max(2);
+    // A browser's own dark border stands out where the screenshot has a pale one.
+    let is_heavy = seen.is_ours
+        && seen.is_paired
+        && own.line
+            >= there.outline().saturating_add(HEAVIER).max(there.outline().saturating_mul(3));
+    let is_lost = |own: u8| is_heavy || there.outline() <= (own / 5).max(2);
     let render = if seen.is_ours {
         seen.edge.track.bounds()
     } else {
@@ -452,6 +459,15 @@ fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
                 sides.has_both(&Part::new(source, render, ""), [edge.profile.ink, seen])
                     || parts.len() < REPEATED && renderings.is_stretch_of_chart(it.render)
             }),
+            // Boxes that lie on each other at a fraction of a pixel leave a fringe of the lower one.
+            Difference::Line
+                if *is_ours
+                    && is_hairline
+                    && !is_box
+                    && edge.profile.line <= edge.profile.step() =>
+            {
+                true
+            }
             Difference::Line if (is_scrap || is_drowned) && parts.len() == 1 => true,
             _ => parts.len() < REPEATED && parts.iter().all(is_detail),
         };

@@ -18,7 +18,8 @@ const SHORTEST_BAR: i32 = 14;
 /// whose fill is compared here.
 const THINNEST: [i32; 2] = [4, 8];
 const THICKEST: i32 = 64;
-/// In CSS pixels: the largest round or square button.
+/// In CSS pixels: the largest icon, and the largest round or square button.
+const LARGEST_ICON: i32 = 32;
 const LARGEST_BUTTON: i32 = 128;
 /// How far its size may be off: in CSS pixels, and in percent of it on top of that.
 const BUTTON_SIZE: (i32, i32) = (5, 15);
@@ -38,6 +39,8 @@ struct Patch {
 enum Difference {
     /// The screenshot's and the page's.
     Fill(Colour, Colour),
+    /// The screenshot's fill, where the page has only the background of this second colour.
+    Absent(Colour, Colour),
     Shadow(Shadow),
     /// Whether the screenshot has it on the right.
     Knob(bool),
@@ -166,6 +169,12 @@ pub(super) fn check(sides: &Sides, is_told: &dyn Fn(&Part) -> bool) -> Vec<Fault
             let there = twin.map_or(patch.bounds.shift(shift), |it| it.bounds);
             let fill = other_fill(sides, patch, side, other.side, twin);
             let (part, difference) = match (own, fill) {
+                (0, Some(fill)) if twin.is_none() && fill.distance(patch.paper) < MARKED => {
+                    if is_part_of_icon(side, patch) {
+                        continue;
+                    }
+                    (sides.part(patch.bounds, there), Some(Difference::Absent(patch.colour, fill)))
+                }
                 (0, Some(fill)) => {
                     (sides.part(patch.bounds, there), Some(Difference::Fill(patch.colour, fill)))
                 }
@@ -234,6 +243,17 @@ fn other_fill(
     twin.map(|it| it.colour).or((2 * alike as i64 > bounds.area()).then_some(colour))
 }
 
+/// Whether a patch is a solid icon or a stroke of one. The check of icons can tell if the page draws it otherwise.
+fn is_part_of_icon(side: &Side, patch: &Patch) -> bool {
+    side.marks_in(patch.bounds).map(|it| &side.marks[it]).any(|it| {
+        it.stands_free
+            && it.bounds.grow(2, 2).contains(patch.bounds)
+            && it.size() <= side.sheet.px(LARGEST_ICON)
+            && 2 * it.bounds.height() >= it.bounds.width()
+            && side.sheet.erased_in(it.bounds.grow(-2, -2)).next().is_none()
+    })
+}
+
 fn compare(sides: &Sides, wanted: &Patch, seen: &Patch) -> Option<Difference> {
     let knob = wanted.knob.filter(|&right| seen.knob == Some(!right)).map(Difference::Knob);
     knob.or_else(|| Shadow::lost(sides, wanted.bounds, seen.bounds).map(Difference::Shadow))
@@ -241,7 +261,10 @@ fn compare(sides: &Sides, wanted: &Patch, seen: &Patch) -> Option<Difference> {
 
 fn same_cause(a: Difference, b: Difference) -> bool {
     match (a, b) {
-        (Difference::Fill(a, b), Difference::Fill(c, d)) => a.distance(c).max(b.distance(d)) <= 8,
+        (Difference::Fill(a, b), Difference::Fill(c, d))
+        | (Difference::Absent(a, b), Difference::Absent(c, d)) => {
+            a.distance(c).max(b.distance(d)) <= 8
+        }
         (Difference::Shadow(a), Difference::Shadow(b)) => a.is_like(b),
         _ => a == b,
     }
@@ -256,6 +279,11 @@ fn describe(sides: &Sides, difference: Difference, parts: &[Part]) -> Vec<Fault>
         match difference {
             Difference::Fill(wanted, seen) => {
                 format!("The {shape} is filled with {wanted} in the reference, and {seen} in yours")
+            }
+            Difference::Absent(wanted, seen) => {
+                format!(
+                    "The reference has a {shape}, filled with {wanted}; yours has only the background there, {seen}"
+                )
             }
             Difference::Shadow(shadow) => {
                 format!("The {shape} has {shadow} in the reference; yours has none")
@@ -279,14 +307,16 @@ fn describe(sides: &Sides, difference: Difference, parts: &[Part]) -> Vec<Fault>
         }
     };
     let kind = match difference {
-        Difference::Fill(..) => Kind::Colour,
+        Difference::Fill(..) | Difference::Absent(..) => Kind::Colour,
         Difference::Size(..) => Kind::Size,
         Difference::Shadow(_) | Difference::Knob(_) => Kind::Region,
     };
-    let is_slight = matches!(difference, Difference::Fill(wanted, seen) if fills::is_slight(renderings, [wanted, seen], parts));
+    let is_slight = matches!(difference, Difference::Fill(wanted, seen) | Difference::Absent(wanted, seen) if fills::is_slight(renderings, [wanted, seen], parts));
     let faults = Fault::for_each(kind, parts.to_vec(), message);
     let colours = match difference {
-        Difference::Fill(wanted, seen) => [Some(wanted), Some(seen)],
+        Difference::Fill(wanted, seen) | Difference::Absent(wanted, seen) => {
+            [Some(wanted), Some(seen)]
+        }
         _ => [None; 2],
     };
     faults.into_iter().map(|it| it.slight_if(is_slight).in_colours(colours)).collect()

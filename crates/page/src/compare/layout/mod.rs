@@ -4,11 +4,12 @@ mod columns;
 pub(super) mod gaps;
 mod placement;
 mod rows;
+mod wraps;
 
 use super::Renderings;
 use super::text::runs::{Passage, Run};
 use crate::Match;
-use crate::fault::Fault;
+use crate::fault::{Fault, Kind};
 
 /// In CSS pixels. `exact` allows for rounding and a nudge; `layout` for about a line of text.
 pub(super) const EXACT_PX: i32 = 6;
@@ -28,5 +29,12 @@ pub(super) fn check(renderings: &Renderings, runs: &[Run], passages: &[Passage])
         faults.extend(ragged.filter(|own| !placed.iter().any(|it| it.covers(own.parts[0].source))));
     }
     faults.extend(placed);
+    let mut wrapped = wraps::check(renderings, runs, passages);
+    wrapped.retain(|own| {
+        !own.parts
+            .iter()
+            .all(|part| faults.iter().any(|it| it.kind == Kind::Position && it.covers(part.source)))
+    });
+    faults.extend(wrapped);
     faults
 }

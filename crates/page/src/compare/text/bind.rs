@@ -3,12 +3,12 @@
 //! Text that occurs once is bound first, wherever it is. Repeated text then goes to the copy that has
 //! the same neighbour, or else to the nearest one. What is left is bound by place alone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::search::{Hit, Stream};
 use super::wording::SURE;
-use super::{neighbours, rowmates};
+use super::{copies, neighbours, rowmates};
 use crate::bounds::{Bounds, BoxIndex, Shift};
 use crate::compare::Renderings;
 use crate::compare::drift::Drift;
@@ -52,7 +52,7 @@ pub(super) fn bind(renderings: &Renderings) -> (Vec<Stretch>, Drift) {
     binder.by_halves();
     binder.by_flow();
     binder.complete();
-    binder.uncross();
+    copies::uncross(&renderings.page, &mut binder.stretches);
     binder.by_row();
     binder.by_place();
     let drift = binder.drift();
@@ -353,47 +353,6 @@ impl Binder<'_> {
             let mut seen = BTreeSet::new();
             let all = before.into_iter().rev().chain(own).chain(after);
             self.take(index, all.filter(|word| seen.insert(*word)));
-        }
-    }
-
-    /// Gives the copies of one text in a column to the page's copies in the same order. Where rows are too
-    /// low or too high, the nearest copy is that of another row.
-    fn uncross(&mut self) {
-        let page = &self.renderings.page;
-        let mut copies: BTreeMap<String, Vec<(usize, Bounds)>> = BTreeMap::new();
-        for (index, stretch) in self.stretches.iter().enumerate() {
-            if let Some(render) = page.around(&stretch.words) {
-                copies.entry(page.text(&stretch.words)).or_default().push((index, render));
-            }
-        }
-        let single = copies.values().filter(|it| it.len() == 1);
-        let drift =
-            Drift::new(single.map(|it| (self.stretches[it[0].0].bounds, it[0].1)).collect());
-        for mut copies in copies.into_values().filter(|it| it.len() > 1) {
-            copies.sort_by_key(|it| it.1.left);
-            let is_same_column = |a: &(usize, Bounds), b: &(usize, Bounds)| {
-                self.stretches[a.0].bounds.gap_across(self.stretches[b.0].bounds) < 0
-                    && a.1.gap_across(b.1) < 0
-            };
-            let mut changes = Vec::new();
-            for column in copies.chunk_by(is_same_column) {
-                let (mut theirs, mut ours) = (column.to_vec(), column.to_vec());
-                theirs.sort_by_key(|it| self.stretches[it.0].bounds.top);
-                ours.sort_by_key(|it| it.1.top);
-                // One copy that went far astray must not move each of the others by a row.
-                let miss = |own: usize, render: Bounds| {
-                    let source = self.stretches[own].bounds;
-                    (source.shift_to(render).y - drift.near(source)[0].y).abs().isqrt()
-                };
-                let before: i32 = column.iter().map(|it| miss(it.0, it.1)).sum();
-                let after: i32 = theirs.iter().zip(&ours).map(|(a, b)| miss(a.0, b.1)).sum();
-                if 2 * after > 3 * before {
-                    continue;
-                }
-                let words = ours.iter().map(|it| self.stretches[it.0].words.clone());
-                changes.extend(theirs.iter().map(|it| it.0).zip(words));
-            }
-            changes.into_iter().for_each(|(index, words)| self.stretches[index].words = words);
         }
     }
 

@@ -51,73 +51,15 @@ pub(super) fn differences(
     ratios: &[Ratios],
 ) -> Vec<(Difference, Run)> {
     let page = &renderings.page;
-    let mut fonts: BTreeMap<&str, Vec<Word>> = BTreeMap::new();
-    for (at, run) in runs.iter().enumerate().filter(|it| it.1.agrees && !it.1.is_mixed) {
-        let word = |index: usize| {
-            let (pair, ours) = (&pairs[index], OnceCell::new());
-            let text = page.text(&pair.words);
-            let (pixels, theirs) = (&renderings.source.pixels, pair.style?);
-            let paper = Colour::behind(pixels, pair.source);
-            let is_light =
-                TextColour::of(pixels, pair.source, paper).colour().luma() > paper.luma();
-            Some(Word { pair, index, run: at, text, theirs, ours, is_light })
-        };
-        let words = run.pairs.clone().filter_map(word);
-        fonts.entry(&page.holders[run.holder].font).or_default().extend(words);
-    }
-    fonts.retain(|font, words| !font.is_empty() && !words.is_empty());
+    let fonts = words_by_font(renderings, pairs, runs);
     let regular = (fonts.values().flatten())
         .filter(|it| page.holder(it.pair.words[0]).weight <= 500.0 && it.letters() >= 3);
     let glow = Glow::of(regular.map(|it| (it.is_light, it.theirs.weight())));
     let mut found = Vec::new();
     for words in fonts.values() {
-        let all: Vec<&Word> = words.iter().collect();
-        let usual: Style = longest(&all).take(2).map(|it| it.ours(renderings)).sum();
-        let told =
-            |words: &[&Word], thickness: f32| difference(renderings, words, thickness, usual, glow);
-        let of_runs = |words: &[&Word]| {
-            told(
-                words,
-                words.iter().map(|it| ratios[it.run].weight).sum::<f32>() / words.len() as f32,
-            )
-        };
-        let mut kinds: BTreeMap<String, Vec<&Word>> = BTreeMap::new();
-        for word in words {
-            kinds
-                .entry(without_places(&page.holders[runs[word.run].holder].selector))
-                .or_default()
-                .push(word);
-        }
-        let of_font = of_runs(&all);
-        for kind in kinds.values() {
-            let of_kind = of_runs(kind);
-            for own in kind.chunk_by(|a, b| a.run == b.run) {
-                let (run, theirs) = (&runs[own[0].run], own.iter().map(|it| it.theirs).sum());
-                // A few letters tell little, but they go with their like if they lean the same way.
-                let shared =
-                    || [of_kind, of_font].into_iter().flatten().find(|&it| leans(it, theirs));
-                let whole = (!run.is_identical()).then(|| of_runs(own).or_else(shared)).flatten();
-                found.extend(whole.map(|it| (it, run.clone())));
-                let parts =
-                    stretches(own).filter(|it| whole.is_none() && it.len() < run.pairs.len());
-                for part in parts {
-                    // A word is bold within its run only if the others are not.
-                    let mut rest =
-                        own.iter().filter(|it| part.iter().all(|own| own.index != it.index));
-                    let style = |words: &mut dyn Iterator<Item = &&Word>| {
-                        words.map(|it| it.theirs).sum::<Style>()
-                    };
-                    let stands_out = part.len() == own.len()
-                        || (style(&mut part.iter()).weight() - style(&mut rest).weight()).abs()
-                            >= weight::APART;
-                    let own = run.part(pairs, part[0].index..part[part.len() - 1].index + 1);
-                    let difference = told(part, Ratios::of(renderings, &own).weight);
-                    let difference =
-                        difference.filter(|it| stands_out || !matches!(it, Difference::Weight(_)));
-                    found.extend(difference.map(|it| (it, own)));
-                }
-            }
-        }
+        let words: Vec<&Word> = words.iter().collect();
+        let usual = longest(&words).take(2).map(|it| it.ours(renderings)).sum();
+        found.extend(Font { renderings, pairs, runs, ratios, usual, glow }.differences(&words));
     }
     for run in uneven(renderings, fonts.values().flatten(), ratios) {
         let difference = Difference::Weight(page.holders[runs[run].holder].weight > 500.0);
@@ -126,6 +68,107 @@ pub(super) fn differences(
         }
     }
     found
+}
+
+fn words_by_font<'a>(
+    renderings: &'a Renderings,
+    pairs: &'a [Pair],
+    runs: &[Run],
+) -> BTreeMap<&'a str, Vec<Word<'a>>> {
+    let (page, pixels) = (&renderings.page, &renderings.source.pixels);
+    let mut fonts: BTreeMap<&str, Vec<Word>> = BTreeMap::new();
+    for (at, run) in runs.iter().enumerate().filter(|it| it.1.agrees && !it.1.is_mixed) {
+        let word = |index: usize| {
+            let (pair, ours) = (&pairs[index], OnceCell::new());
+            let (theirs, text) = (pair.style?, page.text(&pair.words));
+            let paper = Colour::behind(pixels, pair.source);
+            let is_light =
+                TextColour::of(pixels, pair.source, paper).colour().luma() > paper.luma();
+            Some(Word { pair, index, run: at, text, theirs, ours, is_light })
+        };
+        fonts
+            .entry(&page.holders[run.holder].font)
+            .or_default()
+            .extend(run.pairs.clone().filter_map(word));
+    }
+    fonts.retain(|font, words| !font.is_empty() && !words.is_empty());
+    fonts
+}
+
+/// Judges the words that the page sets in one font.
+struct Font<'a> {
+    renderings: &'a Renderings,
+    pairs: &'a [Pair],
+    runs: &'a [Run],
+    ratios: &'a [Ratios],
+    /// How the network reads that font in the render.
+    usual: Style,
+    glow: Glow,
+}
+
+impl Font<'_> {
+    fn differences(&self, words: &[&Word]) -> Vec<(Difference, Run)> {
+        let mut kinds: BTreeMap<String, Vec<&Word>> = BTreeMap::new();
+        for word in words {
+            let selector = &self.renderings.page.holders[self.runs[word.run].holder].selector;
+            kinds.entry(without_places(selector)).or_default().push(word);
+        }
+        let (of_font, mut found) = (self.of_runs(words), Vec::new());
+        for kind in kinds.values() {
+            let of_kind = self.of_runs(kind);
+            for own in kind.chunk_by(|a, b| a.run == b.run) {
+                let run = &self.runs[own[0].run];
+                // One of a list can be read a little heavier or lighter than the others by chance.
+                let alone = || {
+                    self.of_runs(own).filter(|it| {
+                        !matches!(it, Difference::Weight(_))
+                            || of_kind == Some(*it)
+                            || stands_out(own, kind, weight::APART / 2.0)
+                    })
+                };
+                // A few letters tell little, but they go with their like if they lean the same way.
+                let shared = || {
+                    [of_kind, of_font].into_iter().flatten().find(|&it| leans(it, style_of(own)))
+                };
+                match (!run.is_identical()).then(|| alone().or_else(shared)).flatten() {
+                    Some(difference) => found.push((difference, run.clone())),
+                    None => found.extend(self.within(run, own)),
+                }
+            }
+        }
+        found
+    }
+
+    fn of_runs(&self, words: &[&Word]) -> Option<Difference> {
+        let thickness =
+            words.iter().map(|it| self.ratios[it.run].weight).sum::<f32>() / words.len() as f32;
+        difference(self.renderings, words, thickness, self.usual, self.glow)
+    }
+
+    /// The differences in parts of a run. A word is bold within its run only if the others are not.
+    fn within(&self, run: &Run, words: &[&Word]) -> Vec<(Difference, Run)> {
+        let told = |part: &[&Word]| {
+            let own = run.part(self.pairs, part[0].index..part[part.len() - 1].index + 1);
+            let thickness = Ratios::of(self.renderings, &own).weight;
+            let found = difference(self.renderings, part, thickness, self.usual, self.glow)?;
+            (!matches!(found, Difference::Weight(_)) || stands_out(part, words, weight::APART))
+                .then_some((found, own))
+        };
+        stretches(words).filter(|it| it.len() < run.pairs.len()).filter_map(told).collect()
+    }
+}
+
+fn style_of(words: &[&Word]) -> Style {
+    words.iter().map(|it| it.theirs).sum()
+}
+
+/// Whether the screenshot's weight of a stretch of some words is `least` or more from that of the rest, if any.
+fn stands_out(part: &[&Word], all: &[&Word], least: f32) -> bool {
+    let own = part[0].index..=part[part.len() - 1].index;
+    let rest = all.iter().filter(|it| !own.contains(&it.index));
+    part.len() == all.len()
+        || (style_of(part).weight() - rest.map(|it| it.theirs).sum::<Style>().weight()).abs()
+            >= least
 }
 
 /// The runs that are bold among their regular like or the reverse, where the screenshot sets them all alike.
@@ -144,7 +187,7 @@ fn uneven<'a>(
     let item = |(&run, words): (&usize, &Vec<&Word>)| weight::Item {
         run,
         is_bold: renderings.page.holder(words[0].pair.words[0]).weight > 500.0,
-        weight: words.iter().map(|it| it.theirs).sum::<Style>().weight(),
+        weight: style_of(words).weight(),
         thickness: ratios[run].weight,
         letters: words.iter().map(|it| it.letters()).sum(),
     };
@@ -189,7 +232,7 @@ fn difference(
 ) -> Option<Difference> {
     let holder = renderings.page.holder(words[0].pair.words[0]);
     let letters = longest(words).map(Word::letters).sum::<usize>() as f32;
-    let theirs: Style = words.iter().map(|it| it.theirs).sum();
+    let theirs = style_of(words);
     let ours = || -> Style { longest(words).take(MOST_WORDS).map(|it| it.ours(renderings)).sum() };
     // Few letters must be the plainer.
     let plainly = PLAINLY + (1.0 - PLAINLY) * (1.5 / letters).min(0.9);

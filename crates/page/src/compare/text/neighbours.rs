@@ -90,9 +90,15 @@ pub(super) fn find(
                 }
         };
         let expected = wanted.shift(source.shift_to(render));
-        let found = hits[other].iter().take_while(|it| it.cost == best).filter(follows);
+        let copies = hits[other].iter().take_while(|it| it.cost == best);
         let off = |hit: &&Hit| (page.words[hit.words.start].bounds.left - expected.left).abs();
-        Some((other, found.min_by_key(off)?.clone()))
+        let found = copies.clone().filter(follows).min_by_key(off)?;
+        // OCR may have skipped a copy between the two on their row.
+        let is_in_place = |hit: &Hit| {
+            off(&hit) <= page.px(LAYOUT_PX) && page.words[hit.words.start].bounds.same_row(expected)
+        };
+        let is_skipped = off(&found) > page.px(2 * LAYOUT_PX) && copies.clone().any(is_in_place);
+        (!is_skipped).then(|| (other, found.clone()))
     };
 
     // A row's own texts say more than the row above it, so all steps along rows come first.

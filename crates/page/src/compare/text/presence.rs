@@ -296,8 +296,11 @@ fn extra(renderings: &Renderings, binding: &Binding, explained: Vec<Bounds>) -> 
         // The sides of a box around the word are in both pictures.
         let around = own.grow(own.height() / 2, own.height() / 3);
         let letters = strokes(&page.render, own, &[]);
-        let beneath = strokes(&page.textless, around, &[]).min(2 * letters);
-        3 * strokes(&source.pixels, zone, &known) >= letters + 3 * beneath
+        let (beneath, found) =
+            (strokes(&page.textless, around, &[]), strokes(&source.pixels, zone, &known));
+        // Where both pictures have a pattern behind it, strokes cannot tell that a word is absent.
+        let is_on_pattern = 4 * beneath.min(found) as i64 >= around.area();
+        is_on_pattern || 3 * found >= letters + 3 * beneath.min(2 * letters)
     };
     let is_extra = |word: usize| {
         let own = &page.words[word];
