@@ -149,8 +149,8 @@ impl Fault {
         Self { is_slight, ..self }
     }
 
-    pub(crate) fn of_finish(self) -> Self {
-        Self { is_finish: true, ..self }
+    pub(crate) fn of_finish_if(self, is_finish: bool) -> Self {
+        Self { is_finish, ..self }
     }
 
     pub(crate) fn changing_meaning_if(self, changes_meaning: bool) -> Self {

@@ -15,6 +15,7 @@ mod real_apps;
 mod roster;
 mod screenshots;
 mod status;
+mod toolbar;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -49,7 +49,7 @@ async fn a_finding_tells_a_wrong_thing_from_a_missing_one() {
             stand_ins,
             &[
                 ("colour", "is about #2563eb in the reference"),
-                ("region", "is 13 × 13 px where the reference has 44 × 24 px"),
+                ("region", "a switch of 44 × 24 px"),
                 ("region", r#"x=356, y=22 in the row of "Notifications"#),
                 ("font", "shows as an empty box"),
                 ("region", "shows something else in yours"),

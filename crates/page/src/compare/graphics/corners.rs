@@ -50,14 +50,16 @@ pub(super) fn check(sides: &Sides, pairing: &Pairing) -> Vec<Fault> {
         let label =
             format!("at {}{}", renderings.place(part.render), renderings.around(part.render));
         let is_alike =
-            |it: &Radii| (0..2).all(|side| (it[side] - radii[side]).abs() <= 2 + radii[side] / 4);
+            |it: &Radii| (0..2).all(|side| (it[side] - radii[side]).abs() <= 1 + radii[side] / 6);
         match groups.iter_mut().rev().take(64).find(|it| is_alike(&it.0)) {
+            Some(group) if group.1.iter().any(|it| it.label == label) => {}
             Some(group) => group.1.push(Part { label, ..part }),
             None => groups.push((radii, vec![Part { label, ..part }])),
         }
     }
-    let plain = groups.iter().filter(|it| it.0[0].max(it.0[1]) >= ROUND);
-    let is_rare = plain.map(|it| it.1.len()).sum::<usize>() < REPEATED;
+    let roundest = |it: &(Radii, Vec<Part>)| it.0[0].max(it.0[1]);
+    let plain: usize = groups.iter().filter(|it| roundest(it) >= ROUND).map(|it| it.1.len()).sum();
+    let is_slight = plain < REPEATED && groups.iter().all(|it| roundest(it) < UNLIKE);
     let describe = |(radii, parts): (Radii, Vec<Part>)| {
         let [wanted, seen] = radii.map(|radius| match radius {
             ..=SQUARE => "square corners".into(),
@@ -67,7 +69,7 @@ pub(super) fn check(sides: &Sides, pairing: &Pairing) -> Vec<Fault> {
             format!("The box {} has {seen}, and the reference has {wanted}", parts[first].label)
         };
         let faults = Fault::for_each(Kind::Region, parts.clone(), message);
-        faults.into_iter().map(move |it| it.slight_if(is_rare).of_finish())
+        faults.into_iter().map(move |it| it.slight_if(is_slight).of_finish_if(true))
     };
     groups.into_iter().flat_map(describe).collect()
 }

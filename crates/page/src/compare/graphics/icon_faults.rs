@@ -42,7 +42,10 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<Found>) -> Vec<Fault> {
         (Difference::Colour(a, b), Difference::Colour(c, d)) => {
             a.distance(c).max(b.distance(d)) < 48
         }
-        (Difference::Size(a, b), Difference::Size(c, d)) => (a - c).abs().max((b - d).abs()) <= 3,
+        (Difference::Size(a, b), Difference::Size(c, d))
+        | (Difference::Scale(a, b), Difference::Scale(c, d)) => {
+            (a - c).abs().max((b - d).abs()) <= 3
+        }
         (Difference::Moved(a), Difference::Moved(b))
         | (Difference::Elsewhere(a), Difference::Elsewhere(b)) => {
             (a.x - b.x).abs().max((a.y - b.y).abs()) <= 6
@@ -80,15 +83,16 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<Found>) -> Vec<Fault> {
         };
         let changes_meaning =
             matches!(difference, Difference::Turned(_) | Difference::Round(_) | Difference::Switch);
+        let is_finish = matches!(difference, Difference::Scale(..));
         let rests_on_place = match difference {
-            Difference::Extra | Difference::Size(..) => true,
+            Difference::Extra | Difference::Size(..) | Difference::Scale(..) => true,
             Difference::Colour(..) => parts.iter().all(is_in_row),
             _ => false,
         };
         faults
             .into_iter()
             .map(move |it| it.slight_if(is_slight).resting_on_place_if(rests_on_place))
-            .map(move |it| it.changing_meaning_if(changes_meaning))
+            .map(move |it| it.changing_meaning_if(changes_meaning).of_finish_if(is_finish))
     };
     groups.into_iter().flat_map(faults).collect()
 }
@@ -97,9 +101,12 @@ fn message(sides: &Sides, difference: Difference, part: &Part) -> String {
     let renderings = sides.renderings;
     let css = |length: i32| renderings.page.css(length * sides.shrink);
     let Part { source, render, .. } = *part;
-    let around = Some(renderings.around(render.grow(-2, -2))).filter(|it| !it.is_empty());
-    let (place, beside) =
-        (renderings.place(source), around.unwrap_or_else(|| renderings.beside(render)));
+    let around = renderings.around(render.grow(-2, -2));
+    let landmarks = [around.clone(), renderings.beside(render), sides.by_text_beside(part)];
+    let (place, beside) = (
+        renderings.place(source),
+        landmarks.into_iter().find(|it| !it.is_empty()).unwrap_or_default(),
+    );
     match difference {
         Difference::Missing if is_bare_frame(sides, part) => format!(
             "The reference has a border or a fill of {} at {place}{}; yours has only what is inside it",
@@ -146,7 +153,7 @@ fn message(sides: &Sides, difference: Difference, part: &Part) -> String {
             renderings.size(source),
             sides.by_text_beside(part)
         ),
-        Difference::Extra if !renderings.around(render.grow(-2, -2)).is_empty() => format!(
+        Difference::Extra if !around.is_empty() => format!(
             "Yours has a border or a fill of {} at {}{beside}; the reference has none of that size there",
             renderings.size(render),
             renderings.place(render)
@@ -161,7 +168,7 @@ fn message(sides: &Sides, difference: Difference, part: &Part) -> String {
                 "The icon at {place}{beside} shows something else in yours, and is {seen} where the reference has about {wanted}"
             )
         }
-        Difference::Size(..) if is_other_thing(sides, part) => format!(
+        Difference::Size(..) | Difference::Scale(..) if is_other_thing(sides, part) => format!(
             "The icon at {place}{beside} shows something else in yours, and is {} where the reference has {}",
             renderings.size(render),
             renderings.size(source)
@@ -169,7 +176,7 @@ fn message(sides: &Sides, difference: Difference, part: &Part) -> String {
         Difference::Colour(wanted, seen) => format!(
             "The icon or shape at {place}{beside} is about {wanted} in the reference, and {seen} in yours"
         ),
-        Difference::Size(wanted, seen) => format!(
+        Difference::Size(wanted, seen) | Difference::Scale(wanted, seen) => format!(
             "The icon or shape at {place}{beside} is {} px across in the reference, and {} px in yours",
             css(wanted),
             css(seen)
@@ -323,6 +330,7 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
             };
             is_rare && !parts.iter().any(is_input)
         }
+        Difference::Scale(..) => true,
         Difference::Placeholder => is_rare,
         Difference::Blank
         | Difference::Switch

@@ -42,15 +42,15 @@ pub(super) fn check(
     let mut found = stand_ins::explain(sides, &partners, &lacking);
     tally.add(found.len() as f32, 0.0);
     found.extend(compare_partners(sides, &partners, &lacking[0], tally));
-    switches::explain(sides, &partners, &mut found);
     found.retain(|it| {
         let part = sides.part(it.source, it.render);
         let mut words =
             sides.words.touching(part.render).map(|it| &sides.renderings.page.words[it]);
         !words.any(|it| it.lacks_glyph) && !is_told(&part) && !sides.is_refuted(&part)
     });
+    switches::explain(sides, &partners, &mut found);
     strips::explain(sides, &partners, &mut found);
-    found.extend(strips::miscounted(sides, &partners, &found));
+    found.extend(strips::overfull(sides, &partners, &found));
     icon_faults::describe(sides, found)
 }
 
@@ -80,6 +80,7 @@ fn lacking(sides: &Sides, partners: &Partners, own: usize) -> Vec<usize> {
                 &is_taken,
             )
             && !sides.has_pixels_of(side, &side.marks[it])
+            && !(own == 1 && sides.has_fill_of_badge(&side.marks[it]))
     };
     (0..side.marks.len()).filter(lacks).collect()
 }
@@ -112,7 +113,9 @@ fn compare_partners(
         };
         let difference = difference.filter(|it| match *it {
             Difference::Colour(a, b) => !sides.has_pixels_within(theirs, wanted, a.distance(b) / 2),
-            Difference::Size(..) | Difference::Border(_) => !sides.has_pixels_of(theirs, wanted),
+            Difference::Size(..) | Difference::Scale(..) | Difference::Border(_) => {
+                !sides.has_pixels_of(theirs, wanted)
+            }
             _ => true,
         });
         let drawings = (Drawing::of(&theirs.sheet, wanted), Drawing::of(&ours.sheet, seen));
@@ -121,9 +124,10 @@ fn compare_partners(
             !is_far && 1.0 - likeness > TURNED && !wanted.is_frame && !seen.is_frame;
         let turned = may_be_turned.then(|| other_ways(sides, source, render)).flatten();
         let difference = turned.map(Difference::Turned).or(difference);
-        tally.add(1.0, if difference.is_some() { 0.3 } else { likeness * sides.nearness(shift) });
+        let is_alike = matches!(difference, None | Some(Difference::Scale(..)));
+        tally.add(1.0, if is_alike { likeness * sides.nearness(shift) } else { 0.3 });
         found.extend(difference.map(|difference| Found { difference, source, render }));
-        if difference.is_none() && !is_far && is_icon(sides, wanted, seen) {
+        if is_alike && !is_far && is_icon(sides, wanted, seen) {
             let is_glyph = sides.words_at(seen).next().is_some();
             icons.push(Icons { source, render, wanted: drawings.0, seen: drawings.1, is_glyph });
         }

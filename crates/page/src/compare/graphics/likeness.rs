@@ -19,6 +19,8 @@ pub(super) enum Difference {
     /// The screenshot's and the page's.
     Colour(Colour, Colour),
     Size(i32, i32),
+    /// The same, where two icon sets or two fonts could differ by as much.
+    Scale(i32, i32),
     Drawing,
     /// The page has one drawing for several different ones.
     Placeholder,
@@ -110,19 +112,31 @@ pub(super) fn compare(sides: &Sides, wanted: &Mark, seen: &Mark) -> Option<Diffe
     if let Some(is_round) = other_control(sides, wanted, seen) {
         return Some(Difference::Round(is_round));
     }
+    other_size(sides, wanted, seen, is_glyph)
+}
+
+/// `is_glyph` tells that the page's mark is a character.
+fn other_size(sides: &Sides, wanted: &Mark, seen: &Mark, is_glyph: bool) -> Option<Difference> {
+    let (sheet, sizes) = (&sides.theirs.sheet, (wanted.size(), seen.size()));
     // Strokes that are joined in one sheet and apart in the other change one side only.
     let ratios = [Bounds::width, Bounds::height]
         .map(|side| (side(seen.bounds) as f32 / side(wanted.bounds) as f32).ln());
-    let is_resized = ratios.iter().all(|it| it.abs() > 0.5) && ratios[0] * ratios[1] > 0.0;
+    let is_resized = |ratio: f32, css: i32| {
+        ratios.iter().all(|it| it.abs() > ratio)
+            && ratios[0] * ratios[1] > 0.0
+            && (sizes.0 - sizes.1).abs() > sheet.px(css)
+    };
     let is_whole = |side: &Side, mark: &Mark| side.marks_in(mark.bounds.grow(8, 8)).count() == 1;
     // Each font has its own size for a symbol, but a bullet is no icon.
-    let is_dot = wanted.size() >= sides.theirs.sheet.px(14).max(2 * seen.size());
-    (is_resized
-        && (!is_glyph || is_dot)
-        && (wanted.size() - seen.size()).abs() > sides.theirs.sheet.px(7)
-        && is_whole(&sides.theirs, wanted)
-        && is_whole(&sides.ours, seen))
-    .then(|| Difference::Size(wanted.size(), seen.size()))
+    let is_dot = sizes.0 >= sheet.px(14).max(2 * sizes.1);
+    let difference = if is_resized(0.5, 7) && (!is_glyph || is_dot) {
+        Difference::Size(sizes.0, sizes.1)
+    } else if is_resized(0.33, 4) && !wanted.is_frame && !seen.is_frame {
+        Difference::Scale(sizes.0, sizes.1)
+    } else {
+        return None;
+    };
+    (is_whole(&sides.theirs, wanted) && is_whole(&sides.ours, seen)).then_some(difference)
 }
 
 /// Whether the middle of the page's shape is one colour, and the screenshot's has a symbol on that colour.

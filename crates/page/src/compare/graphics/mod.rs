@@ -149,6 +149,10 @@ pub(super) fn check(renderings: &Renderings, text: &Text) -> Graphics {
     };
 
     faults.extend(icons::check(&sides, &mut shapes, &is_told));
+    // The track of a switch that the page has as a check box is no further fault.
+    let is_explained =
+        |part: &Part| faults.iter().any(|it| it.changes_meaning && it.covers(part.source));
+    surfaces.retain(|own| !own.parts.iter().all(is_explained));
     let is_in_picture =
         |part: &Part| surfaces.iter().any(|it| it.kind == Kind::Region && it.covers(part.source));
     // The border of a box of the wrong size is in the wrong place for that reason.

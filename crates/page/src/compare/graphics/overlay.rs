@@ -60,6 +60,27 @@ impl Sides<'_> {
             .any(fits)
     }
 
+    /// Whether a mark of the page's sheet is a badge whose colour the screenshot has in its place. OCR can read a
+    /// badge as a letter, and it is then painted out with the text.
+    pub(super) fn has_fill_of_badge(&self, mark: &Mark) -> bool {
+        /// Of 255.
+        const ALIKE: u8 = 24;
+        let count = |image, area: Bounds| {
+            area.points()
+                .filter(|&(x, y)| Colour::at(image, x, y).distance(mark.ink) <= ALIKE)
+                .count()
+        };
+        let (own, slack) =
+            (count(&self.ours.sheet.with_text, mark.bounds), self.ours.sheet.px(SLACK));
+        let has_it = |there: Bounds| {
+            3 * count(&self.theirs.sheet.with_text, there.grow(slack, slack)) >= 2 * own
+        };
+        mark.is_frame
+            && mark.ink.distance(mark.paper) > 2 * ALIKE
+            && 3 * own as i64 >= mark.bounds.area()
+            && [self.ours.expected(mark.bounds), mark.bounds].into_iter().any(has_it)
+    }
+
     /// Whether the screenshot has a small picture of the page's sheet, with its margin, near its place.
     pub(super) fn has_copy_of(&self, picture: Bounds) -> bool {
         /// In CSS pixels.

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::drawing::{Drawing, OTHER_THING, SAME_DRAWING};
-use super::likeness::{compare, is_icon};
+use super::likeness::{Difference, compare, is_icon};
 use super::marks::Mark;
 use super::{Side, Sides};
 use crate::bounds::BoxIndex;
@@ -57,7 +57,7 @@ fn pair_up(sides: &Sides, partners: &mut Partners, strays: bool) {
                 let is_aslant = miss.x.abs().min(miss.y.abs()) > sides.tolerance;
                 sizes < 0.3
                     && unlikeness() < if is_aslant { SAME_DRAWING } else { OTHER_THING / 2.0 }
-                    && compare(sides, wanted, seen).is_none()
+                    && matches!(compare(sides, wanted, seen), None | Some(Difference::Scale(..)))
             };
             let is_comparable = sizes < 0.85
                 && wanted.contrast / 8 <= seen.contrast

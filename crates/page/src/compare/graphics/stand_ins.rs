@@ -80,7 +80,7 @@ fn icon_in_its_place(
             && seen.size() >= ours.sheet.px(4)
             && !wanted.is_dwarfed_by(seen)
             && is_drawn(seen)
-            && !sides.has_pixels_of(ours, seen)
+            && (there.holds_centre_of(seen.bounds) || !sides.has_pixels_of(ours, seen))
     };
     let near = ours.marks_in(there.grow(*tolerance / 2, tolerance / 3)).filter(stands_in);
     let index = near.min_by_key(|&it| ours.marks[it].bounds.distance(there))?;

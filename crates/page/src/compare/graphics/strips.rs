@@ -42,28 +42,21 @@ pub(super) fn explain(sides: &Sides, partners: &Partners, found: &mut Vec<Found>
     found.append(&mut strips);
 }
 
-/// The strips with too many icons or too few, where nothing was `found`. An icon without a partner is excused
-/// if the other sheet has ink at its place, and among close icons it always has.
-pub(super) fn miscounted(sides: &Sides, partners: &Partners, found: &[Found]) -> Vec<Found> {
+/// The strips in which the page has an icon too many, where nothing was `found`. An icon without a partner is
+/// excused if the screenshot has ink at its place, and among close icons it always has.
+pub(super) fn overfull(sides: &Sides, partners: &Partners, found: &[Found]) -> Vec<Found> {
     let mut strips: Vec<Found> = Vec::new();
-    for (sheet, side) in sides.both().into_iter().enumerate() {
-        let is_left_over = |it: &(usize, &Mark)| {
-            partners[sheet][it.0].is_none() && is_whole_icon(sides, side, it.1)
+    for (_, mark) in sides.ours.marks.iter().enumerate().filter(|it| partners[1][it.0].is_none()) {
+        let Some(strip) = Strip::around(sides, partners, 1, mark.bounds) else { continue };
+        let are_icons = |(side, row): (&Side, &Vec<usize>)| {
+            row.iter().all(|&it| is_whole_icon(sides, side, &side.marks[it]))
         };
-        for (_, mark) in side.marks.iter().enumerate().filter(is_left_over) {
-            let Some(strip) = Strip::around(sides, partners, sheet, mark.bounds) else { continue };
-            let are_icons = |sheet: usize| {
-                let side = sides.both()[sheet];
-                strip.0[sheet].iter().all(|&it| is_whole_icon(sides, side, &side.marks[it]))
-            };
-            let whole = strip.found(sides);
-            if strip.0[sheet].len() > strip.0[1 - sheet].len()
-                && are_icons(0)
-                && are_icons(1)
-                && !found.iter().chain(&strips).any(|it| it.source.touches(whole.source))
-            {
-                strips.push(whole);
-            }
+        let whole = strip.found(sides);
+        if (2..strip.0[1].len()).contains(&strip.0[0].len())
+            && sides.both().into_iter().zip(&strip.0).all(are_icons)
+            && !found.iter().chain(&strips).any(|it| it.source.touches(whole.source))
+        {
+            strips.push(whole);
         }
     }
     strips

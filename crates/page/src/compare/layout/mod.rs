@@ -1,5 +1,6 @@
 //! Whether text is where it should be.
 
+mod collisions;
 mod columns;
 pub(super) mod gaps;
 mod placement;
@@ -36,5 +37,6 @@ pub(super) fn check(renderings: &Renderings, runs: &[Run], passages: &[Passage])
             .all(|part| faults.iter().any(|it| it.kind == Kind::Position && it.covers(part.source)))
     });
     faults.extend(wrapped);
+    faults.extend(collisions::check(renderings, runs));
     faults
 }

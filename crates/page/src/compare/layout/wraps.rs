@@ -32,5 +32,5 @@ pub(super) fn check(renderings: &Renderings, runs: &[Run], passages: &[Passage])
         )
     };
     let faults = Fault::for_each(Kind::Size, parts.clone(), message);
-    faults.into_iter().map(|it| it.slight_if(true).of_finish()).collect()
+    faults.into_iter().map(|it| it.slight_if(true).of_finish_if(true)).collect()
 }

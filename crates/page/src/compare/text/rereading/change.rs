@@ -4,9 +4,10 @@
 use similar::{Algorithm, DiffTag};
 
 use super::{Rereading, edit_distance, spell};
+use crate::bounds::Bounds;
 use crate::compare::text::Agreement;
 use crate::compare::text::locate::SAME_WORD;
-use crate::lettering::ICON;
+use crate::lettering::{ICON, Lettering};
 use crate::reading::text_of;
 use crate::spelling::{counts, folded, has_same_meaning};
 
@@ -71,76 +72,117 @@ impl Rereading<'_> {
 
     /// `pixels_differ` tells that the page has the screenshot's font, and yet other pixels here.
     pub(in crate::compare::text) fn agreement(&self, pixels_differ: bool) -> Agreement {
-        let (renderings, pair, live, said) = (self.renderings, self.pair, &self.live, self.said());
-        if has_same_meaning(&said, live) {
+        let (pair, said) = (self.pair, self.said());
+        if has_same_meaning(&said, &self.live) {
             return Agreement::Same;
         }
-        let lead = self.misfit(live) - self.misfit(&said);
+        let lead = self.misfit(&self.live) - self.misfit(&said);
         if lead < BORNE_OUT && self.is_legible() {
             return Agreement::Same;
         }
-        let first = text_of(pair.read(renderings));
+        let is_alike = pair.agreement == Agreement::Same
+            || pair.cost <= SAME_WORD
+            || lead < ALONE && self.is_legible();
+        match self.change(lead, pixels_differ).or_else(|| self.change_before_cut()) {
+            Some(text) => Agreement::Changed(text),
+            None if is_alike && !self.is_icon_alone() => Agreement::Same,
+            None => Agreement::Unsure,
+        }
+    }
+
+    /// What the page should say, if that is plainly something else. `lead` is how much likelier the reading is.
+    fn change(&self, lead: f32, pixels_differ: bool) -> Option<String> {
+        let (pair, live) = (self.pair, &self.live);
         let is_contradicted = pair.agreement == Agreement::Same && !pixels_differ;
-        let is_borne_out = |advice: &str| {
-            let apart = edit_distance(&first, advice);
-            pixels_differ
-                || apart <= first.len() / 5 && apart < edit_distance(&first, live)
-                || has_same_meaning(&first, advice) && !has_same_meaning(&first, live)
-        };
-        let needed = if is_contradicted { CONTRADICTED } else { ALONE };
-        // Compression blurs a comma or a tail alike for both readers.
-        let least = if renderings.source.lossy { 2.0 * BORNE_OUT } else { BORNE_OUT };
-        // So does a box that cuts the tail off a letter, and the word then has the page's shape all the same.
-        let has_its_shape =
-            pair.cost <= SAME_WORD / 2.0 && !pixels_differ && !live.contains(char::is_numeric);
-        let (least, needed) =
-            if has_its_shape { (SAME_SHAPE, SAME_SHAPE) } else { (least, needed) };
+        let is_borne_out = |advice: &str| pixels_differ || self.is_read_first(advice);
+        let (least, needed) = self.margins(is_contradicted, pixels_differ);
         let advice = Some(self.advice(least)).filter(|it| is_borne_out(it)).unwrap_or_else(|| {
             self.advice(if self.em < SMALL_TYPE { 2.0 * needed } else { needed })
         });
         // Tesseract reads letters well, and is weak at signs, digits and accents.
         let has_other_letters = !live.contains(char::is_numeric) && folded(&advice) != folded(live);
         let has_icon = self.letters[self.own.clone()].iter().any(|it| it.read == ICON);
-        // Where the page's own words are cut off, covered or crowded, the screenshot's are so too.
-        let is_misread_in_page = || {
-            let own = renderings.own_lettering(pair);
-            let (area, mut letters) =
-                (pair.render.grow((self.em / 10.0).ceil() as i32, 0), own.letters());
-            letters.retain(|it| (area.left..area.right).contains(&it.x));
-            if has_same_meaning(&spell(&letters), live) {
-                return false;
-            }
-            let frames = own.frames_in(area);
-            let misfit = own.misfit(frames.clone(), live);
-            misfit > own.misfit(frames, &advice)
-                || misfit > needed + 0.3 * live.len() as f32 && !is_borne_out(&advice)
-        };
         let is_clear = self.doubt() <= CLEAR || lead >= 3.0 * needed;
+        let is_borne_out = is_borne_out(&advice);
         let is_changed = !has_same_meaning(&advice, live)
             && advice.contains(counts)
             && self.is_legible()
             && !(is_contradicted && has_other_letters)
-            && (is_borne_out(&advice) || !has_icon && is_clear && !self.may_go_on())
-            && !(pair.on_one_row && is_misread_in_page());
-        // Beside faint text, the box that was found may be that of an icon.
-        let mut inside = self
-            .letters
-            .iter()
-            .filter(|it| it.read != ' ' && (pair.source.left..pair.source.right).contains(&it.x));
-        let is_icon_alone = inside.next().is_some_and(|it| it.read == ICON)
-            && inside.next().is_none()
-            && folded(live).len() >= 2;
-        if is_changed {
-            Agreement::Changed(advice)
-        } else if is_icon_alone {
-            Agreement::Unsure
-        } else if pair.agreement == Agreement::Same
-            || pair.cost <= SAME_WORD
-            || lead < ALONE && self.is_legible()
+            && (is_borne_out || !has_icon && is_clear && !self.may_go_on())
+            && !(pair.on_one_row
+                && self.is_misread_in_page(&advice, (!is_borne_out).then_some(needed)));
+        is_changed.then_some(advice)
+    }
+
+    /// How much likelier a change must be: one that is borne out, and any other.
+    fn margins(&self, is_contradicted: bool, pixels_differ: bool) -> (f32, f32) {
+        // A box that cuts the tail off a letter misleads both readers, and the word has the page's shape all the same.
+        if self.pair.cost <= SAME_WORD / 2.0
+            && !pixels_differ
+            && !self.live.contains(char::is_numeric)
         {
-            Agreement::Same
-        } else {
-            Agreement::Unsure
+            return (SAME_SHAPE, SAME_SHAPE);
         }
+        // Compression, too, blurs a comma or a tail alike for both.
+        let least = if self.renderings.source.lossy { 2.0 * BORNE_OUT } else { BORNE_OUT };
+        (least, if is_contradicted { CONTRADICTED } else { ALONE })
+    }
+
+    /// Whether Tesseract's reading is nearer to some advice than to the page's words.
+    fn is_read_first(&self, advice: &str) -> bool {
+        let first = text_of(self.pair.read(self.renderings));
+        let apart = edit_distance(&first, advice);
+        apart <= first.len() / 5 && apart < edit_distance(&first, &self.live)
+            || has_same_meaning(&first, advice) && !has_same_meaning(&first, &self.live)
+    }
+
+    /// Whether the page's own ink reads more like the advice than like its words, or misfits them by over `most`.
+    /// Where the page's words are cut off, covered or crowded, the screenshot's are so too.
+    fn is_misread_in_page(&self, advice: &str, most: Option<f32>) -> bool {
+        let (own, area, spelling) = self.page_reading();
+        if has_same_meaning(&spelling, &self.live) {
+            return false;
+        }
+        let frames = own.frames_in(area);
+        let misfit = own.misfit(frames.clone(), &self.live);
+        misfit > own.misfit(frames, advice)
+            || most.is_some_and(|it| misfit > it + 0.3 * self.live.len() as f32)
+    }
+
+    /// The page's own ink, the part of it that has the words, and what that spells.
+    fn page_reading(&self) -> (Lettering, Bounds, String) {
+        let own = self.renderings.own_lettering(self.pair);
+        let area = self.pair.render.grow((self.em / 10.0).ceil() as i32, 0);
+        let mut letters = own.letters();
+        letters.retain(|it| (area.left..area.right).contains(&it.x));
+        (own, area, spell(&letters))
+    }
+
+    /// What was read, if the page cuts its words off and both readers agree on another start than the page shows.
+    fn change_before_cut(&self) -> Option<String> {
+        /// The letters that are compared at least, and those before a cut that are not.
+        const FEWEST: usize = 4;
+        const AT_CUT: usize = 2;
+        let (said, first) = (self.said(), text_of(self.pair.read(self.renderings)));
+        let is_cut = |text: &[char]| text.len() + AT_CUT <= folded(&self.live).len();
+        let may_be_cut = self.pair.on_one_row && is_cut(&folded(&said));
+        let shown = may_be_cut.then(|| folded(&self.page_reading().2)).filter(|it| is_cut(it))?;
+        let texts = [shown, folded(&self.live), folded(&said), folded(&first)];
+        let length =
+            texts.iter().map(Vec::len).min()?.checked_sub(AT_CUT).filter(|&it| it >= FEWEST)?;
+        let [shown, live, again, first] = texts.each_ref().map(|it| &it[..length]);
+        // Where the start is cut off too, another font shows another part of the text.
+        let is_elsewhere = texts[1].windows(length).any(|it| it == again);
+        (shown == live && again == first && !is_elsewhere).then_some(said)
+    }
+
+    /// Beside faint text, the box that was found may be that of an icon.
+    fn is_icon_alone(&self) -> bool {
+        let Bounds { left, right, .. } = self.pair.source;
+        let mut inside =
+            self.letters.iter().filter(|it| it.read != ' ' && (left..right).contains(&it.x));
+        inside.next().is_some_and(|it| it.read == ICON)
+            && inside.next().is_none()
+            && folded(&self.live).len() >= 2
     }
 }
