@@ -32,8 +32,9 @@ pub(super) fn explain(renderings: &Renderings, faults: &mut Vec<Fault>) {
 fn reshaped_chart(renderings: &Renderings, fault: &Fault) -> Option<Bounds> {
     let [wanted, seen] = fault.colours;
     let first = fault.parts.first().filter(|_| !fault.is_slight && wanted.or(seen).is_some())?;
-    let chart =
-        renderings.drawing_around(first.render).filter(|_| !renderings.is_in_logo(first.render))?;
+    let picture =
+        renderings.picture_around(first.render).filter(|_| !renderings.is_in_logo(first.render))?;
+    let chart = renderings.page.elements[picture].bounds;
     let has = |image: &RgbImage, area: Bounds, colour: Colour| {
         let is_like = |it: Colour| it.distance(colour) <= 12 || is_other_shade(it, colour);
         let least = renderings.page.px(SMALLEST) * renderings.page.px(1);

@@ -107,11 +107,6 @@ impl Drift {
         self.level_with(bounds).any(|it| bounds.holds_centre_of(it.0))
     }
 
-    /// Whether any anchor on the rows of a box reaches into it.
-    pub(super) fn has_end_of_text_in(&self, bounds: Bounds) -> bool {
-        self.level_with(bounds).any(|it| it.0.gap_across(bounds) < 0)
-    }
-
     /// The anchors whose middles are on the rows of a box.
     fn level_with(&self, bounds: Bounds) -> impl Iterator<Item = &(Bounds, Bounds)> {
         let from = self.anchors.partition_point(|it| it.0.middle() < bounds.top);

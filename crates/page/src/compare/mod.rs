@@ -26,8 +26,8 @@ use std::sync::Arc;
 use self::text::other_scripts::{self, Dispute};
 use self::text::style::Ratios;
 use self::text::{
-    Agreement, Binding, Likeness, Pair, badges, empty_boxes, presence, runs, sequence, style,
-    symbols, wording,
+    Agreement, Binding, Likeness, Pair, badges, covered, empty_boxes, presence, runs, sequence,
+    style, symbols, wording,
 };
 use crate::capture::Capture;
 use crate::colour::Colour;
@@ -179,6 +179,7 @@ impl Comparison {
         faults.append(&mut other_symbols);
         faults.extend(badges::check(&renderings, pairs));
         faults.append(&mut presence.faults);
+        faults.extend(covered::check(&renderings, pairs));
         faults.extend(layout::check(&renderings, &runs, &passages));
         let mut styles = style::check(&renderings, pairs, &runs, &ratios);
         // The whole of a panel says more than the text on it.

@@ -60,16 +60,22 @@ impl Renderings {
         })
     }
 
-    /// The box of the smallest picture that holds a box of the render. An empty picture does not count,
-    /// nor does a backdrop, which would excuse whatever lies on it.
-    pub(super) fn drawing_around(&self, render: Bounds) -> Option<Bounds> {
-        let (page, margin) = (&self.page, self.page.px(3));
+    /// The smallest `<svg>`, `<img>` or `<canvas>` that holds a box of the render.
+    pub(super) fn picture_around(&self, render: Bounds) -> Option<usize> {
+        let margin = self.page.px(3);
         let holds = |it: &(usize, &Element)| {
             ["svg", "img", "canvas"].contains(&&*it.1.tag)
                 && it.1.bounds.grow(margin, margin).contains(render)
         };
-        let around = page.elements.iter().enumerate().filter(holds);
-        let (index, &Element { bounds, .. }) = around.min_by_key(|it| it.1.bounds.area())?;
+        let around = self.page.elements.iter().enumerate().filter(holds);
+        around.min_by_key(|it| it.1.bounds.area()).map(|it| it.0)
+    }
+
+    /// The box of the smallest picture that holds a box of the render. An empty picture does not count,
+    /// nor does a backdrop, which would excuse whatever lies on it.
+    pub(super) fn drawing_around(&self, render: Bounds) -> Option<Bounds> {
+        let (page, index) = (&self.page, self.picture_around(render)?);
+        let bounds = page.elements[index].bounds;
         let lies_on_it = |word: usize| {
             bounds.contains(page.words[word].bounds)
                 && page.ancestors(page.holder(word).element).all(|it| it != index)

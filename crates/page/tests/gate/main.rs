@@ -5,6 +5,7 @@ mod cheats;
 mod defects;
 mod drafts;
 mod examples;
+mod habits;
 mod invoice;
 mod kiosk;
 mod ledger;

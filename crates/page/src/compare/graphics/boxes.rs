@@ -251,11 +251,11 @@ fn other_size(sides: &Sides, element: &Element, moved: [i32; 2], is_width: bool)
     (is_other && !is_mark && !is_cut && !is_refuted()).then_some(source)
 }
 
-/// Whether a like element beside one has the width that it should have itself. No font sets that width.
+/// Whether a like element beside, above or below one has the width that it should have itself. No font sets that width.
 fn has_sibling_as_wide(sides: &Sides, element: &Element, width: i32) -> bool {
     sides.renderings.page.elements.iter().any(|it| {
         (it.parent, &it.tag) == (element.parent, &element.tag)
-            && it.bounds.same_row(element.bounds)
+            && (it.bounds.same_row(element.bounds) || it.bounds.left == element.bounds.left)
             && (it.bounds.width() / sides.shrink - width).abs() <= 2
     })
 }

@@ -14,9 +14,12 @@ use crate::ink::Ink;
 use crate::lettering::{Lettering, Way};
 use crate::spelling::quoted;
 
-/// In CSS pixels: the largest speck, and the largest icon.
+/// In CSS pixels: the largest speck, the tallest digit that Tesseract often skips, and the largest icon.
 const SPECK: i32 = 6;
+const DIGIT: i32 = 12;
 const ICON: i32 = 24;
+/// The marks that are read, to see whether they are text.
+const MOST_READ: usize = 48;
 /// Of 255: the most by which a small tile stands out, and is hardly missed.
 const FAINT_TILE: u8 = 12;
 
@@ -54,6 +57,15 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<Found>) -> Vec<Fault> {
         (Difference::Border(a), Difference::Border(b)) => a.distance(b) < 48,
         _ => a == b,
     };
+    // Text that Tesseract skipped is not listed with icons.
+    let is_text = |it: &&mut Found| {
+        it.difference == Difference::Missing && text_at(sides, sides.enlarged(it.source)).is_some()
+    };
+    found
+        .iter_mut()
+        .take(MOST_READ)
+        .filter(is_text)
+        .for_each(|it| it.difference = Difference::Unread);
     let mut groups: Vec<(Difference, Vec<Part>)> = Vec::new();
     for Found { difference, source, render } in found {
         let part = sides.part(source, render);
@@ -108,12 +120,12 @@ fn message(sides: &Sides, difference: Difference, part: &Part) -> String {
         landmarks.into_iter().find(|it| !it.is_empty()).unwrap_or_default(),
     );
     match difference {
-        Difference::Missing if is_bare_frame(sides, part) => format!(
+        Difference::Missing | Difference::Unread if is_bare_frame(sides, part) => format!(
             "The reference has a border or a fill of {} at {place}{}; yours has only what is inside it",
             renderings.size(source),
             sides.by_text_beside(part)
         ),
-        Difference::Missing => format!(
+        Difference::Missing | Difference::Unread => format!(
             "The reference has {} at {place}{}; yours lacks it",
             name(sides, source),
             sides.by_text_beside(part)
@@ -234,18 +246,35 @@ fn is_knob(sides: &Sides, source: Bounds) -> bool {
     left == [true; 3] && right == [false; 3] || left == [false; 3] && right == [true; 3]
 }
 
+fn ink_at(sides: &Sides, bounds: Bounds) -> Bounds {
+    let image = &sides.renderings.source.pixels;
+    Ink::of(image, bounds, Colour::behind(image, bounds)).tight().unwrap_or(bounds)
+}
+
+/// Names a mark of the screenshot that is text, or very like a number.
+fn text_at(sides: &Sides, bounds: Bounds) -> Option<String> {
+    let ink = ink_at(sides, bounds);
+    let lettering = Lettering::of_text(&sides.renderings.source.pixels, ink, "0");
+    let read = lettering.text();
+    // A ring is read as a zero too, but it is larger and not so narrow.
+    let is_number = read.parse::<u32>().is_ok()
+        && sides.renderings.page.css(ink.height()) <= DIGIT
+        && 5 * ink.width() <= 4 * ink.height() * read.len() as i32;
+    match lettering.plain_text() {
+        Some(text) => Some(format!("the text {}", quoted(&text, 40))),
+        None => is_number.then(|| format!("a number that looks like {}", quoted(&read, 40))),
+    }
+}
+
 /// What a mark of the screenshot is: a text that Tesseract skipped, an arrow, or any other small thing.
 fn name(sides: &Sides, bounds: Bounds) -> String {
-    let image = &sides.renderings.source.pixels;
-    let tight = Ink::of(image, bounds, Colour::behind(image, bounds)).tight().unwrap_or(bounds);
-    if let Some(text) = Lettering::of_text(image, tight, "0").plain_text() {
-        return format!("the text {}", quoted(&text, 40));
-    }
     let size = sides.renderings.size(bounds);
-    match Way::at(image, tight) {
-        Some(way) => format!("an arrow or a chevron of {size} that points {}", way.name()),
-        None => format!("an icon or a small shape of {size}"),
-    }
+    text_at(sides, bounds).unwrap_or_else(|| {
+        match Way::at(&sides.renderings.source.pixels, ink_at(sides, bounds)) {
+            Some(way) => format!("an arrow or a chevron of {size} that points {}", way.name()),
+            None => format!("an icon or a small shape of {size}"),
+        }
+    })
 }
 
 /// Whether a part of the screenshot is a frame, and the page has the text or the icon that it holds.
@@ -277,6 +306,7 @@ fn is_slight(sides: &Sides, difference: Difference, parts: &[Part]) -> bool {
     let is_rare = parts.len() < REPEATED;
     match difference {
         Difference::Missing
+        | Difference::Unread
         | Difference::Extra
         | Difference::Moved(_)
         | Difference::Elsewhere(_)

@@ -9,6 +9,7 @@ use super::traces::is_in_pixels;
 use super::{Side, Sides, Tally, icon_faults, pointer, stand_ins, strips, switches};
 use crate::Match;
 use crate::bounds::Bounds;
+use crate::capture::Word;
 use crate::fault::{Fault, Part};
 use crate::lettering::Way;
 
@@ -46,7 +47,15 @@ pub(super) fn check(
         let part = sides.part(it.source, it.render);
         let mut words =
             sides.words.touching(part.render).map(|it| &sides.renderings.page.words[it]);
-        !words.any(|it| it.lacks_glyph) && !is_told(&part) && !sides.is_refuted(&part)
+        // Brackets and quotes fall into other marks in each font.
+        let is_punctuation = |word: &Word| {
+            word.text.len() > 1
+                && word.text.chars().all(|it| it.is_ascii_punctuation())
+                && 2 * word.bounds.height() > part.source.height()
+        };
+        !words.any(|it| it.lacks_glyph || is_punctuation(it))
+            && !is_told(&part)
+            && !sides.is_refuted(&part)
     });
     switches::explain(sides, &partners, &mut found);
     strips::explain(sides, &partners, &mut found);

@@ -15,6 +15,8 @@ use crate::spelling::is_pictogram;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Difference {
     Missing,
+    /// The same, for text that Tesseract skipped.
+    Unread,
     Extra,
     /// The screenshot's and the page's.
     Colour(Colour, Colour),

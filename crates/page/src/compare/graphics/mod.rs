@@ -13,6 +13,7 @@ mod landmarks;
 mod likeness;
 mod marks;
 mod notable;
+mod outline_faults;
 mod outlines;
 mod overlay;
 mod pairing;
@@ -38,7 +39,6 @@ use self::sheet::Sheet;
 use super::Renderings;
 use super::drift::Drift;
 use super::layout::{EXACT_PX, LAYOUT_PX};
-use super::naming::LABEL;
 use super::similarity::{Tally, nearness};
 use super::text::runs::{Passage, Run, rewrapped_lists};
 use crate::Match;
@@ -301,11 +301,9 @@ impl Sides<'_> {
         } else {
             self.tolerance / 4
         };
-        // What stands apart at the right end of a row stays there, however long the row's text is.
-        let before = Bounds { left: bounds.left - side.sheet.px(LABEL), ..bounds };
-        let is_pushed = is_ours || side.drift.has_end_of_text_in(before);
+        // An icon that the page's text has pushed out of the window is missing all the same.
         bounds.middle() + leeway.most.y.max(0) + margin >= other.bottom
-            || bounds.centre() + if is_pushed { leeway.likeliest.x } else { 0 } >= other.right
+            || bounds.centre() + if is_ours { leeway.likeliest.x } else { 0 } >= other.right
     }
 
     /// Whether something of the page's sheet is so far from its place that this alone is a fault.

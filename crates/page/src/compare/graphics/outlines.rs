@@ -4,34 +4,23 @@
 use super::edges::{Edge, Profile, Track};
 use super::pairing::Pairing;
 use super::panels::Suspect;
-use super::{Side, Sides, Tally};
-use crate::bounds::{Bounds, Shift, clusters};
+use super::{Side, Sides, Tally, outline_faults};
+use crate::bounds::{Bounds, Shift};
 use crate::colour::Colour;
-use crate::compare::slight::REPEATED;
 use crate::compare::text::MARKED;
-use crate::fault::{Fault, Kind, Part};
+use crate::fault::Fault;
 
 /// Of 255: the faintest line, shadow and panel that are reported. Tailwind's palest panel is 5 from white.
-const LINE: u8 = 11;
-const SHADOW: u8 = 12;
-const PANEL: u8 = 5;
+pub(super) const LINE: u8 = 11;
+pub(super) const SHADOW: u8 = 12;
+pub(super) const PANEL: u8 = 5;
 /// Of 255: how much more a line of the page stands out than the screenshot's, if it is plainly too heavy.
 const HEAVIER: u8 = 72;
-/// In CSS pixels: the shortest outline that is reported, and the largest radius of a corner.
-const SHORTEST: i32 = 30;
-const CORNER: i32 = 16;
-/// A coloured line that stands out this much, of 255, is an accent. It is reported from fewer CSS pixels.
-const STRONG_LINE: u8 = 96;
-const SHORTEST_ACCENT: i32 = 20;
-/// In CSS pixels. The mean along a line this long is free of compression's ripples, which hide a shorter one.
-const LONG: i32 = 120;
-/// In CSS pixels. Along a shorter edge the eye misses a shadow unless it is twice as dark.
-const SHORTEST_FAINT_SHADOW: i32 = 60;
 /// In CSS pixels. An edge this near to a paired one is its soft side, a focus ring or a ripple.
-const FRINGE: i32 = 7;
+pub(super) const FRINGE: i32 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Difference {
+pub(super) enum Difference {
     Line,
     Shadow,
     /// With the page's colour.
@@ -39,16 +28,16 @@ enum Difference {
 }
 
 /// An edge of one sheet, and what the other sheet has at its place.
-struct Counterpart {
-    is_ours: bool,
-    edge: Edge,
-    there: Profile,
-    shift: Shift,
+pub(super) struct Counterpart {
+    pub(super) is_ours: bool,
+    pub(super) edge: Edge,
+    pub(super) there: Profile,
+    pub(super) shift: Shift,
     is_paired: bool,
     /// How much of its length the other sheet has, if that is only a short piece.
-    piece: i32,
+    pub(super) piece: i32,
     /// Whether it is close to another edge that was paired. It then counts only as part of a whole border.
-    is_beside_paired: bool,
+    pub(super) is_beside_paired: bool,
 }
 
 pub(super) fn check(
@@ -95,7 +84,7 @@ pub(super) fn check(
             found.extend(difference.map(|difference| (difference, seen)));
         }
     }
-    (describe(sides, &found), suspects)
+    (outline_faults::describe(sides, &found), suspects)
 }
 
 /// Whether an edge is worth a finding. Those of icons, of underlines and of scrollbars are not.
@@ -211,6 +200,10 @@ fn counterpart(
         u16::from(step.min(edge.profile.step()))
             + u16::from(there.outline().min(edge.profile.outline()))
     };
+    let is_its_line = |it: &&(usize, Track)| {
+        let its = other.edges[pairing.links[it.0].ends[1 - own]].profile;
+        its.line >= PANEL && its.ink.distance(edge.profile.ink) <= edge.profile.line / 2
+    };
     let (across, there) = probes.rev().max_by_key(|it| shown(&it.1))?;
     Some(Counterpart {
         is_ours,
@@ -218,7 +211,7 @@ fn counterpart(
         there,
         shift: track.shift_of(along, across),
         is_paired: false,
-        piece: pairing.covered(own, index, track),
+        piece: pairing.taken[own][index].iter().filter(is_its_line).map(|it| it.1.length()).sum(),
         is_beside_paired,
     })
 }
@@ -291,197 +284,4 @@ fn panel(sides: &Sides, seen: &Counterpart) -> Option<Suspect> {
         shift: seen.shift,
         least,
     })
-}
-
-/// The words that say which side of a box a line is, if edges turn off one way at both of its ends.
-fn side_of_box(side: &Side, line: Bounds) -> &'static str {
-    let (upright, corner) = (line.height() > line.width(), side.sheet.px(CORNER));
-    let (at, ends) = match upright {
-        true => (line.centre(), [line.top, line.bottom]),
-        false => (line.middle(), [line.left, line.right]),
-    };
-    let turns = |start: fn(Track) -> i32| {
-        ends.iter().all(|end| {
-            side.edges_in(line.grow(corner, corner)).map(|it| it.track).any(|it| {
-                it.upright != upright
-                    && (it.at - end).abs() <= corner
-                    && (start(it) - at).abs() <= corner.min(it.length() / 2)
-            })
-        })
-    };
-    match (turns(|it| it.from), turns(|it| it.to), upright) {
-        (true, false, false) => ", as the top of a box",
-        (false, true, false) => ", as the bottom of a box",
-        (true, false, true) => ", as the left side of a box",
-        (false, true, true) => ", as the right side of a box",
-        _ => "",
-    }
-}
-
-/// Joins edges that meet at their ends into boxes, and boxes that look alike into one fault.
-fn describe(sides: &Sides, found: &[(Difference, Counterpart)]) -> Vec<Fault> {
-    let (renderings, sheet) = (sides.renderings, &sides.theirs.sheet);
-    let boxes: Vec<Bounds> = found.iter().map(|it| it.1.edge.track.bounds()).collect();
-    let is_alike = |a: usize, b: usize| {
-        let ((first, a), (second, b)) = (&found[a], &found[b]);
-        let is_colour = |it: &Difference| matches!(it, Difference::Colour(_));
-        a.is_ours == b.is_ours
-            && is_colour(first) == is_colour(second)
-            && (a.edge.profile.ink.distance(b.edge.profile.ink) <= 24
-                || [*first, *second].contains(&Difference::Shadow))
-    };
-    let corner = sheet.px(CORNER);
-    let meet = |a: usize, b: usize| {
-        let (first, second) = (found[a].1.edge.track, found[b].1.edge.track);
-        let ends_at = |own: Track, other: Track| {
-            (own.from - other.at).abs().min((own.to - other.at).abs()) <= corner
-        };
-        let is_corner =
-            first.upright != second.upright && ends_at(first, second) && ends_at(second, first);
-        let is_opposite = [a, b].iter().all(|&it| found[it].1.is_beside_paired)
-            && first.upright == second.upright
-            && (first.from - second.from).abs().max((first.to - second.to).abs()) <= 2
-            && (first.at - second.at).abs() >= corner;
-        is_alike(a, b) && (is_corner || is_opposite)
-    };
-    let mut groups: Vec<(usize, bool, Vec<Part>)> = Vec::new();
-    let mut outlines = clusters(&boxes, |bounds| bounds.grow(corner, 4 * corner), meet);
-    outlines.sort_by_key(|outline| outline.iter().map(|&it| (boxes[it].top, boxes[it].left)).min());
-    for outline in outlines {
-        let Some(&longest) = outline.iter().max_by_key(|&&it| found[it].1.edge.track.length())
-        else {
-            continue;
-        };
-        let seen = &found[longest].1;
-        let whole = Bounds::around(outline.iter().map(|&it| boxes[it])).unwrap_or_default();
-        let (source, render) = if seen.is_ours {
-            (whole.shift(seen.shift), whole)
-        } else {
-            (whole, whole.shift(seen.shift))
-        };
-        let is_slight = found[longest].0 == Difference::Shadow
-            && seen.edge.track.length() < sheet.px(SHORTEST_FAINT_SHADOW)
-            && seen.edge.profile.outline() < 2 * SHADOW;
-        let shortest =
-            if seen.edge.profile.line >= STRONG_LINE && seen.edge.profile.ink.chroma() > 60 {
-                SHORTEST_ACCENT
-            } else {
-                SHORTEST
-            };
-        // The ring of a field that has the focus lies close around its border.
-        let is_fringe = outline.iter().all(|&it| found[it].1.is_beside_paired)
-            && (outline.len() < 2 || sides.is_around_outlined_field(render));
-        if seen.edge.track.length() < sheet.px(shortest) && outline.len() < 3
-            || is_fringe
-            || is_slight
-            || seen.is_ours && sides.is_around_field(render) && seen.edge.profile.ink.chroma() > 60
-        {
-            continue;
-        }
-        let (is_box, part) = (outline.len() > 1, sides.part(source, render));
-        let is_long_line =
-            found[longest].0 == Difference::Line && seen.edge.track.length() >= sheet.px(LONG);
-        if sides.is_rewrapped(&part) || !(is_long_line && sheet.lossy) && sides.is_refuted(&part) {
-            continue;
-        }
-        let (place, text) = (renderings.place(part.source), sides.by_text_along(part.source));
-        let part = Part { label: format!("at {place}{text}"), ..part };
-        match groups.iter_mut().rev().take(64).find(|it| {
-            it.1 == is_box && found[it.0].0 == found[longest].0 && is_alike(it.0, longest)
-        }) {
-            Some(group) => group.2.push(part),
-            None => groups.push((longest, is_box, vec![part])),
-        }
-    }
-    let reach = renderings.source.px(FRINGE);
-    let faults = |(longest, is_box, parts): (usize, bool, Vec<Part>)| {
-        let (difference, Counterpart { is_ours, edge, piece, there, .. }) = &found[longest];
-        let piece = renderings.page.css(piece * sides.shrink);
-        let side = if *is_ours { &sides.ours } else { &sides.theirs };
-        let (ink, thickness) = sides.line_of(side, edge);
-        // Another curve may run close beside it.
-        let ink = if ink.has_other_name(edge.profile.ink) { edge.profile.ink } else { ink };
-        let message = |first: usize| {
-            let own = if *is_ours { parts[first].render } else { parts[first].source };
-            let place = renderings.place(own) + &sides.by_text_along(parts[first].source);
-            let length = renderings.page.css(own.width().max(own.height()));
-            let way = if own.height() > own.width() { "down" } else { "across" };
-            let what = match (difference, is_box) {
-                (Difference::Shadow, true) => {
-                    format!("a shadow around a box of {} at {place}", renderings.size(own))
-                }
-                (Difference::Shadow, false) => {
-                    format!("a shadow along an edge that runs {length} px {way} from {place}")
-                }
-                (_, true) => format!(
-                    "a {thickness} px border of {ink} on a box of {} at {place}",
-                    renderings.size(own)
-                ),
-                (_, false) => format!(
-                    "a {thickness} px line of {ink} that runs {length} px {way} from {place}{}",
-                    side_of_box(side, own.shrunk(sides.shrink))
-                ),
-            };
-            match (difference, is_ours) {
-                (Difference::Colour(seen), _) => {
-                    format!("The reference has {what}; in yours it is {seen}")
-                }
-                (Difference::Line, true) if !is_box && piece >= SHORTEST => {
-                    format!("Yours has {what}; in the reference it is only {piece} px long")
-                }
-                (Difference::Line, false) if !is_box && piece >= SHORTEST => {
-                    format!("The reference has {what}; in yours it is only {piece} px long")
-                }
-                (Difference::Line, true) if there.line >= PANEL => {
-                    format!("Yours has {what}; in the reference it is fainter, about {}", there.ink)
-                }
-                (Difference::Line, false) if there.line >= PANEL => {
-                    format!("The reference has {what}; in yours it is fainter, about {}", there.ink)
-                }
-                (_, true) => format!("Yours has {what}, which is not in the reference"),
-                (_, false) => format!("The reference has {what}; yours has none"),
-            }
-        };
-        // A stretch of a chart's curve is taken for a line where it runs level. A whole grid counts.
-        let is_detail = |it: &Part| {
-            renderings.is_detail_of_logo(it.render) || renderings.is_stretch_of_chart(it.render)
-        };
-        // The edge of a panel shows without a hairline along it.
-        let is_hairline = thickness == 1 && edge.profile.step().min(there.step()) >= LINE;
-        let is_drowned = is_hairline
-            && edge.profile.line <= (edge.profile.step() / 4).saturating_mul(5).min(2 * LINE);
-        let is_scrap = !is_box
-            && edge.track.length() < sheet.px(2 * SHORTEST)
-            && (*is_ours && edge.profile.line < STRONG_LINE / 2 || is_hairline);
-        let is_slight = match *difference {
-            Difference::Colour(seen) => parts.iter().all(|it| {
-                let [source, render] = [it.source, it.render].map(|it| it.grow(reach, reach));
-                sides.has_both(&Part::new(source, render, ""), [edge.profile.ink, seen])
-                    || parts.len() < REPEATED && renderings.is_stretch_of_chart(it.render)
-            }),
-            // Boxes that lie on each other at a fraction of a pixel leave a fringe of the lower one.
-            Difference::Line
-                if *is_ours
-                    && is_hairline
-                    && !is_box
-                    && edge.profile.line <= edge.profile.step() =>
-            {
-                true
-            }
-            Difference::Line if (is_scrap || is_drowned) && parts.len() == 1 => true,
-            _ => parts.len() < REPEATED && parts.iter().all(is_detail),
-        };
-        let faults = Fault::for_each(Kind::Region, parts.clone(), message);
-        let curve = Some(ink).filter(|it| it.chroma() > 60 && !is_box);
-        let colours = match *difference {
-            Difference::Colour(seen) => [Some(ink), Some(seen)],
-            _ if *is_ours => [None, curve],
-            _ => [curve, None],
-        };
-        let mark = move |it: Fault| {
-            it.slight_if(is_slight).resting_on_place_if(*is_ours).in_colours(colours)
-        };
-        faults.into_iter().map(mark)
-    };
-    groups.into_iter().flat_map(faults).collect()
 }

@@ -14,6 +14,9 @@ const THINNEST: i32 = 6;
 const FRAME: i32 = 16;
 /// In CSS pixels: the largest logo.
 const LOGO: i32 = 72;
+/// Of 255: how far a shape stands out, and how coloured it is, if it is known again by its colour.
+const PLAIN: u8 = 48;
+const COLOURED: u8 = 40;
 /// The largest area that compression tints, in CSS pixels, and by how much, of 255.
 const SMEAR: (i32, u8) = (24, 10);
 
@@ -48,6 +51,8 @@ enum Cause {
     Rim,
     /// The area is a strip along a box that ends a little elsewhere.
     Strip,
+    /// The area is a shape that the other sheet has close by.
+    Displaced,
     /// The area is a shape of the screenshot, and the page has no element of its size there.
     Missing,
     /// The area is a shape of the page, and the screenshot has the colour around it there.
@@ -143,7 +148,10 @@ impl<'a> Area<'a> {
         let colours_at = |shift: Shift| {
             [&self.other.sheet.image, &self.other.sheet.with_text].map(|image| {
                 let there = self.sample().map(|(x, y)| Colour::at(image, x + shift.x, y + shift.y));
-                Colour::median(&mut there.collect::<Vec<_>>())
+                // The medians of the channels may be a colour that no pixel has.
+                let mut there: Vec<Colour> = there.collect();
+                let median = Colour::median(&mut there);
+                there.into_iter().min_by_key(|it| it.distance(median)).unwrap_or(median)
             })
         };
         let own = self.suspect.colour;
@@ -209,6 +217,22 @@ impl<'a> Area<'a> {
             || is_frame && self.has_like_near()
     }
 
+    /// Whether it stands out from its `paper`, and the other sheet has a good share of its colour near it,
+    /// in places where this sheet has not.
+    fn is_close_by(&self, paper: Colour) -> bool {
+        let (Suspect { colour, shift, .. }, reach) = (self.suspect, 2 * self.sides.tolerance);
+        let is_like =
+            |it: Colour| it.distance(colour) <= self.sides.renderings.fill_tolerance(colour);
+        let near = self.whole.grow(reach, reach).clip(self.side.sheet.bounds()).points();
+        let surplus = near.filter(|&(x, y)| {
+            is_like(self.other.sheet.at(x + shift.x, y + shift.y))
+                && !is_like(self.side.sheet.at(x, y))
+        });
+        colour.distance(paper) >= PLAIN
+            && colour.chroma() >= COLOURED
+            && 3 * surplus.count() >= self.points.len()
+    }
+
     fn cause(&self, there: Colour, part: &Part) -> Cause {
         let (sheet, page) = (&self.side.sheet, &self.sides.renderings.page);
         let paper = Colour::median(&mut Colour::ring(&sheet.image, self.whole.grow(3, 3)));
@@ -222,8 +246,9 @@ impl<'a> Area<'a> {
         let is_box = 100 * self.points.len() as i64 >= 97 * self.whole.area();
         match (is_absent && !has_element, self.suspect.is_ours) {
             _ if is_strip && !has_element && self.has_like_near() => Cause::Strip,
+            _ if self.is_close_by(paper) => Cause::Displaced,
             (true, false) if !is_box => Cause::Missing,
-            (true, true) if !is_box => Cause::Extra,
+            (true, true) => Cause::Extra,
             _ if self.is_partial() => Cause::Rim,
             _ => Cause::Fill,
         }
@@ -254,6 +279,9 @@ fn describe(sides: &Sides, group: &Group) -> Vec<Fault> {
             ),
             Cause::Strip => format!(
                 "A box ends elsewhere in yours: the strip of {size} at {place} is {wanted} in the reference, and {seen} in yours"
+            ),
+            Cause::Displaced => format!(
+                "A coloured shape has another place or size in yours: the {size} at {place}{text} is {wanted} in the reference, and {seen} in yours"
             ),
             Cause::Missing => format!(
                 "The reference has a shape or picture of {size} at {place}{text}, mostly {wanted}; yours has only the background there, {seen}"

@@ -22,8 +22,19 @@ pub(super) fn among(sides: &Sides, marks: &[usize]) -> Option<usize> {
         found.next().filter(|_| found.next().is_none())
     };
     let is_upright = |it: &Mark| 6 * it.bounds.height() >= 5 * it.bounds.width() && !it.is_frame;
-    only(&|it| is_arrow_or_beam(sheet, it))
-        .or_else(|| only(&|it| is_upright(it) && is_astray(sides, it.bounds)))
+    only(&|it| is_arrow_or_beam(sheet, it)).or_else(|| {
+        only(&|it| is_upright(it) && !is_symmetric(sheet, it) && is_astray(sides, it.bounds))
+    })
+}
+
+/// Whether a mark is its own mirror image, as many icons are and no hand is.
+fn is_symmetric(sheet: &Sheet, mark: &Mark) -> bool {
+    let Bounds { left, right, .. } = mark.bounds;
+    let is_inked = |x: i32, y: i32| sheet.at(x, y).distance(mark.paper) > mark.contrast / 2;
+    let inked = mark.bounds.points().filter(|&(x, y)| is_inked(x, y));
+    let strays =
+        inked.clone().filter(|&(x, y)| (-1..=1).all(|by| !is_inked(left + right - 1 - x + by, y)));
+    20 * strays.count() <= inked.count()
 }
 
 /// Whether a box lines up with no text and no other mark, and lies in the middle of no two edges.

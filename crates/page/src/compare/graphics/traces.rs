@@ -37,6 +37,15 @@ pub(super) fn is_in_pixels(
         let long =
             other.edges_in(zone.grow(3, 3)).filter(|it| 10 * it.track.length() > 16 * mark.size());
         let mut known: Vec<Bounds> = long.map(|it| it.track.bounds().grow(2, 2)).collect();
+        // A button without its icon is shorter, and has its border where the icon should be.
+        if std::ptr::eq(side, &sides.theirs) && !mark.is_frame {
+            let boxes =
+                sides.renderings.page.elements.iter().filter(|it| it.painted && !it.picture);
+            let near = boxes.map(|it| it.bounds.shrunk(sides.shrink)).filter(|it| it.touches(zone));
+            let larger = near
+                .filter(|it| it.width() > 2 * mark.size() && it.height() > mark.bounds.height());
+            known.extend(larger.flat_map(|it| rim(it.grow(2, 2), sheet.px(RIM))));
+        }
         // What is inside a frame cannot stand for the frame, nor the frame for it.
         let is_lone_dwarf = |it: usize| {
             std::ptr::eq(side, &sides.theirs)

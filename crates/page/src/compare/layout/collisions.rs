@@ -18,7 +18,7 @@ const LARGEST_ICON: i32 = 64;
 const COVERED: i32 = 4;
 
 pub(super) fn check(renderings: &Renderings, runs: &[Run]) -> Vec<Fault> {
-    let runs: Vec<&Run> = runs.iter().filter(|it| it.agrees && !it.is_identical()).collect();
+    let runs: Vec<&Run> = runs.iter().filter(|it| it.agrees).collect();
     let index = BoxIndex::new(runs.iter().map(|it| it.render));
     let mut faults = between_texts(renderings, &runs, &index);
     faults.extend(with_icons(renderings, &runs, &index));
@@ -28,16 +28,19 @@ pub(super) fn check(renderings: &Renderings, runs: &[Run]) -> Vec<Fault> {
 fn between_texts(renderings: &Renderings, runs: &[&Run], index: &BoxIndex) -> Vec<Fault> {
     let page = &renderings.page;
     let collide = |a: &Run, b: &Run| {
+        let (shared, apart) = (a.render.clip(b.render), a.source.distance(b.source));
         // Signs and icons between two texts are in no run.
-        let is_adjacent =
-            a.words[a.words.len() - 1] + 1 == b.words[0] || a.render.touches(b.render);
-        a.holder != b.holder
-            && is_adjacent
+        let is_joined = a.words[a.words.len() - 1] + 1 == b.words[0]
             && a.render.same_row(b.render)
-            && a.render.gap_across(b.render) <= page.px(JOINED)
-            && (a.source.distance(b.source)
-                >= page.px(CLEAR).max(a.source.height().max(b.source.height()) / 2))
-            && a.source.distance(b.source) <= page.px(4 * LAYOUT_PX)
+            && a.render.gap_across(b.render) <= page.px(JOINED);
+        let overlaps = shared.width().min(shared.height()) >= page.px(COVERED);
+        let least = page.px(CLEAR).max(a.source.height().max(b.source.height()) / 2);
+        page.holders[a.holder].block != page.holders[b.holder].block
+            && overlaps
+            && apart >= page.px(COVERED)
+            || a.holder != b.holder
+                && is_joined
+                && (least..=page.px(4 * LAYOUT_PX)).contains(&apart)
     };
     let next = |(at, &own): (usize, &&'_ Run)| {
         let near = index.touching(own.render.grow(page.px(JOINED) + 1, 0)).filter(|&it| it > at);

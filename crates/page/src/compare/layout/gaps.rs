@@ -76,7 +76,12 @@ pub(in crate::compare) fn advice(
     let describe = |gap: &Gap| {
         let [wanted, seen] = gap.lengths().map(|it| page.css(it));
         let above = gap.above.map_or("the top".into(), |it| renderings.name(it));
-        format!("{} is {seen} px below {above} and should be {wanted} px", renderings.name(gap.run))
+        // An agent moves the text that is named first.
+        let is_in_place = gap.run.shift().y.abs() <= page.px(SMALLEST) && gap.above.is_some();
+        match (renderings.name(gap.run), is_in_place) {
+            (own, true) => format!("{above} is {seen} px above {own} and should be {wanted} px"),
+            (own, false) => format!("{own} is {seen} px below {above} and should be {wanted} px"),
+        }
     };
     let message = format!(
         "Some text is {} px or more from its place, as gaps add up: {}",

@@ -145,7 +145,7 @@ fn off_their_neighbours<'a>(
             let (wanted, seen) =
                 (renderings.page.css(source.width()), renderings.page.css(render.width()));
             let message = format!(
-                "The text that starts {} is {wanted} px wide in the reference, at {}; yours wraps at {seen} px",
+                "The text that starts {} is {wanted} px wide in the reference, at {}; yours is {seen} px wide, and breaks its lines elsewhere",
                 renderings.name(own[0]),
                 renderings.place(source)
             );

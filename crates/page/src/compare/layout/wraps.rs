@@ -2,6 +2,7 @@
 //! follows out of place. A wider font wraps a long line too, so only short texts are reported.
 
 use crate::compare::Renderings;
+use crate::compare::slight::REPEATED;
 use crate::compare::text::runs::{Passage, Run};
 use crate::fault::{Fault, Kind, Part};
 
@@ -32,5 +33,5 @@ pub(super) fn check(renderings: &Renderings, runs: &[Run], passages: &[Passage])
         )
     };
     let faults = Fault::for_each(Kind::Size, parts.clone(), message);
-    faults.into_iter().map(|it| it.slight_if(true).of_finish_if(true)).collect()
+    faults.into_iter().map(|it| it.slight_if(parts.len() < REPEATED).of_finish_if(true)).collect()
 }

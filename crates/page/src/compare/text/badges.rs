@@ -33,7 +33,7 @@ pub(in crate::compare) fn check(renderings: &Renderings, pairs: &[Pair]) -> Vec<
         let how = if 2 * vivid.len() as i64 >= pair.source.area() {
             "lies on a badge of"
         } else {
-            "has the colour"
+            "has, in or around it, the colour"
         };
         let (text, place) = (quoted(&page.text(&pair.words), 40), renderings.place(pair.source));
         let message =

@@ -4,6 +4,7 @@ pub(super) mod badges;
 mod bind;
 mod colours;
 mod copies;
+pub(super) mod covered;
 pub(super) mod empty_boxes;
 mod faces;
 mod letters;

@@ -57,6 +57,10 @@ pub(super) fn find(
     let mut hits: Vec<&[Hit]> = vec![&[]; stretches.len()];
     open.iter().for_each(|(own, its)| hits[*own] = its);
     let mut is_taken = vec![false; page.words.len()];
+    // A text that the page lacks must not take the words of its near twin.
+    let mut is_spoken_for = is_taken.clone();
+    let exact = open.iter().flat_map(|it| &it.1).filter(|it| it.cost == 0);
+    exact.for_each(|it| is_spoken_for[it.words.clone()].fill(true));
 
     let next = |(own, render, way): (usize, Bounds, Way), hits: &[&[Hit]], is_taken: &[bool]| {
         let source = stretches[own].bounds;
@@ -77,6 +81,7 @@ pub(super) fn find(
                 [(source, wanted), (render, seen)].map(|(a, b)| (a.middle() - b.middle()).abs());
             !between.any(|it| is_word(&it) && !hit.words.contains(&it))
                 && !is_taken[hit.words.clone()].contains(&true)
+                && (hit.cost == 0 || !is_spoken_for[hit.words.clone()].iter().all(|&it| it))
                 && if way.is_level() {
                     source.same_row(wanted) && render.same_row(seen)
                 } else {

@@ -120,7 +120,8 @@ pub(super) fn pair(renderings: &Renderings, stretches: &[Stretch], drift: &Drift
     let mut all = Vec::new();
     for stretch in stretches.iter().filter(|it| !it.words.is_empty()) {
         let mut steps = drift.near(stretch.bounds);
-        let aligned = align(renderings, stretch);
+        let mut aligned = align(renderings, stretch);
+        aligned.iter_mut().for_each(|it| widen_sliver(renderings, it));
         let hints: Vec<Bounds> = aligned.iter().map(|pair| pair.source).collect();
         for (index, mut pair) in aligned.into_iter().enumerate() {
             if pair.on_one_row {
@@ -171,6 +172,20 @@ pub(super) fn pair(renderings: &Renderings, stretches: &[Stretch], drift: &Drift
         }
     }
     all
+}
+
+/// Tesseract may give a word of two colours only the box of its brighter end. It then starts after the word before.
+fn widen_sliver(renderings: &Renderings, pair: &mut Pair) {
+    const FEWEST_LETTERS: usize = 4;
+    let (own, letters) =
+        (pair.source, pair.read(renderings).iter().map(ReadWord::length).sum::<usize>());
+    if letters >= FEWEST_LETTERS && 2 * own.width() < own.height() && pair.on_one_row {
+        let before = pair.line.zip(pair.said.start.checked_sub(1));
+        let start = before.map_or(0, |(line, word)| {
+            renderings.reading.lines[line].words[word].bounds.right + own.height() / 4
+        });
+        pair.source.left = (own.right - pair.render.width()).max(start).min(own.left);
+    }
 }
 
 /// Moves a pair from the box that was read to the ink of its words.

@@ -27,6 +27,8 @@ const SURE_OF_A_SHORT_WORD: u8 = 90;
 const SMALL_PRINT: f32 = 12.0;
 /// In CSS pixels: the width of an icon, which OCR may read as three letters.
 const ICON: i32 = 18;
+/// In CSS pixels. What cannot be read, and is taller than this and far taller than all that can, is a chart.
+const TALLEST_TEXT: i32 = 72;
 /// After this many lines that the page lacks, the rest are not searched for in its pixels.
 const MOST_SEARCHES: usize = 120;
 
@@ -58,9 +60,16 @@ pub(in crate::compare) fn check(renderings: &Renderings, binding: &Binding) -> P
     let paired =
         BoxIndex::new(pairs.iter().filter(|it| it.on_one_row).map(|it| it.render.grow(-1, -1)));
     let is_claimed = |word: &ReadWord| {
-        let covered: i32 =
-            claimed.touching(word.bounds).map(|it| boxes[it].clip(word.bounds).width()).sum();
+        // The box of a word may reach into the line below it.
+        let level =
+            claimed.touching(word.bounds).map(|it| boxes[it]).filter(|it| it.same_row(word.bounds));
+        let covered: i32 = level.map(|it| it.clip(word.bounds).width()).sum();
         3 * covered >= word.bounds.width()
+    };
+    let tallest = pairs.iter().map(|it| it.source.height()).max().unwrap_or(i32::MAX / 4);
+    let is_chart = |line: Bounds| {
+        line.height() > renderings.source.px(TALLEST_TEXT).max(3 * tallest)
+            || is_strip_of_bars(renderings, binding, line)
     };
     let mut missing: Vec<Unclaimed> = Vec::new();
     let (mut wordy, mut checked, mut all, mut live) = (0, 0, 0, 0);
@@ -86,10 +95,7 @@ pub(in crate::compare) fn check(renderings: &Renderings, binding: &Binding) -> P
                 missing.push(group);
             }
         }
-        if line.looks_like_text()
-            && !line.cut
-            && (width != 0 || !is_strip_of_bars(renderings, binding, line.bounds))
-        {
+        if line.looks_like_text() && !line.cut && (width != 0 || !is_chart(line.bounds)) {
             wordy += i64::from(line.bounds.width());
             checked +=
                 i64::from(if is_pictured(line.bounds) { line.bounds.width() } else { width });

@@ -58,7 +58,10 @@ pub(super) fn add(renderings: &Renderings, pairs: &mut Vec<Pair>) {
             continue;
         }
         let is_free = |bounds: Bounds| taken.touching(bounds).next().is_none();
-        last = look(renderings, pair, &shifts, misses < MOST_FAR_MISSES, is_free);
+        let beside = [token[0].checked_sub(1), token.last().map(|it| it + 1)];
+        let beside = beside.map(|it| Some(&pairs[(*pair_of.get(it?)?)?]));
+        last = look(renderings, pair.clone(), &shifts, misses < MOST_FAR_MISSES, is_free)
+            .or_else(|| look_where_it_would_wrap(renderings, &pair, beside, is_free));
         last.iter_mut().for_each(|it| take_reading(renderings, it, &lines, is_free));
         misses += usize::from(last.is_none());
         if let Some(pair) = &last {
@@ -66,6 +69,31 @@ pub(super) fn add(renderings: &Renderings, pairs: &mut Vec<Pair>) {
             pairs.push(pair.clone());
         }
     }
+}
+
+/// Looks beside the word before it and the word after it in its text, if the page has those on another line.
+fn look_where_it_would_wrap(
+    renderings: &Renderings,
+    pair: &Pair,
+    [before, after]: [Option<&Pair>; 2],
+    is_free: impl Fn(Bounds) -> bool,
+) -> Option<Pair> {
+    let (page, own) = (&renderings.page, pair.render);
+    let is_wrapped = |it: &&Pair| {
+        page.holder(it.words[0]).block == page.holder(pair.words[0]).block
+            && !it.render.same_row(own)
+    };
+    let space = own.height() / 3;
+    let lefts = [
+        before.filter(is_wrapped).map(|it| (it.source, it.source.right + space)),
+        after.filter(is_wrapped).map(|it| (it.source, it.source.left - space - own.width())),
+    ];
+    let shifts = lefts
+        .into_iter()
+        .flatten()
+        .map(|(other, left)| Shift { x: left - own.left, ..own.shift_to(other) });
+    let mut found = shifts.filter_map(|it| look(renderings, pair.clone(), &[it], false, &is_free));
+    found.find(|it| it.cost <= SAME_WORD)
 }
 
 /// Puts a pair in dispute if it is only the end of a longer word that was read, as "s" is of "ms".

@@ -183,7 +183,10 @@ impl<'a> Rereading<'a> {
         }
         let pixels = &self.renderings.source.pixels;
         let tight = || Ink::of(pixels, area, Colour::behind(pixels, source)).tight();
-        let is_whole = |it: &Bounds| it.height() as f32 >= 0.45 * self.em;
+        // In a word of two colours, the weaker one may not count as ink.
+        let is_whole = |it: &Bounds| {
+            it.height() as f32 >= 0.45 * self.em && 2 * it.width() >= last.x - first.x
+        };
         (area != source).then(tight).flatten().filter(is_whole).unwrap_or(source)
     }
 }
