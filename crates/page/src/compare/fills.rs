@@ -1,5 +1,6 @@
 //! What the checks of fills have in common. Text, patches and panels each measure a fill, in their own way.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Renderings;
@@ -76,20 +77,20 @@ pub(super) fn is_slight(renderings: &Renderings, colours: [Colour; 2], parts: &[
         })
 }
 
-/// Drops a fault about a background if earlier ones name each of its elements at the same place. Two
+/// Drops a fault about a background if others name each of its elements at the same place. Two
 /// measurements of one box would give it two colours.
 pub(super) fn keep_one_for_each_element(faults: &mut Vec<Fault>) {
     let mut told: BTreeMap<String, Vec<Bounds>> = BTreeMap::new();
-    faults.retain(|fault| {
-        if fault.kind != Kind::Background || fault.is_slight {
-            return true;
-        }
+    let mut fills: Vec<Fault> =
+        faults.extract_if(.., |it| it.kind == Kind::Background && !it.is_slight).collect();
+    fills.sort_by_key(|it| Reverse(it.parts.len()));
+    for fault in fills {
         let is_told = fault.parts.iter().all(|part| {
             told.get(&part.selector).is_some_and(|it| it.iter().any(|it| it.touches(part.source)))
         });
         for part in &fault.parts {
             told.entry(part.selector.clone()).or_default().push(part.source);
         }
-        !is_told
-    });
+        faults.extend((!is_told).then_some(fault));
+    }
 }

@@ -118,24 +118,20 @@ async fn a_lack_of_finish_is_a_note_alone_and_a_finding_beside_a_fault() {
 
 #[tokio::test]
 async fn colours_picked_without_the_profile_and_text_on_a_pattern_pass() {
-    let chips = |colours: [&str; 7]| {
+    let chips = |colours: [&str; 7], css: &str| {
         let chip = |it| format!(r#"<i style="width: 64px; height: 26px; background: {it}"></i>"#);
         let pattern = "padding: 8px; font-weight: bold; background: repeating-conic-gradient(#888 0 25%, #fff 0 50%) 0 0 / 4px 4px";
         let more = format!(
             r#"<div class="facts" style="gap: 8px">{}</div><p style="{pattern}">Archive</p>"#,
             colours.map(chip).concat()
         );
-        variant(TOOLBAR, &[(r#"<div class="logo"></div>"#, &more)], "")
+        variant(TOOLBAR, &[(r#"<div class="logo"></div>"#, &more)], css)
     };
     let (bench, mut failures) = (Bench::new().await, Failures::default());
-    let converted =
-        chips(["#407690", "#0c5aa7", "#2aa745", "#f93e3f", "#4fe3c2", "#62affe", "#fca130"]);
-    let shot = Site::of(&format!(
-        "{}<style>{OTHER_SYSTEM}</style>",
-        String::from_utf8_lossy(&converted.0[ENTRY])
-    ));
-    let task = bench.task(&shot, Match::Layout).await;
-    let raw = chips(["#56748d", "#3a59a2", "#61a24e", "#d75548", "#8ddec1", "#81abfa", "#e4a648"]);
+    let converted = ["#407690", "#0c5aa7", "#2aa745", "#f93e3f", "#4fe3c2", "#62affe", "#fca130"];
+    let raw = ["#56748d", "#3a59a2", "#61a24e", "#d75548", "#8ddec1", "#81abfa", "#e4a648"];
+    let shot = chips(converted, &format!("{OTHER_SYSTEM} h3 {{ color: #08c08a }}"));
+    let (task, raw) = (bench.task(&shot, Match::Layout).await, chips(raw, "h3 { color: #56c690 }"));
     failures.unless_accepted("raw colours", &decide(&task, &raw).await);
     failures.assert_none();
 }
@@ -170,5 +166,16 @@ async fn a_letter_that_a_field_cuts_through_may_be_whole_in_the_page() {
     failures.unless_accepted("same value", &decide(&task, &field("shared --commands", "")).await);
     let other = decide(&task, &field("stored --commands", "")).await;
     failures.unless_found("other value", &other, "changed_text", "shared");
+    failures.assert_none();
+}
+
+#[tokio::test]
+async fn text_that_crosses_two_grounds_keeps_its_colour() {
+    let meter = ".label { padding: 12px; font-size: 19px; width: 300px; color: #e0e4db; background: linear-gradient(90deg, #ff6803 160px, #101510 0 165px, #3a4b39 0) }";
+    let (bench, mut failures) = (Bench::new().await, Failures::default());
+    let task = bench.task(&toolbar(&[], &format!("{meter} {OTHER_SYSTEM}")), Match::Layout).await;
+    failures.unless_accepted("same colour", &decide(&task, &toolbar(&[], meter)).await);
+    let black = decide(&task, &toolbar(&[], &format!("{meter} .label {{ color: #000 }}"))).await;
+    failures.unless_found("black", &black, "colour", "Last opened");
     failures.assert_none();
 }

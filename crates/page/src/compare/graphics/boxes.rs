@@ -46,7 +46,11 @@ pub(super) fn check(sides: &Sides, pairing: &Pairing) -> Vec<Fault> {
                         || has_its_flanks(sides, render, *source, is_width))
                     && !sides.is_refuted(&sides.part(*source, render))
                     && !(is_width && is_one_of_strip(page, own, sides.enlarged(*source)))
-                    && (is_width || is_borne_out_by_text(sides, render, *source))
+                    && if is_width {
+                        !takes_in_a_gap(sides, render, *source)
+                    } else {
+                        is_borne_out_by_text(sides, render, *source)
+                    }
                     && !(own.picture && sides.has_copy_of(render))
             };
             let resized_by = |moved| other_size(sides, own, moved, is_width).filter(is_its_box);
@@ -198,7 +202,10 @@ fn moved_ends(
             _ => return None,
         };
         let is_bar = is_width && render.height() > 2 && render.height() <= sheet.px(60);
-        (is_bar && (0..2).all(|end| (first[end] - second[end]).abs() <= 3)).then_some(first)
+        // Rounder corners shorten a flank equally at both ends.
+        let is_rounding = (first[0] + first[1]).abs() <= 3 && 2 * first[0].abs() <= render.height();
+        (is_bar && !is_rounding && (0..2).all(|end| (first[end] - second[end]).abs() <= 3))
+            .then_some(first)
     };
     moved(0).zip(moved(1)).map(<[i32; 2]>::from).or_else(by_flanks)
 }
@@ -280,6 +287,23 @@ fn holds_its_text(sides: &Sides, element: usize, source: Bounds, is_width: bool)
     };
     4 * own.iter().filter(|it| is_between_ends(it.source)).count() >= 3 * own.len()
         && !runs.iter().any(is_neighbours)
+}
+
+/// Whether a wider box of the screenshot has more upright edges within it than the page's box. One of them is
+/// then its real end, and the rest belongs to a neighbour.
+fn takes_in_a_gap(sides: &Sides, render: Bounds, source: Bounds) -> bool {
+    let within = |side: &Side, whole: Bounds| {
+        let inside = whole.grow(-side.sheet.px(HEIGHT.0), 0);
+        let is_end = |it: &Track| {
+            it.upright
+                && (inside.left..inside.right).contains(&it.at)
+                && (whole.height() / 2..=3 * whole.height() / 2).contains(&it.length())
+        };
+        side.edges_in(inside).map(|it| it.track).filter(is_end).count()
+    };
+    let y = sides.ours.drift.leeway(render).likeliest.y;
+    source.width() > render.width()
+        && within(&sides.theirs, source.shift(Shift { x: 0, y })) > within(&sides.ours, render)
 }
 
 /// Whether the top and the bottom of a box of the screenshot are the nearest edges to the text in it. One

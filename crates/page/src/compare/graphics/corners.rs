@@ -44,11 +44,15 @@ pub(super) fn check(sides: &Sides, pairing: &Pairing) -> Vec<Fault> {
             continue;
         };
         let part = Part::new(sides.enlarged(source), element.bounds, &element.selector);
-        let Some(radii) = other_radius(sides, &part).filter(|_| !sides.is_refuted(&part)) else {
+        let Some((radii, which)) = other_radius(sides, &part).filter(|_| !sides.is_refuted(&part))
+        else {
             continue;
         };
-        let label =
-            format!("at {}{}", renderings.place(part.render), renderings.around(part.render));
+        let label = format!(
+            "at {}{}{which}",
+            renderings.place(part.render),
+            renderings.around(part.render)
+        );
         let is_alike =
             |it: &Radii| (0..2).all(|side| (it[side] - radii[side]).abs() <= 1 + radii[side] / 6);
         match groups.iter_mut().rev().take(64).find(|it| is_alike(&it.0)) {
@@ -112,8 +116,9 @@ fn end_of(side: &Side, level: Bounds, way: i32) -> Option<i32> {
     (-1..=level.height() / 2).map(|by| from + way * by).find(|&x| step(x, y) > top / 2)
 }
 
-/// The radii of a part's corners, if two or more differ plainly and in one way.
-fn other_radius(sides: &Sides, part: &Part) -> Option<Radii> {
+/// The radii of a part's corners, if two or more differ plainly and in one way. If it is just the two of one
+/// side, some words say which.
+fn other_radius(sides: &Sides, part: &Part) -> Option<(Radii, &'static str)> {
     let (source, page) = (&sides.renderings.source, &sides.renderings.page);
     let faintest = FAINTEST[usize::from(source.lossy)];
     let gauge = |image, bounds| Gauge {
@@ -124,17 +129,24 @@ fn other_radius(sides: &Sides, part: &Part) -> Option<Radii> {
         roundest: page.px(ROUNDEST),
     };
     let (wanted, seen) = (gauge(&source.pixels, part.source), gauge(&page.textless, part.render));
-    let radii = [(1, 1), (-1, 1), (1, -1), (-1, -1)].into_iter().filter_map(|inward| {
-        Some([wanted.radius(inward)?, seen.radius(inward)?].map(|it| page.css(it)))
-    });
+    let radii = [(1, 1), (-1, 1), (1, -1), (-1, -1)]
+        .map(|inward| Some([wanted.radius(inward)?, seen.radius(inward)?].map(|it| page.css(it))));
     let differs = |&[a, b]: &Radii| {
         a.min(b) <= SQUARE && a.max(b) >= ROUNDED
             || (a - b).abs() >= UNLIKE && a.max(b) >= 3 * a.min(b)
     };
-    let mut other: Vec<Radii> = radii.filter(differs).collect();
+    let which = match radii.map(|it| it.as_ref().is_some_and(differs)) {
+        _ if radii.iter().flatten().all(differs) => "",
+        [true, true, false, false] => " (at its top)",
+        [false, false, true, true] => " (at its bottom)",
+        [true, false, true, false] => " (at its left)",
+        [false, true, false, true] => " (at its right)",
+        _ => "",
+    };
+    let mut other: Vec<Radii> = radii.into_iter().flatten().filter(differs).collect();
     other.sort_unstable();
     let is_one_way = other.iter().all(|it| it[0] > it[1]) || other.iter().all(|it| it[0] < it[1]);
-    (other.len() >= 2 && is_one_way).then(|| other[other.len() / 2])
+    (other.len() >= 2 && is_one_way).then(|| (other[other.len() / 2], which))
 }
 
 /// Measures the corners of a box in a picture. Its lengths are in that picture's pixels.

@@ -60,24 +60,27 @@ impl Sides<'_> {
             .any(fits)
     }
 
-    /// Whether a mark of the page's sheet is a badge whose colour the screenshot has in its place. OCR can read a
-    /// badge as a letter, and it is then painted out with the text.
+    /// Whether a mark of the page's sheet is a badge or a cell whose colour the screenshot has in its place. OCR can
+    /// read a badge as a letter, which is then painted out, and a fill that is a little larger is no mark.
     pub(super) fn has_fill_of_badge(&self, mark: &Mark) -> bool {
         /// Of 255.
         const ALIKE: u8 = 24;
+        /// In CSS pixels.
+        const SMALLEST_CELL: i32 = 26;
+        let (own, theirs) = (&self.ours.sheet, &self.theirs.sheet);
+        let fill = Colour::commonest(&own.with_text, mark.bounds);
+        let tolerance = ALIKE.min(fill.distance(mark.paper) / 2);
         let count = |image, area: Bounds| {
             area.points()
-                .filter(|&(x, y)| Colour::at(image, x, y).distance(mark.ink) <= ALIKE)
+                .filter(|&(x, y)| Colour::at(image, x, y).distance(fill) <= tolerance)
                 .count()
         };
-        let (own, slack) =
-            (count(&self.ours.sheet.with_text, mark.bounds), self.ours.sheet.px(SLACK));
-        let has_it = |there: Bounds| {
-            3 * count(&self.theirs.sheet.with_text, there.grow(slack, slack)) >= 2 * own
-        };
-        mark.is_frame
-            && mark.ink.distance(mark.paper) > 2 * ALIKE
-            && 3 * own as i64 >= mark.bounds.area()
+        let (filled, slack) = (count(&own.with_text, mark.bounds), own.px(SLACK));
+        let has_it =
+            |there: Bounds| 3 * count(&theirs.with_text, there.grow(slack, slack)) >= 2 * filled;
+        (mark.is_frame || mark.size() >= own.px(SMALLEST_CELL))
+            && tolerance >= ALIKE / 6
+            && 3 * filled as i64 >= mark.bounds.area()
             && [self.ours.expected(mark.bounds), mark.bounds].into_iter().any(has_it)
     }
 

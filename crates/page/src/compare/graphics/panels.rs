@@ -51,6 +51,8 @@ enum Cause {
     Rim,
     /// The area is a strip along a box that ends a little elsewhere.
     Strip,
+    /// The area is a fill of the screenshot, and the page has that colour only in the middle of it.
+    Smaller,
     /// The area is a shape that the other sheet has close by.
     Displaced,
     /// The area is a shape of the screenshot, and the page has no element of its size there.
@@ -243,9 +245,12 @@ impl<'a> Area<'a> {
         let [thickness, length] =
             [i32::min, i32::max].map(|of| of(self.whole.width(), self.whole.height()));
         let is_strip = thickness <= self.sides.tolerance && length >= 16 * thickness;
+        let middle = Colour::at(&page.textless, part.render.centre(), part.render.middle());
+        let is_in_middle = middle.distance(self.suspect.colour) <= self.suspect.least;
         let is_box = 100 * self.points.len() as i64 >= 97 * self.whole.area();
         match (is_absent && !has_element, self.suspect.is_ours) {
             _ if is_strip && !has_element && self.has_like_near() => Cause::Strip,
+            (_, false) if !self.is_partial() && is_in_middle => Cause::Smaller,
             _ if self.is_close_by(paper) => Cause::Displaced,
             (true, false) if !is_box => Cause::Missing,
             (true, true) => Cause::Extra,
@@ -279,6 +284,9 @@ fn describe(sides: &Sides, group: &Group) -> Vec<Fault> {
             ),
             Cause::Strip => format!(
                 "A box ends elsewhere in yours: the strip of {size} at {place} is {wanted} in the reference, and {seen} in yours"
+            ),
+            Cause::Smaller => format!(
+                "The fill of {wanted} at {place}{text} takes {size} in the reference, and less in yours"
             ),
             Cause::Displaced => format!(
                 "A coloured shape has another place or size in yours: the {size} at {place}{text} is {wanted} in the reference, and {seen} in yours"

@@ -42,6 +42,8 @@ enum Difference {
     /// The screenshot's fill, where the page has only the background of this second colour.
     Absent(Colour, Colour),
     Shadow(Shadow),
+    /// The screenshot's has something on it that was not read, and the page's has nothing.
+    Blank,
     /// Whether the screenshot has it on the right.
     Knob(bool),
     /// The screenshot's width and the page's.
@@ -256,7 +258,24 @@ fn is_part_of_icon(side: &Side, patch: &Patch) -> bool {
 
 fn compare(sides: &Sides, wanted: &Patch, seen: &Patch) -> Option<Difference> {
     let knob = wanted.knob.filter(|&right| seen.knob == Some(!right)).map(Difference::Knob);
-    knob.or_else(|| Shadow::lost(sides, wanted.bounds, seen.bounds).map(Difference::Shadow))
+    knob.or_else(|| lacks_label(sides, wanted, seen).then_some(Difference::Blank))
+        .or_else(|| Shadow::lost(sides, wanted.bounds, seen.bounds).map(Difference::Shadow))
+}
+
+/// Whether the page's badge is empty, and the screenshot's has ink that OCR missed. Letters that touch are too
+/// long for a mark.
+fn lacks_label(sides: &Sides, wanted: &Patch, seen: &Patch) -> bool {
+    /// In CSS pixels.
+    const HEIGHTS: std::ops::RangeInclusive<i32> = 14..=THICKEST;
+    let (theirs, ours) = (&sides.theirs.sheet, &sides.ours.sheet);
+    let [source, render] =
+        [wanted, seen].map(|it| it.bounds.grow(-it.bounds.height() / 2, -it.bounds.height() / 5));
+    let inked =
+        || source.points().filter(|&(x, y)| theirs.at(x, y).distance(wanted.colour) >= 2 * MARKED);
+    HEIGHTS.contains(&theirs.css(wanted.bounds.height()))
+        && wanted.bounds.width() >= 3 * wanted.bounds.height()
+        && seen.colour.contrast(&ours.with_text, render) < MARKED / 2
+        && 8 * inked().count() as i64 >= source.area()
 }
 
 fn same_cause(a: Difference, b: Difference) -> bool {
@@ -288,6 +307,9 @@ fn describe(sides: &Sides, difference: Difference, parts: &[Part]) -> Vec<Fault>
             Difference::Shadow(shadow) => {
                 format!("The {shape} has {shadow} in the reference; yours has none")
             }
+            Difference::Blank => {
+                format!("The {shape} has text or a symbol on it in the reference; yours is blank")
+            }
             Difference::Size(wanted, seen) => {
                 // A patch lacks its soft rim, which the page's element has.
                 let element = renderings.page.element_at(render);
@@ -309,7 +331,7 @@ fn describe(sides: &Sides, difference: Difference, parts: &[Part]) -> Vec<Fault>
     let kind = match difference {
         Difference::Fill(..) | Difference::Absent(..) => Kind::Colour,
         Difference::Size(..) => Kind::Size,
-        Difference::Shadow(_) | Difference::Knob(_) => Kind::Region,
+        Difference::Shadow(_) | Difference::Knob(_) | Difference::Blank => Kind::Region,
     };
     let is_slight = matches!(difference, Difference::Fill(wanted, seen) | Difference::Absent(wanted, seen) if fills::is_slight(renderings, [wanted, seen], parts));
     let faults = Fault::for_each(kind, parts.to_vec(), message);

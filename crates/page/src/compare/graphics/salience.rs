@@ -21,13 +21,14 @@ impl Sides<'_> {
         fault.kind >= Kind::Background
             && !fault.changes_meaning
             && fault.parts.iter().all(|part| {
-                left -= self.ink_between(part, left);
+                left -= self.ink_between(part, fault.rests_on_place, left);
                 left > 0.0
             })
     }
 
-    /// The ink that either picture has at a part and the other lacks, up to `most`.
-    fn ink_between(&self, part: &Part, most: f32) -> f32 {
+    /// The ink that either picture has at a part and the other lacks, up to `most`. `is_ours` tells that it is the
+    /// page's, which must then stay in view however the pictures are moved.
+    fn ink_between(&self, part: &Part, is_ours: bool, most: f32) -> f32 {
         let (theirs, ours) = (&self.theirs.sheet, &self.ours.sheet);
         let [source, render] = [part.source, part.render].map(|it| it.shrunk(self.shrink));
         let centres =
@@ -40,7 +41,8 @@ impl Sides<'_> {
         let shifts = Bounds::pixel(centres.x, centres.y).grow(theirs.px(SLACK), theirs.px(SLACK));
         let least = shifts.points().fold(most * unit, |least, (across, down)| {
             let mut sum = 0.0;
-            for (x, y) in area.points() {
+            let back = Shift { x: centres.x - across, y: centres.y - down };
+            for (x, y) in (if is_ours { area.shift(back) } else { area }).points() {
                 let there = (x + across, y + down);
                 let apart = mutual_misfit(&theirs.image, (x, y), &ours.image, there);
                 sum += f32::from(apart) * (f32::from(apart) / FAINT).min(1.0);

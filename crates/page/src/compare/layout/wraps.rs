@@ -23,6 +23,9 @@ pub(super) fn check(renderings: &Renderings, runs: &[Run], passages: &[Passage])
         let Passage { source, render, .. } = *passage;
         is_wrapped.then(|| Part { source, render, ..renderings.part(first) })
     };
+    let is_in_button = |it: &Part| {
+        page.elements.iter().any(|own| own.tag == "button" && own.bounds.contains(it.render))
+    };
     let parts: Vec<Part> = passages.iter().filter_map(wrapped).collect();
     let message = |first: usize| {
         let Part { label, source, .. } = &parts[first];
@@ -32,6 +35,7 @@ pub(super) fn check(renderings: &Renderings, runs: &[Run], passages: &[Passage])
             renderings.place(*source)
         )
     };
+    let is_slight = parts.len() < REPEATED && !parts.iter().any(is_in_button);
     let faults = Fault::for_each(Kind::Size, parts.clone(), message);
-    faults.into_iter().map(|it| it.slight_if(parts.len() < REPEATED).of_finish_if(true)).collect()
+    faults.into_iter().map(|it| it.slight_if(is_slight).of_finish_if(true)).collect()
 }

@@ -161,10 +161,13 @@ fn difference(
     let theirs = TextColour::of(&source.pixels, run.source, wanted);
     let ours = TextColour::of(&page.render, run.render, seen);
     let (expected, observed) = (theirs.colour(), ours.colour());
-    // Ink that is stronger than the page's own colour is that of something which lies over the text.
+    // Ink that is stronger than the page's own colour is that of something which lies over the text. Where the
+    // text crosses two grounds, the second is taken for ink.
+    let has_two_grounds = || seen.contrast(&page.textless, run.render) >= 2 * text_limit;
     let is_covered = page.holders[run.holder].colour.map(Colour).is_some_and(|declared| {
-        observed.distance(seen) > declared.distance(seen).saturating_add(text_limit)
-            && declared.distance(expected) <= text_limit
+        declared.distance(expected) <= text_limit
+            && (observed.distance(seen) > declared.distance(seen).saturating_add(text_limit)
+                || observed.has_other_name(declared) && has_two_grounds())
     });
     if is_covered && !run.is_mixed {
         return None;

@@ -6,6 +6,7 @@ mod colours;
 mod copies;
 pub(super) mod covered;
 pub(super) mod empty_boxes;
+mod extra;
 mod faces;
 mod letters;
 mod locate;

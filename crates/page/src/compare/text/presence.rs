@@ -5,17 +5,18 @@ use super::pictured::{self, SHORTEST_TEXT};
 use super::search::Stream;
 use super::trial::Trial;
 use super::wording::SURE;
-use super::{Agreement, Binding, MARKED, Pair};
+use super::{Agreement, Binding, MARKED, Pair, extra};
 use crate::bounds::{Bounds, BoxIndex, Shift, clusters};
 use crate::capture::{Element, Word};
 use crate::colour::Colour;
 use crate::compare::Renderings;
 use crate::compare::layout::LAYOUT_PX;
+use crate::compare::slight::REPEATED;
 use crate::fault::{Fault, Kind, Part};
 use crate::glyphs::Glyphs;
 use crate::lettering::{self, Lettering, is_readable};
 use crate::reading::{ReadWord, confident_length, text_of};
-use crate::spelling::{counts, folded, has_shape_of_icon, joined, quoted, shared_share};
+use crate::spelling::{folded, has_shape_of_icon, joined, quoted, shared_share};
 
 /// If less than this share of what looks like text, in percent, can be checked, nothing is accepted.
 const LEAST_CHECKED_PERCENT: i64 = 50;
@@ -23,12 +24,13 @@ const LEAST_CHECKED_PERCENT: i64 = 50;
 const MOSTLY_CHECKED_PERCENT: i64 = 70;
 /// The confidence, of 100, that a word of one or two characters needs.
 const SURE_OF_A_SHORT_WORD: u8 = 90;
-/// In CSS pixels.
-const SMALL_PRINT: f32 = 12.0;
 /// In CSS pixels: the width of an icon, which OCR may read as three letters.
 const ICON: i32 = 18;
 /// In CSS pixels. What cannot be read, and is taller than this and far taller than all that can, is a chart.
 const TALLEST_TEXT: i32 = 72;
+/// The most characters of a label, and the labels that one finding lists.
+const LABEL: usize = 24;
+const MOST_LISTED: usize = 12;
 /// After this many lines that the page lacks, the rest are not searched for in its pixels.
 const MOST_SEARCHES: usize = 120;
 
@@ -121,10 +123,10 @@ pub(in crate::compare) fn check(renderings: &Renderings, binding: &Binding) -> P
             || 2 * own.width() * pair.render.height() <= 3 * pair.render.width() * own.height()
     };
     let explained = boxes.iter().zip(pairs).filter(is_own_ink).map(|it| it.0).chain(&missing_boxes);
-    let extra = extra(renderings, binding, explained.copied().collect());
+    let extra = extra::find(renderings, binding, explained.copied().collect());
     let mut faults = missing_faults(renderings, binding, &missing);
     faults.extend(baked);
-    faults.extend(extra.iter().filter_map(|words| extra_fault(renderings, binding, words)));
+    faults.extend(extra.iter().filter_map(|words| extra::fault(renderings, binding, words)));
     Presence {
         faults,
         missing: missing_boxes,
@@ -256,7 +258,9 @@ fn missing_faults(renderings: &Renderings, binding: &Binding, missing: &[Unclaim
             Some(word) => {
                 let cause = match word.bounds.top >= page.render.height().cast_signed() {
                     true => "below the end of the canvas, so something above it is too tall",
-                    false => "in the markup, but it is transparent, covered or outside the canvas",
+                    false => {
+                        "in the markup, but it is transparent, in the colour of its background, covered or outside the canvas"
+                    }
                 };
                 let message = format!("{text} should show at {place}; yours has it {cause}");
                 (Kind::HiddenText, message, &*page.holders[word.holder].selector)
@@ -272,105 +276,32 @@ fn missing_faults(renderings: &Renderings, binding: &Binding, missing: &[Unclaim
             }
         };
         let fault = Fault::new(kind, message).at(Part::new(bounds, there, selector));
-        Some(fault.on_lines(group.iter().map(|&index| missing[index].line)))
+        Some((fault.on_lines(group.iter().map(|&index| missing[index].line)), text))
     };
-    clusters(&boxes, reach, |_, _| true).into_iter().filter_map(fault).collect()
+    let faults = clusters(&boxes, reach, |_, _| true).into_iter().filter_map(fault);
+    let is_label =
+        |it: &(Fault, String)| it.0.kind == Kind::MissingText && it.1.chars().count() <= LABEL;
+    let (labels, others): (Vec<_>, Vec<_>) = faults.partition(is_label);
+    let mut faults: Vec<Fault> = others.into_iter().map(|it| it.0).collect();
+    faults.extend(listed(renderings, labels));
+    faults
 }
 
-/// Runs of live words that stand for nothing, where the screenshot has no ink that is `unexplained`.
-fn extra(renderings: &Renderings, binding: &Binding, explained: Vec<Bounds>) -> Vec<Vec<usize>> {
-    let Renderings { source, page, .. } = renderings;
-    let (back, word_index) = (binding.drift.reversed(), page.word_index());
-    let explained_index = BoxIndex::new(explained.iter().copied());
-    let mut paired = vec![false; page.words.len()];
-    binding.pairs.iter().flat_map(|pair| &pair.words).for_each(|&word| paired[word] = true);
-    let has_its_fonts = renderings.has_its_fonts(&binding.pairs);
-    let has_other_ink = |own: Bounds, there: Bounds| {
-        let zone = there.grow(own.height() / 2, own.height() / 3).clip(source.bounds());
-        let known: Vec<Bounds> =
-            explained_index.touching(zone.grow(2, 2)).map(|it| explained[it].grow(2, 2)).collect();
-        // Upright strokes, which a rule or the top of a panel lacks.
-        let strokes = |image, zone: Bounds, known: &[Bounds]| {
-            let is_side = |&(x, y): &(i32, i32)| {
-                Colour::at(image, x, y).distance(Colour::at(image, x - 2, y)) >= MARKED / 2
-            };
-            zone.points()
-                .filter(is_side)
-                .filter(|&(x, y)| !known.iter().any(|it| it.contains(Bounds::pixel(x, y))))
-                .count()
+/// Many short texts, such as the labels of a chart's axes, are told together. `labels` has the fault and the text of each.
+fn listed(renderings: &Renderings, labels: Vec<(Fault, String)>) -> Vec<Fault> {
+    if labels.len() < REPEATED {
+        return labels.into_iter().map(|it| it.0).collect();
+    }
+    let fault = |some: &[(Fault, String)]| {
+        let name = |(own, text): &(Fault, String)| {
+            format!("{text} at {}", renderings.place(own.source().unwrap_or_default()))
         };
-        // The sides of a box around the word are in both pictures.
-        let around = own.grow(own.height() / 2, own.height() / 3);
-        let letters = strokes(&page.render, own, &[]);
-        let (beneath, found) =
-            (strokes(&page.textless, around, &[]), strokes(&source.pixels, zone, &known));
-        // Where both pictures have a pattern behind it, strokes cannot tell that a word is absent.
-        let is_on_pattern = 4 * beneath.min(found) as i64 >= around.area();
-        is_on_pattern || 3 * found >= letters + 3 * beneath.min(2 * letters)
+        let names: Vec<String> = some.iter().map(name).collect();
+        let message = format!("These texts of the reference are missing: {}", names.join("; "));
+        let parts = some.iter().flat_map(|it| it.0.parts.clone());
+        Fault::new(Kind::MissingText, message)
+            .at_each(parts)
+            .on_lines(some.iter().flat_map(|it| it.0.lines.clone()))
     };
-    let is_extra = |word: usize| {
-        let own = &page.words[word];
-        let shifts = back.near(own.bounds);
-        let is_copy = |other: usize| paired[other] && page.words[other].text == own.text;
-        let lowest = own.bounds.shift(back.leeway(own.bounds).most).bottom;
-        lowest < source.bounds().bottom - own.bounds.height() / 2
-            && own.bounds.right.max(own.bounds.shift(shifts[0]).right) < source.bounds().right
-            && !word_index.touching(own.bounds).any(is_copy)
-            && !shifts
-                .iter()
-                .take(2)
-                .any(|shift| has_other_ink(own.bounds, own.bounds.shift(*shift)))
-    };
-    let is_mostly_extra = |words: &&[usize]| {
-        // A long text is judged by its first words, so that time does not grow with every extra one.
-        let sample = || {
-            words
-                .iter()
-                .take(24)
-                // What shows of a word that is cut off or covered depends on the font.
-                .filter(|&&word| has_its_fonts || !page.words[word].cut)
-                .map(|&word| (word, folded(&page.words[word].text).len()))
-                .filter(|it| it.1 > 0)
-        };
-        let count: usize = sample().filter(|it| is_extra(it.0)).map(|it| it.1).sum();
-        let has_digit = || sample().any(|it| page.words[it.0].text.contains(char::is_numeric));
-        let is_excerpt = !has_its_fonts && page.fills_box(words[0]);
-        // A word that is covered can be credited with the ink of the word that lies over it.
-        let own = page.words[words[0]].bounds;
-        let covers = |it: usize| paired[it] && page.words[it].bounds.grow(2, 2).contains(own);
-        let is_covered = !has_its_fonts && words.len() == 1 && word_index.touching(own).any(covers);
-        2 * count > sample().map(|it| it.1).sum()
-            && (count > 1 || has_digit())
-            && !is_excerpt
-            && !is_covered
-    };
-    let free: Vec<usize> = (0..paired.len()).filter(|&word| !paired[word]).collect();
-    let runs = free.chunk_by(|&a, &b| a + 1 == b && page.holder(a).block == page.holder(b).block);
-    runs.filter(|words| words.iter().any(|&word| page.words[word].text.chars().any(counts)))
-        .filter(is_mostly_extra)
-        .map(<[usize]>::to_vec)
-        .collect()
-}
-
-fn extra_fault(renderings: &Renderings, binding: &Binding, words: &[usize]) -> Option<Fault> {
-    let page = &renderings.page;
-    let render = page.around(words)?;
-    let message = format!(
-        "Yours has the text {} at {}, which is not in the reference",
-        quoted(&page.text(words), 160),
-        renderings.place(render)
-    );
-    let source = render.shift(-binding.drift.near(render)[0]);
-    // The small print of a logo is drawn in other places, and cannot be read.
-    let is_slight = page.holder(words[0]).size <= SMALL_PRINT && renderings.is_in_logo(render);
-    let part = Part::new(source, render, &page.holder(words[0]).selector);
-    // OCR skips short texts that stand alone, so the screenshot may have one elsewhere.
-    let is_short =
-        folded(&page.text(words)).len() <= 2 * SHORTEST_TEXT && page.is_whole_block(words);
-    Some(
-        Fault::new(Kind::ExtraText, message)
-            .at(part)
-            .slight_if(is_slight)
-            .resting_on_place_if(is_short),
-    )
+    labels.chunks(labels.len().div_ceil(labels.len().div_ceil(MOST_LISTED))).map(fault).collect()
 }

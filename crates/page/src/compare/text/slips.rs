@@ -1,6 +1,7 @@
 //! The ways in which the screenshot has only part of a word when the page is right.
 
 use super::Pair;
+use super::wording::SURE;
 use crate::bounds::{Bounds, BoxIndex};
 use crate::colour::Colour;
 use crate::compare::Renderings;
@@ -24,8 +25,14 @@ pub(super) fn is_cut_off(renderings: &Renderings, pair: &Pair) -> bool {
     let is_cut = pair.words.iter().any(|&word| page.words[word].cut);
     let line = pair.line.map(|line| &renderings.reading.lines[line]);
     let ends_line = line.is_some_and(|line| pair.said.end == line.words.len());
+    // At the bottom edge, only the tail of a comma may be lost.
+    let shows_whole = || {
+        let em = page.px(page.holder(pair.words[0]).size as i32);
+        4 * pair.source.height().min(pair.render.height()) >= 3 * em
+            && pair.read(renderings).iter().all(|it| it.confidence >= SURE)
+    };
     pair.source.right >= canvas.right
-        || pair.source.bottom >= canvas.bottom
+        || pair.source.bottom >= canvas.bottom && !shows_whole()
         || pair.source.top <= 0
         || pair.source.left <= 0 && pair.render.left <= 0
         || pair.render.right >= canvas.right

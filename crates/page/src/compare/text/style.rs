@@ -210,6 +210,10 @@ fn same_cause(a: Difference, b: Difference) -> bool {
 }
 
 fn describe(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> Vec<Fault> {
+    let is_on = |run: &Run, fill: Colour| {
+        Colour::commonest(&renderings.page.textless, run.render).distance(fill)
+            <= renderings.fill_tolerance(fill)
+    };
     let class = |class| match class {
         Typeface::Sans => "sans-serif",
         Typeface::Serif => "serif",
@@ -277,6 +281,11 @@ fn describe(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> V
             Difference::Text(wanted, seen) => {
                 format!("has the wrong colour: about {wanted} in the reference, {seen} in yours")
             }
+            Difference::Background(wanted, _) if is_on(first, wanted) => {
+                format!(
+                    "has its fill of {wanted}, but the reference has more padding around the text"
+                )
+            }
             Difference::Background(wanted, seen) => {
                 format!("has the wrong background: {wanted} in the reference, {seen} in yours")
             }
@@ -325,7 +334,9 @@ fn is_slight(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> 
         // A word of two colours is measured as either.
         Difference::Text(..) if runs.iter().all(|run| run.is_mixed) => true,
         Difference::Text(wanted, seen) => {
-            is_little && !wanted.is_plainly_other(seen) || fills::is_other_shade(wanted, seen)
+            is_little && !wanted.is_plainly_other(seen)
+                || fills::is_other_shade(wanted, seen)
+                || fills::looks_alike(wanted, seen)
         }
         Difference::Background(wanted, seen) => {
             is_little && fills::is_other_shade(wanted, seen) || fills::looks_alike(wanted, seen)
