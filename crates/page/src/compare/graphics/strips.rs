@@ -82,7 +82,7 @@ impl Strip {
         (own.len().max(its.len()) > 1
             && is_closed(&own, sheet, &its)
             && is_closed(&its, 1 - sheet, &own))
-        .then(|| Self(if sheet == 0 { [own, its] } else { [its, own] }))
+        .then_some(Self(if sheet == 0 { [own, its] } else { [its, own] }))
     }
 
     /// Whether the pairs in it are plainly of the same things, so that what is left over is known.
