@@ -100,3 +100,14 @@ async fn a_badge_must_not_be_blank_where_its_label_cannot_be_read() {
     );
     failures.assert_none();
 }
+
+#[tokio::test]
+async fn a_grid_that_is_missing_is_not_called_a_border() {
+    let grid = r##"<svg id="grid" style="width: 201px; height: 81px; stroke: #a1a1aa; stroke-width: 1"><path d="M0 .5h100M100.5 0v80M100 80.5h100M200.5 80V0"/></svg>"##;
+    let edits = [("<i></i></div>", &*format!("<i></i>{grid}</div>"))];
+    let (bench, mut failures) = (Bench::new().await, Failures::default());
+    let task = bench.task(&habits(&edits, OTHER_SYSTEM), Match::Layout).await;
+    let decision = decide(&task, &habits(&edits, "#grid { opacity: 0 }")).await;
+    failures.unless_found("grid", &decision, "region", "a grid of 1 px lines");
+    failures.assert_none();
+}

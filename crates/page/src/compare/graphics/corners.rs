@@ -34,9 +34,7 @@ pub(super) fn check(sides: &Sides, pairing: &Pairing) -> Vec<Fault> {
         |it: Bounds| page.css(it.width()) >= SMALLEST.0 && page.css(it.height()) >= SMALLEST.1;
     for element in page.elements.iter().filter(|it| it.painted && is_large(it.bounds)) {
         // What fills a box has its corners.
-        if last.grow(-2, -2).clip(element.bounds) == last.grow(-2, -2)
-            && last.grow(2, 2).contains(element.bounds)
-        {
+        if element.bounds.contains(last.grow(-2, -2)) && last.grow(2, 2).contains(element.bounds) {
             continue;
         }
         last = element.bounds;

@@ -32,6 +32,8 @@ struct Group<'a> {
     seen: &'a Counterpart,
     /// For a box, the sides that differ: its top, right, bottom and left.
     sides: Option<[bool; 4]>,
+    /// Whether some of its lines run through that box.
+    is_grid: bool,
     parts: Vec<Part>,
 }
 
@@ -49,7 +51,8 @@ pub(super) fn describe(sides: &Sides, found: &[Found]) -> Vec<Fault> {
         let edges: Vec<&Found> = outline.into_iter().map(|it| &found[it]).collect();
         let Some(own) = Group::of(sides, &edges) else { continue };
         let is_same = |it: &&mut Group| {
-            (it.difference, it.sides.is_some()) == (own.difference, own.sides.is_some())
+            (it.difference, it.sides.is_some(), it.is_grid)
+                == (own.difference, own.sides.is_some(), own.is_grid)
                 && look_alike((it.difference, it.seen), (own.difference, own.seen))
         };
         match groups.iter_mut().rev().take(64).find(is_same) {
@@ -136,6 +139,11 @@ impl<'a> Group<'a> {
             has(false, whole.bottom),
             has(true, whole.left),
         ];
+        let is_inner = |it: &&Found| {
+            let (own, inside) = (it.1.edge.track, whole.grow(-sheet.px(CORNER), -sheet.px(CORNER)));
+            (if own.upright { inside.left..inside.right } else { inside.top..inside.bottom })
+                .contains(&own.at)
+        };
         let label = format!(
             "at {}{}",
             sides.renderings.place(part.source),
@@ -145,6 +153,7 @@ impl<'a> Group<'a> {
             difference: *difference,
             seen,
             sides: (edges.len() > 1).then_some(own),
+            is_grid: edges.iter().any(is_inner),
             parts: vec![Part { label, ..part }],
         })
     }
@@ -225,6 +234,10 @@ impl<'a> Group<'a> {
             (Difference::Shadow, None) => {
                 format!("a shadow along an edge that runs {length} px {way} from {place}")
             }
+            (_, Some(_)) if self.is_grid => format!(
+                "a grid of {thickness} px lines of {ink}, across and down, within the {} at {place}",
+                renderings.size(own)
+            ),
             (_, Some(has)) => format!("a {thickness} px border of {ink} on {}", of_box(has)),
             (_, None) => format!(
                 "a {thickness} px line of {ink} that runs {length} px {way} from {place}{}",

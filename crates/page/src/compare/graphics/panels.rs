@@ -246,7 +246,8 @@ impl<'a> Area<'a> {
             [i32::min, i32::max].map(|of| of(self.whole.width(), self.whole.height()));
         let is_strip = thickness <= self.sides.tolerance && length >= 16 * thickness;
         let middle = Colour::at(&page.textless, part.render.centre(), part.render.middle());
-        let is_in_middle = middle.distance(self.suspect.colour) <= self.suspect.least;
+        let is_in_middle = middle.distance(self.suspect.colour)
+            <= self.suspect.least.min(middle.distance(there) / 3);
         let is_box = 100 * self.points.len() as i64 >= 97 * self.whole.area();
         match (is_absent && !has_element, self.suspect.is_ours) {
             _ if is_strip && !has_element && self.has_like_near() => Cause::Strip,

@@ -210,9 +210,9 @@ fn same_cause(a: Difference, b: Difference) -> bool {
 }
 
 fn describe(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> Vec<Fault> {
-    let is_on = |run: &Run, fill: Colour| {
-        Colour::commonest(&renderings.page.textless, run.render).distance(fill)
-            <= renderings.fill_tolerance(fill)
+    let is_on = |run: &Run, fill: Colour, beside: Colour| {
+        let under = Colour::commonest(&renderings.page.textless, run.render);
+        under.distance(fill) <= renderings.fill_tolerance(fill).min(under.distance(beside) / 3)
     };
     let class = |class| match class {
         Typeface::Sans => "sans-serif",
@@ -281,7 +281,7 @@ fn describe(renderings: &Renderings, difference: Difference, runs: &[&Run]) -> V
             Difference::Text(wanted, seen) => {
                 format!("has the wrong colour: about {wanted} in the reference, {seen} in yours")
             }
-            Difference::Background(wanted, _) if is_on(first, wanted) => {
+            Difference::Background(wanted, seen) if is_on(first, wanted, seen) => {
                 format!(
                     "has its fill of {wanted}, but the reference has more padding around the text"
                 )
