@@ -59,7 +59,8 @@ pub(super) fn describe(sides: &Sides, mut found: Vec<Found>) -> Vec<Fault> {
     };
     // Text that Tesseract skipped is not listed with icons.
     let is_text = |it: &&mut Found| {
-        it.difference == Difference::Missing && text_at(sides, sides.enlarged(it.source)).is_some()
+        it.difference == Difference::Missing
+            && text_at(sides, ink_at(sides, sides.enlarged(it.source))).is_some()
     };
     found
         .iter_mut()
@@ -114,21 +115,20 @@ fn message(sides: &Sides, difference: Difference, part: &Part) -> String {
     let css = |length: i32| renderings.page.css(length * sides.shrink);
     let Part { source, render, .. } = *part;
     let around = renderings.around(render.grow(-2, -2));
-    let landmarks = [around.clone(), renderings.beside(render), sides.by_text_beside(part)];
-    let (place, beside) = (
-        renderings.place(source),
-        landmarks.into_iter().find(|it| !it.is_empty()).unwrap_or_default(),
-    );
+    let by_text = sides.by_text_beside(part);
+    let landmarks = [&around, &renderings.beside(render), &by_text];
+    let beside = landmarks.into_iter().find(|it| !it.is_empty()).cloned().unwrap_or_default();
+    let place = renderings.place(source);
     match difference {
         Difference::Missing | Difference::Unread if is_bare_frame(sides, part) => format!(
             "The reference has a border or a fill of {} at {place}{}; yours has only what is inside it",
             renderings.size(source),
-            sides.by_text_beside(part)
+            by_text
         ),
         Difference::Missing | Difference::Unread => format!(
             "The reference has {} at {place}{}; yours lacks it",
             name(sides, source),
-            sides.by_text_beside(part)
+            by_text
         ),
         Difference::Elsewhere(_) => format!(
             "The reference has {} at {place}, where yours has none. If the one at {}{beside} stands for it, move that",
@@ -138,7 +138,7 @@ fn message(sides: &Sides, difference: Difference, part: &Part) -> String {
         Difference::Replaced => format!(
             "The reference has {} at {place}{}; yours has one of {} at {} for it. Change that one, and add none",
             name(sides, source),
-            sides.by_text_beside(part),
+            by_text,
             renderings.size(render),
             renderings.place(render)
         ),
@@ -157,13 +157,13 @@ fn message(sides: &Sides, difference: Difference, part: &Part) -> String {
             };
             format!(
                 "The reference has {icons} {theirs}{}; yours has {seen} {ours}. {advice}",
-                sides.by_text_beside(part)
+                by_text
             )
         }
         Difference::Switch => format!(
             "The reference has a switch of {} at {place}{}; yours has a check box",
             renderings.size(source),
-            sides.by_text_beside(part)
+            by_text
         ),
         Difference::Extra if !around.is_empty() => format!(
             "Yours has a border or a fill of {} at {}{beside}; the reference has none of that size there",
@@ -230,8 +230,7 @@ fn message(sides: &Sides, difference: Difference, part: &Part) -> String {
 
 /// The mark that has a box of its picture.
 fn mark_at<'a>(sides: &Sides, side: &'a Side, bounds: Bounds) -> Option<&'a Mark> {
-    let own = bounds.shrunk(sides.shrink);
-    side.marks_in(own).map(|it| &side.marks[it]).find(|it| it.bounds == own)
+    side.mark_with(bounds.shrunk(sides.shrink)).map(|it| &side.marks[it])
 }
 
 /// Whether a disc of the screenshot has a track on one side only, as the knob of a switch has.
@@ -251,9 +250,8 @@ fn ink_at(sides: &Sides, bounds: Bounds) -> Bounds {
     Ink::of(image, bounds, Colour::behind(image, bounds)).tight().unwrap_or(bounds)
 }
 
-/// Names a mark of the screenshot that is text, or very like a number.
-fn text_at(sides: &Sides, bounds: Bounds) -> Option<String> {
-    let ink = ink_at(sides, bounds);
+/// Names some ink of the screenshot that is text, or very like a number.
+fn text_at(sides: &Sides, ink: Bounds) -> Option<String> {
     let lettering = Lettering::of_text(&sides.renderings.source.pixels, ink, "0");
     let read = lettering.text();
     // A ring is read as a zero too, but it is larger and not so narrow.
@@ -268,12 +266,10 @@ fn text_at(sides: &Sides, bounds: Bounds) -> Option<String> {
 
 /// What a mark of the screenshot is: a text that Tesseract skipped, an arrow, or any other small thing.
 fn name(sides: &Sides, bounds: Bounds) -> String {
-    let size = sides.renderings.size(bounds);
-    text_at(sides, bounds).unwrap_or_else(|| {
-        match Way::at(&sides.renderings.source.pixels, ink_at(sides, bounds)) {
-            Some(way) => format!("an arrow or a chevron of {size} that points {}", way.name()),
-            None => format!("an icon or a small shape of {size}"),
-        }
+    let (size, ink) = (sides.renderings.size(bounds), ink_at(sides, bounds));
+    text_at(sides, ink).unwrap_or_else(|| match Way::at(&sides.renderings.source.pixels, ink) {
+        Some(way) => format!("an arrow or a chevron of {size} that points {}", way.name()),
+        None => format!("an icon or a small shape of {size}"),
     })
 }
 

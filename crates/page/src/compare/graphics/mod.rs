@@ -240,6 +240,11 @@ impl Side {
         self.edge_index.touching(area).map(|index| &self.edges[index])
     }
 
+    /// The mark that has exactly these bounds.
+    fn mark_with(&self, bounds: Bounds) -> Option<usize> {
+        self.marks_in(bounds).find(|&it| self.marks[it].bounds == bounds)
+    }
+
     fn marks_in(&self, area: Bounds) -> impl Iterator<Item = usize> {
         self.mark_index.touching(area)
     }

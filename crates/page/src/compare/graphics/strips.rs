@@ -1,5 +1,5 @@
 //! Icons that stand side by side, as in a toolbar. Where they are drawn differently or spaced otherwise, the
-//! pairing cannot tell which one is missing or extra. Their number is sure, so the finding gives that.
+//! pairing cannot tell which one is missing or extra. Their number is surer, so the finding gives that.
 
 use super::drawing::{Drawing, SAME_DRAWING};
 use super::likeness::{Difference, Found};
@@ -74,7 +74,7 @@ impl Strip {
     /// That of the mark with some bounds in one sheet, if both sheets have icons there and one has several.
     fn around(sides: &Sides, partners: &Partners, sheet: usize, bounds: Bounds) -> Option<Self> {
         let (side, other) = (sides.both()[sheet], sides.both()[1 - sheet]);
-        let own = row_of(side, side.marks_in(bounds).find(|&it| side.marks[it].bounds == bounds)?)?;
+        let own = row_of(side, side.mark_with(bounds)?)?;
         let its = own.iter().find_map(|&it| row_of(other, partners[sheet][it]?))?;
         let is_closed = |row: &[usize], sheet: usize, others: &[usize]| {
             row.iter().all(|&it| partners[sheet][it].is_none_or(|it| others.contains(&it)))
